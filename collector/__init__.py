@@ -1,0 +1,1 @@
+"""Produces records: the kernel API, backends, timing, workers, suites, importers and git."""

@@ -1,0 +1,124 @@
+"""The code to measure: the user's own tree, or another commit in a temporary worktree."""
+
+import fcntl
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from collector.git import GitError, Repository, git
+from collector.processes import ProcessTree, describe_exit, last_lines
+from results_db.errors import UserError
+from results_db.folders import make_folder
+
+_PREFIX = "kerneltrend-worktree-"
+
+
+class BuildFailed(UserError):
+    pass
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    repository: Path  # the user's own tree
+    build: Path
+
+    def expand(self, text: str, python: str) -> str:
+        """Fill in the placeholders of a configured command or path."""
+        for name, value in {"build": self.build, "root": self.root, "python": python}.items():
+            text = text.replace(f"{{{name}}}", str(value))
+        return text
+
+    def run_build(
+        self,
+        steps: Sequence[Sequence[str]],
+        python: str,
+        timeout_s: float,
+        tick: Callable[[], None],
+    ) -> None:
+        deadline = time.monotonic() + timeout_s
+        for step in steps:
+            make_folder(self.build)
+            command = [self.expand(word, python) for word in step]
+            failed = f"the build failed: `{' '.join(step)}`"
+            try:
+                tree = ProcessTree(command, self.root, {})
+            except OSError as error:
+                raise BuildFailed(f"{failed} could not start: {error.strerror}") from error
+            with tree:
+                while tree.process.returncode is None:
+                    if time.monotonic() > deadline:
+                        raise BuildFailed(f"{failed} was still running after {timeout_s:g} s")
+                    tick()
+                    with suppress(subprocess.TimeoutExpired):
+                        tree.process.wait(0.5)
+                if status := tree.process.returncode:
+                    output = last_lines(tree.new_output())
+                    raise BuildFailed(f"{failed} {describe_exit(status)}\n{output}".strip())
+
+
+@contextmanager
+def worktree(repository: Repository, commit: str) -> Iterator[Checkout]:
+    """Check a commit out, with its submodules, away from the user's tree."""
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    root = folder / "tree" / repository.root.name
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # tells a later run that this one is still alive
+        try:
+            try:
+                git(repository.root, "worktree", "add", "--quiet", "--detach", str(root), commit)
+                _add_submodules(root, repository.root)
+            except GitError as error:
+                raise BuildFailed(f"the commit could not be checked out: {error}") from error
+            yield Checkout(root, repository.root, folder / "build")
+        finally:
+            _remove(repository, root)
+
+
+def without_worktree_paths(message: str) -> str:
+    """Paths as they are in the repository: the worktree is gone when the message is read."""
+    return re.sub(rf"/[^\s\"'(]*{_PREFIX}\w+/(tree/[^/\s]+/)?", "", message)
+
+
+def remove_abandoned_worktrees(repository: Repository) -> None:
+    """Clear away what a killed run left behind."""
+    for line in git(repository.root, "worktree", "list", "--porcelain").splitlines():
+        root = Path(line.removeprefix("worktree "))
+        if line.startswith("worktree ") and root.parent.parent.name.startswith(_PREFIX):
+            try:
+                with (root.parent.parent / "lock").open() as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except FileNotFoundError:
+                pass
+            except OSError:  # in use, or another user's
+                continue
+            _remove(repository, root)
+
+
+def _remove(repository: Repository, root: Path) -> None:
+    shutil.rmtree(root.parent.parent, ignore_errors=True)
+    with suppress(GitError):  # it may never have been added
+        git(repository.root, "worktree", "remove", "--force", "--force", str(root))
+
+
+def _add_submodules(root: Path, original: Path) -> None:
+    """Borrow from the user's own submodules where they have the commit, else from their URLs."""
+    if not (root / ".gitmodules").exists():
+        return
+    for entry in git(root, "ls-files", "--stage", "-z").split("\0"):
+        if not entry.startswith("160000 "):
+            continue
+        facts, _, path = entry.partition("\t")
+        commit, source = facts.split()[1], original / path
+        if (source / ".git").exists() and Repository(source).resolve([commit]):
+            git(root, "clone", "--quiet", "--shared", "--no-checkout", "--", str(source), path)
+            git(root / path, "checkout", "--quiet", "--detach", commit)
+            _add_submodules(root / path, source)
+        else:
+            git(root, "submodule", "update", "--init", "--recursive", "--", path)

@@ -1,0 +1,104 @@
+"""The versions that can change a kernel's speed while its code stays the same."""
+
+import json
+import os
+import platform
+import re
+import shlex
+import subprocess
+import tomllib
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+# Installed rather than imported, so that the environment does not depend on the cases chosen.
+_HOST_LIBRARIES = r"numpy|scipy|mkl|numba|llvmlite|torch|jax|jaxlib"
+_GPU_LIBRARIES = (
+    r"cupy(-cuda.*)?|triton|nvmath-python|numba-cuda"
+    r"|nvidia-(cublas|cusolver|cusparse|cufft|cudnn|cuda-nvrtc)(-cu\d+)?"
+)
+# Nothing else is read: the environment is full of secrets, and results get published.
+_VARIABLES = (
+    "CUBLAS_WORKSPACE_CONFIG",
+    "CUDA_LAUNCH_BLOCKING",
+    "CUPY_ACCELERATORS",
+    "CUPY_TF32",
+    "MKL_CBWR",
+    "MKL_ENABLE_INSTRUCTIONS",
+    "NVIDIA_TF32_OVERRIDE",
+    "OMP_PLACES",
+    "OMP_PROC_BIND",
+    "OPENBLAS_CORETYPE",
+)
+
+
+def python_versions(repository: Path, on_gpu: bool) -> dict[str, str]:
+    """This interpreter's numeric libraries, without the project under test."""
+    wanted = re.compile(f"{_HOST_LIBRARIES}|{_GPU_LIBRARIES}" if on_gpu else _HOST_LIBRARIES)
+    versions = {"python": platform.python_version()}
+    own = _project_name(repository)
+    for name, package in _installed():
+        if wanted.fullmatch(name) and name != own and not _installed_from(package, repository):
+            versions.setdefault(name, package.version)
+    return versions
+
+
+def allowed_variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in _VARIABLES if os.environ.get(name)}
+
+
+def compiler_versions(on_gpu: bool) -> dict[str, str]:
+    """The compilers that a build command would find."""
+    compilers = {"cc": ("CC", "cc"), "c++": ("CXX", "c++")}
+    if on_gpu:
+        compilers |= {"nvcc": ("CUDACXX", "nvcc"), "hipcc": ("HIPCXX", "hipcc")}
+    versions = {}
+    for name, (variable, default) in compilers.items():
+        command = [*shlex.split(os.environ.get(variable) or default), "--version"]
+        try:
+            output = subprocess.run(command, capture_output=True, text=True, timeout=20).stdout
+        except (OSError, subprocess.TimeoutExpired):
+            continue
+        if number := re.search(r"\d+\.\d+\.\d+", output):
+            versions[name] = ("clang " if "clang" in output else "") + number[0]
+    return versions
+
+
+def installed_copies(repository: Path) -> set[str]:
+    """The files of the project under test that lie in this interpreter's site-packages."""
+    own = _project_name(repository)
+    return {
+        os.path.realpath(str(package.locate_file(file)))
+        for name, package in _installed()
+        if name == own or _installed_from(package, repository)
+        for file in package.files or ()
+    }
+
+
+def _installed() -> Iterator[tuple[str, metadata.Distribution]]:
+    for package in metadata.distributions():
+        # The folder's name spares us parsing each package's metadata.
+        name = getattr(package, "_normalized_name", None) or package.name or ""
+        yield _normal(name), package
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _installed_from(package: metadata.Distribution, repository: Path) -> bool:
+    try:
+        url = urlparse(json.loads(package.read_text("direct_url.json") or "")["url"])
+    except (ValueError, KeyError):
+        return False
+    source = Path(unquote(url.path)).resolve()
+    return url.scheme == "file" and source.is_dir() and source.is_relative_to(repository)
+
+
+def _project_name(repository: Path) -> str | None:
+    try:
+        with (repository / "pyproject.toml").open("rb") as file:
+            return _normal(tomllib.load(file)["project"]["name"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

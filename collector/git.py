@@ -1,0 +1,144 @@
+"""Everything that we ask of git about the user's repository."""
+
+import os
+import subprocess
+from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from results_db.errors import UnavailableError, UserError
+from results_db.records import Commit, Ref
+
+# Inside a git hook these would point every call at the hook's own repository and index.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
+_OPTIONS = ("-c", "core.hooksPath=/dev/null", "-c", "log.showSignature=false")
+
+
+class GitError(UserError):
+    pass
+
+
+def git(folder: Path, *arguments: str, lines_in: Iterable[str] | None = None) -> str:
+    variables = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
+    try:
+        done = subprocess.run(
+            ["git", "-C", str(folder), "--no-optional-locks", *_OPTIONS, *arguments],
+            input="".join(f"{line}\n" for line in lines_in or ()).encode(),
+            capture_output=True,
+            env=variables | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
+        )
+    except FileNotFoundError:
+        raise UnavailableError("git is not installed") from None
+    if done.returncode:
+        message = " ".join(done.stderr.decode(errors="replace").split())
+        raise GitError(f"git {arguments[0]}: {message.removeprefix('fatal: ')}")
+    return done.stdout.decode(errors="replace")
+
+
+class Repository:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @classmethod
+    def containing(cls, folder: Path) -> "Repository | None":
+        try:
+            return cls(Path(git(folder, "rev-parse", "--show-toplevel").rstrip("\n")).resolve())
+        except GitError as error:
+            if "dubious ownership" in str(error):  # it is one, and its results need its commits
+                raise
+            return None
+        except UnavailableError:
+            return None
+
+    def resolve(self, names: Iterable[str]) -> dict[str, str]:
+        """The full hash of each name that means a commit: hashes, branches and tags."""
+        asked = [name for name in names if name and name.isprintable()]
+        questions = (f"{name}^{{commit}}" for name in asked)
+        answers = git(self.root, "cat-file", "--batch-check", lines_in=questions).splitlines()
+        return {
+            name: fields[0]
+            for name, fields in zip(asked, map(str.split, answers), strict=True)
+            if len(fields) == 3 and fields[1] == "commit" and fields[2].isdigit()
+        }
+
+    def head(self) -> str | None:
+        return self.resolve(["HEAD"]).get("HEAD")
+
+    def is_shallow(self) -> bool:
+        return git(self.root, "rev-parse", "--is-shallow-repository").strip() == "true"
+
+    def edited_files(self) -> list[Path]:
+        """The tracked files that differ from HEAD."""
+        status = git(self.root, "status", "--porcelain", "-z", "-uno", "--no-renames")
+        return [self.root / entry[3:] for entry in status.split("\0") if entry]
+
+    def first_parents(self, revisions: str) -> list[str]:
+        """The commits of a range such as `v1.0..main`, newest first."""
+        try:
+            return git(
+                self.root, "rev-list", "--first-parent", "--end-of-options", revisions, "--"
+            ).split()
+        except GitError:
+            hint = "; this clone is shallow, so try `git fetch --unshallow`"
+            raise UserError(
+                f"git does not know the range {revisions!r}; write it like v1.0..main or "
+                f"HEAD~20..HEAD{hint if self.is_shallow() else ''}"
+            ) from None
+
+    def refs(self, trunk: str | None) -> list[Ref]:
+        """Branches and tags. The trunk is the named branch, or else the repository's default."""
+        listed = git(self.root, "for-each-ref", "--format=%(refname) %(symref)").splitlines()
+        targets = {name: target for name, _, target in (line.partition(" ") for line in listed)}
+        hashes = self.resolve(name for name, target in targets.items() if not target)
+        refs = []
+        branches: dict[str, str] = {}
+        for full_name, commit in sorted(hashes.items()):  # local branches sort first
+            if (name := full_name.removeprefix("refs/tags/")) != full_name:
+                refs.append(Ref(name, "tag", commit))
+            elif (name := full_name.removeprefix("refs/heads/")) != full_name:
+                branches[name] = commit
+            elif (name := full_name.removeprefix("refs/remotes/origin/")) != full_name:
+                local = branches.get(name, commit)
+                branches[name] = commit if self._is_behind(local, commit) else local
+        if trunk is not None and trunk not in branches:
+            raise UserError(f"kerneltrend.toml names the branch {trunk!r}, which git does not have")
+        default = targets.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
+        current = git(self.root, "branch", "--show-current").strip()
+        guesses = (trunk, default, "main", "master", current)
+        trunk = next((name for name in guesses if name in branches), None)
+        return refs + [
+            Ref(name, "trunk" if name == trunk else "branch", commit)
+            for name, commit in branches.items()
+        ]
+
+    def commits_behind(self, tips: Collection[str], known: Collection[str]) -> list[Commit]:
+        """The tips and their first-parent ancestors, except those already known."""
+        if not tips:
+            return []
+        everything = git(self.root, "rev-list", "--first-parent", "--stdin", lines_in=tips).split()
+        return self.describe([name for name in everything if name not in known])
+
+    def describe(self, hashes: Sequence[str]) -> list[Commit]:
+        if not hashes:
+            return []
+        layout = "--format=%H%x00%P%x00%ct%x00%aN%x00%s"
+        log = git(
+            self.root, "log", "--no-walk=unsorted", "--encoding=UTF-8", "-z", layout, "--stdin",
+            lines_in=hashes,
+        )  # fmt: skip
+        fields = log.split("\0")
+        commits = []
+        for start in range(0, len(fields) - 4, 5):
+            name, parents, seconds, author, subject = fields[start : start + 5]
+            date = datetime.fromtimestamp(int(seconds or 0), UTC).replace(tzinfo=None)
+            own_parents = tuple(parents.split()) or self._parents_in_object(name)
+            commits.append(Commit(name, own_parents, subject, author, date))
+        return commits
+
+    def _parents_in_object(self, commit: str) -> tuple[str, ...]:
+        """At the edge of a shallow clone the log shows no parents, but the object names them."""
+        header = git(self.root, "cat-file", "commit", commit).partition("\n\n")[0]
+        return tuple(line[7:] for line in header.splitlines() if line.startswith("parent "))
+
+    def _is_behind(self, commit: str, other: str) -> bool:
+        return commit == other or not git(self.root, "rev-list", "-1", f"{other}..{commit}")

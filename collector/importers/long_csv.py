@@ -1,0 +1,234 @@
+"""The long CSV that `export` writes: a row for each result of a run."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from collector.importers.cells import date_reader, read_flag
+from collector.importers.table import Column, Table, find_header
+from results_db.batch import RESULT_COLUMNS, Batch
+from results_db.errors import UserError
+from results_db.names import format_pairs, format_params, parse_pairs
+from results_db.records import Case, Machine, Purpose, Quantity, Run, Status
+from results_db.units import SECONDS, default_metric, seconds_fraction, to_stored
+
+DEFAULT_SUITE = "benchmarks"
+_REQUIRED = ("kernel", "value", "unit")
+_RUN_COLUMNS = ("commit", "machine", "processor", "environment", "run", "date", "purpose", "dirty")
+_KNOWN = {*_RUN_COLUMNS, "suite", "kernel", "params", "metric", "unit", "better", *RESULT_COLUMNS}
+_NUMERIC = ("value", "spread", "flops", "bytes", "calls")
+_STATUSES = (
+    {status.value: status for status in Status}
+    | dict.fromkeys(["", "pass", "passed", "success"], Status.OK)
+    | dict.fromkeys(["fail", "failed", "failure"], Status.ERROR)
+    | {"skip": Status.SKIPPED}
+)
+
+
+def read_long_csv(path: Path, label: str) -> tuple[Batch, list[str]]:
+    """The file's runs, and notes on what was left out. A missing commit or machine is empty."""
+    header = find_header(path, lambda names: len(_KNOWN.intersection(names)) >= 3)
+    if header is None:
+        raise UserError(f"{label} has no header like commit,machine,suite,kernel,params,value,unit")
+    if missing := [name for name in _REQUIRED if name not in header.names]:
+        raise UserError(f"{label}, line {header.line + 1}: no column named {' or '.join(missing)}")
+    table = Table(path, label, header, _NUMERIC)
+    if not len(table):
+        raise UserError(f"{label} has a header but no results")
+
+    results = _results(table)
+    results["quantity"], quantities = _quantities(table, results["status"] == Status.OK.value)
+    ignored = [name for name in table.filled_columns() if name not in _KNOWN]
+    results["run"], runs = _runs(table, results["quantity"], ignored)
+    notes = [f"left out the column {name!r}" for name in ignored]
+    return Batch(runs, quantities, pd.DataFrame(results, copy=False)), notes
+
+
+def _results(table: Table) -> dict[str, Any]:
+    units = table.column("unit", str)
+    fractions = np.array([seconds_fraction(unit) or (1, 1) for unit in units.values], np.float64)
+    multiplier, divisor = fractions[:, 0][units.codes], fractions[:, 1][units.codes]
+    value = table.numbers("value") * multiplier / divisor
+
+    status = _categorical(table.column("status", _one_of(_STATUSES)), list(Status))
+    said_ok = np.asarray(status == Status.OK.value)
+    no_number = said_ok & ~np.isfinite(value)
+    negative = said_ok & ~no_number & (value < 0)
+    if (negative := negative & units.where(lambda unit: bool(seconds_fraction(unit)))).any():
+        raise table.error(negative, "a time cannot be negative")
+    status[no_number] = Status.ERROR.value
+    value[~said_ok | no_number] = np.nan
+    results: dict[str, Any] = {"status": status, "value": value}
+
+    if "reason" in table or np.isnan(value).any():
+        reasons = _objects(table.column("reason", lambda text: text or None))
+        unexplained = np.isnan(value) & pd.isna(reasons)
+        reasons[unexplained] = "the file gives no reason"
+        reasons[unexplained & no_number] = "the file gives no finite value"
+        results["reason"] = pd.Series(reasons, dtype=object)
+    filled = table.filled_columns()
+    for name in set(_NUMERIC[1:]).intersection(filled):
+        numbers = table.numbers(name)
+        if (bad := np.isinf(numbers) | (numbers < 0) | (name == "calls") & (numbers > 1e18)).any():
+            raise table.error(bad, f"{name} must be a finite number from 0 up")
+        results[name] = numbers
+    readers: dict[str, Callable[[str], Any]] = {
+        "checked": read_flag,
+        "timer": lambda text: text or None,
+        "telemetry": lambda text: _params(text) or None,
+    }
+    for name in set(readers).intersection(filled):
+        results[name] = pd.Series(_objects(table.column(name, readers[name])), dtype=object)
+    for name in {"rounds", "samples"}.intersection(filled):
+        scaled = zip(_objects(table.column(name, _number_list)), multiplier, divisor, strict=True)
+        lists = [[x * times / over for x in numbers] or None for numbers, times, over in scaled]
+        results[name] = pd.Series(lists, dtype=object)
+    return results
+
+
+def _quantities(table: Table, ok: NDArray[np.bool_]) -> tuple[NDArray[np.int32], list[Quantity]]:
+    suite = table.column("suite", lambda text: text or DEFAULT_SUITE)
+    kernel = table.column("kernel", _not_empty)
+    params = table.column("params", _params)
+    metric = table.column("metric", lambda text: "time" if text.lower() == "time" else text)
+    unit = table.column("unit", lambda text: to_stored(0, text)[1])
+    better = table.column("better", _one_of({"": None, "lower": "lower", "higher": "higher"}))
+    unitless_time = unit.where(lambda text: not text) & metric.where(lambda m: m in ("", "time"))
+    if (unitless_time & ok).any():
+        raise table.error(
+            unitless_time & ok, "no unit; give one, such as s or us, or name a metric"
+        )
+
+    codes, first_rows = _groups([suite, kernel, params, metric, unit, better])
+    distinct: dict[tuple[Case, str, str], int] = {}
+    quantities: list[Quantity] = []
+    renumbered = []
+    for row in first_rows:
+        own_unit = SECONDS if unitless_time[row] else unit.at(row)
+        case = Case(suite.at(row), kernel.at(row), params.at(row))
+        key = (case, metric.at(row) or default_metric(own_unit), own_unit)
+        renumbered.append(distinct.setdefault(key, len(distinct)))
+        if len(distinct) > len(quantities):
+            quantities.append(Quantity(*key))
+        if better.at(row):
+            quantities[distinct[key]] = Quantity(*key, better.at(row))
+    return np.array(renumbered, np.int32)[codes], quantities
+
+
+def _runs(
+    table: Table, quantity: NDArray[np.int32], ignored: Sequence[str]
+) -> tuple[NDArray[np.int32], list[Run]]:
+    commit = table.column("commit", _commit if any(table.texts("commit")) else str)
+    machine = table.column("machine", _not_empty if any(table.texts("machine")) else str)
+    processor, label = table.column("processor", str), table.column("run", str)
+    environment = table.column("environment", _versions)
+    purposes = {"": Purpose.HISTORY} | {each.value: each for each in Purpose}
+    purpose = table.column("purpose", _one_of(purposes))
+    dirty = table.column("dirty", lambda text: bool(read_flag(text)))
+    date = table.column("date", date_reader(table.texts("date")))
+    # Rows may each carry the second at which they were measured, so only the day parts runs.
+    day_codes, days = pd.factorize(np.array([str(each)[:10] for each in date.values], object))
+    day = Column(day_codes[date.codes], list(days))
+
+    codes, first_rows = _groups(
+        [commit, machine, processor, environment, label, day, purpose, dirty]
+    )
+    pairs = pd.Series(codes.astype(np.int64) * (int(quantity.max()) + 1) + quantity)
+    if not pairs.is_unique:  # a case measured again makes another run
+        repeat = pairs.groupby(pairs).cumcount().to_numpy()
+        for name in ignored:
+            if (pd.Series(table.column(name, str).codes).groupby(pairs).nunique() > 1).any():
+                raise table.error(
+                    repeat > 0,
+                    f"only the unknown column {name!r} tells this row from an earlier one; move "
+                    "it into `params` if it is a parameter, or name it `run`",
+                )
+        codes, first_rows = _groups([Column(codes, list(first_rows)), Column(repeat, [])])
+
+    runs = [
+        Run(
+            commit.at(row),
+            Machine(machine.at(row), processor.at(row)),
+            environment.at(row),
+            started=date.at(row),
+            uid=label.at(row) if re.fullmatch(r"[0-9a-f]{32}", label.at(row)) else None,
+            purpose=purpose.at(row),
+            dirty=dirty.at(row),
+        )
+        for row in first_rows
+    ]
+    uses = Counter(run.uid for run in runs)
+    return codes, [run if uses[run.uid] == 1 else replace(run, uid=None) for run in runs]
+
+
+def _groups(columns: Sequence[Column[Any]]) -> tuple[NDArray[np.int32], list[int]]:
+    """Number the distinct combinations as they appear, and find the first row of each."""
+    codes = np.zeros(len(columns[0].codes), np.int64)
+    for column in columns:
+        if width := int(column.codes.max()):
+            codes = pd.factorize(codes * (width + 1) + column.codes)[0]
+    highest = np.maximum.accumulate(codes)
+    return codes.astype(np.int32), np.flatnonzero(np.diff(highest, prepend=-1)).tolist()
+
+
+def _categorical(column: Column[Status], categories: list[Status]) -> Any:
+    codes = np.array([categories.index(value) for value in column.values], np.int8)[column.codes]
+    return pd.Categorical.from_codes(codes, pd.Index([each.value for each in categories]))
+
+
+def _objects(column: Column[Any]) -> NDArray[np.object_]:
+    return np.fromiter(column.values, object, len(column.values)).take(column.codes)
+
+
+def _one_of(choices: dict[str, Any]) -> Callable[[str], Any]:
+    def read(text: str) -> Any:
+        if text.lower() not in choices:
+            names = dict.fromkeys(str(value) for value in choices.values() if value)
+            raise ValueError(f"is not one of {', '.join(names)}")
+        return choices[text.lower()]
+
+    return read
+
+
+def _not_empty(text: str) -> str:
+    if not text:
+        raise ValueError("is empty")
+    return text
+
+
+def _commit(text: str) -> str:
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text):
+        raise ValueError("is a hash that a spreadsheet turned into a number; format it as text")
+    return text.lower() if re.fullmatch(r"[0-9a-fA-F]{7,64}", text) else _not_empty(text)
+
+
+def _pairs(text: str) -> dict[str, str]:
+    try:
+        return parse_pairs(text)
+    except ValueError as error:
+        raise ValueError(f"is not like n=256;precision=d: {error}") from None
+
+
+def _params(text: str) -> str:
+    return format_params(_pairs(text))
+
+
+def _versions(text: str) -> str:
+    return format_pairs(_pairs(text))
+
+
+def _number_list(text: str) -> tuple[float, ...]:
+    try:
+        numbers = tuple(float(word.replace(",", ".")) for word in text.split())
+        if np.isfinite(numbers).all():
+            return numbers
+    except ValueError:
+        pass
+    raise ValueError("is not a list of finite numbers with spaces between them")

@@ -1,0 +1,97 @@
+"""Child processes that leave nothing behind, however they or we end."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import psutil
+
+_MARK = "KERNELTREND_PROCESS_TREE"
+_TAIL_BYTES = 4000
+
+
+class ProcessTree:
+    """A command and all that it starts. Its output goes to a file, which never fills or blocks."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        variables: Mapping[str, str],
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        self._mark = uuid.uuid4().hex
+        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115  (closed by close)
+        self._read_to = 0
+        self.process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**os.environ, **variables, _MARK: self._mark},
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=subprocess.STDOUT,
+            pass_fds=pass_fds,
+            start_new_session=True,
+        )
+        # If we are killed outright, the pipe closes and this ends the process group for us.
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"', str(self.process.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        self.close()
+
+    def new_output(self) -> str:
+        """The end of what was printed since the last call."""
+        size = os.fstat(self._output.fileno()).st_size
+        start, self._read_to = max(self._read_to, size - _TAIL_BYTES), size
+        return os.pread(self._output.fileno(), size - start, start).decode(errors="replace").strip()
+
+    def close(self) -> None:
+        if self._output.closed:
+            return
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self._guard.kill()
+        self._guard.communicate()
+        # A daemon leaves the group, but keeps the environment that it inherited from us.
+        for other in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if other.environ().get(_MARK) == self._mark:
+                    other.kill()
+        self.process.wait()
+        self._output.close()
+
+
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    with suppress(ValueError):
+        name = signal.Signals(-status).name
+        if name == "SIGKILL":
+            return "was killed (SIGKILL), most likely for running out of memory"
+        return f"crashed with {name} ({signal.strsignal(-status)})"
+    return f"was ended by signal {-status}"
+
+
+def last_lines(output: str, count: int = 8) -> str:
+    return "\n".join([line for line in output.splitlines() if line.strip()][-count:])

@@ -1,0 +1,131 @@
+"""The one set of options that selects cases, for every suite."""
+
+import contextlib
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, TypeVar
+
+from results_db.errors import UserError, unknown_name
+from results_db.names import parse_pairs, value_text
+from results_db.records import Case
+
+Value = TypeVar("Value")
+
+
+class BadOption(UserError):
+    """The fault is on the command line, not in the suite or its commit."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. An empty list leaves the choice to the suite."""
+
+    backend: str = "cpu"
+    device: int = 0
+    threads: int | None = None
+    cold_cache: bool = False
+    precisions: list[str] = field(default_factory=list)
+    sizes: list[str] = field(default_factory=list)
+    patterns: list[str] = field(default_factory=list)
+    options: dict[str, list[str]] = field(default_factory=dict)  # the suites' own, after `--`
+    folder: str = "."  # where the paths among those options start
+
+    def signature(self) -> str:
+        """Equal for two requests that choose the same cases of the same suite file."""
+        facts = asdict(self)
+        del facts["device"], facts["folder"]
+        return json.dumps(facts, sort_keys=True)
+
+    def matches(self, case: Case) -> bool:
+        """Whether any `-k` pattern has all its words in the case's name."""
+        if not self.patterns:
+            return True
+        name, params = case.name, parse_pairs(case.params)
+
+        def has(word: str) -> bool:
+            # n=64 means that value: not n=640, and not batch_n=64.
+            pair = re.fullmatch(r"(\w+)=([^,\]]+)", word)
+            return params.get(pair[1]) == value_text(pair[2]) if pair else word in name
+
+        return any(all(map(has, pattern.split())) for pattern in self.patterns)
+
+
+def parse_options(words: Sequence[str]) -> dict[str, list[str]]:
+    """Read what follows `--`: `--name value …` or `--name=value`."""
+    options: dict[str, list[str]] = {}
+    values: list[str] | None = None
+    for word in words:
+        if word.startswith("--"):
+            name, equals, value = word[2:].partition("=")
+            values = options.setdefault(name, [])
+            values += [value] if equals else []
+        elif values is None:
+            raise UserError(f"after `--` comes a suite's own --option, not {word!r}")
+        else:
+            values.append(word)
+    return options
+
+
+@dataclass
+class Offer:
+    """What a suite turned out to understand, so that a misspelling is never ignored."""
+
+    kernels: list[str] = field(default_factory=list)
+    sizes: list[str] = field(default_factory=list)
+    options: list[str] = field(default_factory=list)
+
+
+def reject_unknown(request: Request, offers: Sequence[Offer]) -> None:
+    """Raise if no suite knows a size or an option that was asked for."""
+    sizes = [size for offer in offers for size in offer.sizes]
+    options = [f"--{name}" for offer in offers for name in offer.options]
+    for name in request.options:
+        if f"--{name}" not in options:
+            raise unknown_name("suite option", f"--{name}", options)
+    for size in request.sizes:
+        if size not in sizes:
+            raise unknown_name("size", size, sizes)
+
+
+class Selection:
+    """What the command line asked for, as a `cases=` function sees it."""
+
+    def __init__(self, request: Request, offer: Offer) -> None:
+        self._request = request
+        self._offer = offer
+        self.backend: str = request.backend
+
+    def sizes(self, offered: Iterable[str], default: Iterable[str] = ()) -> list[str]:
+        """Those of your sizes that `--size` names, or the default without it."""
+        names = list(offered)
+        self._offer.sizes += [name for name in names if name not in self._offer.sizes]
+        return _chosen(names, self._request.sizes, default)
+
+    def precisions(self, offered: Iterable[str], default: Iterable[str]) -> list[str]:
+        """Those of your precisions that `--precision` names, or the default without it."""
+        return _chosen(list(offered), self._request.precisions, default)
+
+    def option(self, name: str, read: Callable[[str], Value]) -> list[Value]:
+        """The values given to the suite's own `--name`, each passed through `read`.
+
+        `read` runs in the folder where the user typed the command, so it can open a path.
+        """
+        if name not in self._offer.options:
+            self._offer.options.append(name)
+        if self._request.options.get(name) == []:
+            raise BadOption(f"--{name} needs a value")
+        values: list[Any] = []
+        for text in self._request.options.get(name, []):
+            try:
+                with contextlib.chdir(self._request.folder):
+                    values.append(read(text))
+            except (ValueError, OSError) as error:
+                cause = error.strerror if isinstance(error, OSError) else error
+                raise BadOption(f"--{name} {text}: {cause}") from error
+        return values
+
+
+def _chosen(offered: list[str], asked: list[str], default: Iterable[str]) -> list[str]:
+    return [name for name in offered if name in asked] if asked else list(default)

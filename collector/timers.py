@@ -1,0 +1,91 @@
+"""What a timer is, and the one that reads the host's clock."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from itertools import repeat
+from typing import Any, ClassVar
+
+Call = Callable[[], Any]
+
+_SAMPLE_S = 1e-3  # long enough for the clock's own cost to vanish
+_SAMPLE_COST_S = 20e-3  # but not at any price, when resets dwarf the calls
+_WARM_UP_S = 10e-3
+
+
+class Timer(ABC):
+    """Times `run`. `prepare`, if any, precedes each call and is left out of the time."""
+
+    name: ClassVar[str]
+    most_calls: ClassVar[int] = 1 << 20
+
+    def __init__(self, run: Call, prepare: Call | None) -> None:
+        self.run = run
+        self.prepare = prepare
+        self.calls = 1  # per sample
+
+    @abstractmethod
+    def elapsed(self, calls: int) -> float:
+        """Seconds that this many calls take, back to back."""
+
+    def sample(self) -> float:
+        """Seconds per call."""
+        if self.prepare is None:
+            return self.elapsed(self.calls) / self.calls
+        total = 0.0
+        for _ in range(self.calls):
+            self.prepare()
+            total += self.elapsed(1)
+        return total / self.calls
+
+    def warm_up(self) -> None:
+        deadline = time.perf_counter() + _WARM_UP_S
+        self.sample()
+        while time.perf_counter() < deadline:
+            self.sample()
+
+    def calibrate(self) -> None:
+        """Choose the calls per sample: a power of two, so that it seldom differs by commit."""
+        while self.calls < self.most_calls and not self._long_enough():
+            self.calls *= 2
+
+    def _long_enough(self) -> bool:
+        for _ in range(2):  # one hiccup must not settle it
+            start = time.perf_counter()
+            timed = self.sample() * self.calls
+            cost = time.perf_counter() - start
+            if timed < _SAMPLE_S and cost < _SAMPLE_COST_S:
+                return False
+            if cost > 10 * _SAMPLE_COST_S:
+                break
+        return True
+
+
+class TimerUnfit(Exception):
+    """A timer cannot time this work after all; `fallback` can."""
+
+    def __init__(self, fallback: Timer) -> None:
+        super().__init__(fallback.name)
+        self.fallback = fallback
+
+
+class WallTimer(Timer):
+    """The host's clock, with the device drained before it starts and before it stops."""
+
+    name = "wall"
+
+    def __init__(self, run: Call, prepare: Call | None, synchronize: Call | None = None) -> None:
+        super().__init__(run, prepare)
+        self._synchronize = synchronize
+
+    def elapsed(self, calls: int) -> float:
+        run, synchronize, clock = self.run, self._synchronize, time.perf_counter_ns
+        turns = repeat(None, calls)
+        if synchronize:
+            synchronize()
+        start = clock()
+        for _ in turns:
+            run()
+        if synchronize:
+            synchronize()
+        return (clock() - start) / 1e9

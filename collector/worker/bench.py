@@ -1,0 +1,169 @@
+"""A loaded suite on its backend: sets a case up, checks it, and only then times it."""
+
+import gc
+import os
+import statistics
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from collector.api import Context, Skip, Work
+from collector.backends import TimerPlan, open_backend
+from collector.cases import BoundCase, load_kernels, select_cases
+from collector.environment import python_versions
+from collector.sampling import Samples, collect_samples
+from collector.timers import Call, Timer, TimerUnfit
+from collector.worker.failures import describe
+from collector.worker.imports import OtherCommit, add_import_paths
+from collector.worker.messages import Assignment, Job, Listing, Measurement
+from results_db.records import Status
+
+
+class Bench:
+    def __init__(self, assignment: Assignment) -> None:
+        request, repository = assignment.request, Path(assignment.repository)
+        file = Path(assignment.file) if assignment.file else None
+        self._root, self._build = Path(assignment.root), Path(assignment.build)
+        versions = python_versions(repository, on_gpu=request.backend != "cpu")
+
+        # Before anything imports NumPy or CuPy, which may be the very code under test.
+        import_paths = [Path(path) for path in assignment.import_paths]
+        self._other_commit = None
+        if self._root != repository:
+            self._other_commit = OtherCommit(self._root, repository, import_paths)
+            self._other_commit.install()
+        add_import_paths(import_paths, file and file.parent)
+        os.chdir(self._root)
+
+        self._backend = open_backend(request.backend, request.device)
+        kernels = load_kernels(file) if file else []
+        self._cases, offer = select_cases(assignment.suite, kernels, request, type(self._backend))
+        self._prove_origin()
+        versions |= self._backend.versions()
+        self.listing = Listing(self._backend.processor(), versions, list(self._cases), offer)
+        gc.freeze()  # so that collecting after each case need not walk the libraries
+
+    def measure(self, job: Job) -> Measurement:
+        """Measure a case, whatever it raises."""
+        try:
+            return self.measure_or_raise(job)
+        except BaseException as error:  # a kernel may even call sys.exit
+            return Measurement(Status.ERROR, describe(error, self._root))
+
+    def measure_or_raise(self, job: Job) -> Measurement:
+        from collector.checking import WrongOutput
+
+        if job.case not in self._cases:
+            return Measurement(Status.ERROR, "the suite lists other cases each time it is loaded")
+        try:
+            return self._measure(self._cases[job.case], job)
+        except Skip as skip:
+            return Measurement(Status.SKIPPED, str(skip) or "no reason given")
+        except WrongOutput as wrong:
+            return Measurement(Status.WRONG, str(wrong), checked=True)
+
+    def recover(self) -> bool:
+        """Free what the last case held. False if this process is no longer fit to measure."""
+        gc.collect()
+        return self._backend.recover()
+
+    def _measure(self, case: BoundCase, job: Job) -> Measurement:
+        threads = int(case.params.get("threads", 1))
+        context = Context(self._backend, threads, case.params.get("precision", "d"), self._build)
+        work = case.kernel.set_up(context, **case.arguments())
+        if not isinstance(work, Work):
+            raise TypeError(f"a kernel must return kt.Work(run=…), not {type(work).__name__}")
+        with _thread_limit(threads):
+            self._first_call(work, case.params.get("precision"), check=job.plan is None)
+            metrics = _metrics(work)
+            with _without_garbage_collection():
+                timer, samples = self._time(work, case.params.get("cache") == "cold", job)
+        warnings = self._backend.warnings()
+        if samples.throttled:
+            warnings.append(f"{job.case.name}: the clock sagged and did not recover")
+        return Measurement(
+            Status.OK,
+            samples=samples.seconds,
+            plan=TimerPlan(timer.name, timer.calls),
+            checked=work.expect is not None or work.check is not None,
+            flops=None if work.flops is None else float(work.flops),
+            bytes=None if work.bytes is None else float(work.bytes),
+            metrics=metrics,
+            telemetry=self._backend.telemetry() | dict(_clock_telemetry(samples)),
+            warnings=warnings,
+        )
+
+    def _first_call(self, work: Work, precision: str | None, check: bool) -> None:
+        """The call that compiles and loads, and whose output is checked. It is never timed."""
+        from collector.checking import snapshot, verify
+
+        expected = None
+        if check and work.expect:
+            self._settle(work.reset)
+            expected = work.expect()
+            self._backend.synchronize()
+            expected = snapshot(expected)
+        self._settle(work.reset)
+        output = work.run()
+        self._backend.synchronize()
+        self._prove_origin()
+        if check:
+            verify(work, output, expected, precision, self._backend.xp)
+
+    def _settle(self, reset: Call | None) -> None:
+        self._backend.synchronize()
+        if reset:
+            reset()
+            self._backend.synchronize()
+
+    def _time(self, work: Work, cold: bool, job: Job) -> tuple[Timer, Samples]:
+        def reset_and_flush() -> None:
+            self._settle(work.reset)
+            self._backend.flush_cache()
+
+        try:
+            timer = self._backend.timer(work.run, reset_and_flush if cold else work.reset, job.plan)
+            return timer, collect_samples(timer.sample, self._backend.clock_mhz, job.budget_s)
+        except TimerUnfit as unfit:
+            timer = self._backend.made_ready(unfit.fallback, None)
+            return timer, collect_samples(timer.sample, self._backend.clock_mhz, job.budget_s)
+
+    def _prove_origin(self) -> None:
+        if self._other_commit:
+            self._other_commit.prove()
+
+
+def _metrics(work: Work) -> dict[str, tuple[float, str]]:
+    given = (work.metrics() if callable(work.metrics) else work.metrics) or {}
+    if "time" in given:
+        raise ValueError("`time` is the metric that kerneltrend measures; name yours otherwise")
+    pairs = {name: each if isinstance(each, tuple) else (each, "") for name, each in given.items()}
+    return {str(name): (float(value), str(unit)) for name, (value, unit) in pairs.items()}
+
+
+def _clock_telemetry(samples: Samples) -> Iterator[tuple[str, Any]]:
+    if samples.clocks_mhz:
+        yield "clock_mhz", statistics.median(samples.clocks_mhz)
+    if samples.retaken:
+        yield "retaken", samples.retaken
+    if samples.throttled:
+        yield "throttled", True
+
+
+def _thread_limit(threads: int) -> Any:
+    """The parent set the usual variables; this also reaches pools that were resized since."""
+    try:
+        from threadpoolctl import threadpool_limits
+    except ImportError:  # a configured interpreter need not have it
+        return nullcontext()
+    return threadpool_limits(threads)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

@@ -1,0 +1,28 @@
+"""Which commit made which kernel slower, on which machine, and whether to believe it.
+
+The names in `__all__` are the whole public API. They load on first use, so that neither a
+worker nor `--help` pays for libraries that it does not need.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collector.api import Context, Skip, Work, kernel
+    from collector.selection import Selection
+    from kerneltrend.dataframe import load
+
+__version__ = "0.1.0"
+__all__ = ["Context", "Selection", "Skip", "Work", "kernel", "load"]
+
+_HOMES = {"Selection": "collector.selection", "load": "kerneltrend.dataframe"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'kerneltrend' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES.get(name, "collector.api")), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,69 @@
+"""The `kerneltrend` command: its subcommands, and the one place where errors become exit codes."""
+
+import os
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+import kerneltrend
+from kerneltrend.cli import data, measure, site
+from results_db.errors import UnavailableError, UserError
+
+# Plain help: formatting it with rich would double the time to answer.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command("demo")(site.demo)
+app.command("list")(measure.list_)
+app.command("run")(measure.run)
+app.command("import")(data.import_)
+app.command("export")(data.export)
+app.command("build")(site.build)
+app.command("serve")(site.serve)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"kerneltrend {kerneltrend.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _kerneltrend(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Which commit made which kernel slower, on which machine, and whether to believe it."""
+
+
+def main() -> None:
+    arguments, suite_options = sys.argv[1:], []
+    if arguments[:1] in (["list"], ["run"]) and "--" in arguments:
+        split = arguments.index("--")
+        arguments, suite_options = arguments[:split], arguments[split + 1 :]
+    for number in (signal.SIGTERM, signal.SIGHUP):  # a cancelled job cleans up as Ctrl-C does
+        if signal.getsignal(number) is signal.SIG_DFL:  # but nohup is respected
+            signal.signal(number, signal.default_int_handler)
+    try:
+        app(arguments, prog_name="kerneltrend", obj=suite_options)
+    except UserError as error:
+        _fail(str(error), error.exit_status)
+    except OSError as error:
+        if "--in-process" in arguments:  # the kernel's own, and a debugger wants it
+            raise
+        mistaken = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError)
+        kind = UserError if isinstance(error, mistaken) else UnavailableError
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}", kind.exit_status)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,122 @@
+"""`list` and `run`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from kerneltrend.cli import options
+from results_db.errors import UserError
+
+
+def list_(
+    context: typer.Context,
+    suites: options.Suites = None,
+    backend: options.Backend = None,
+    threads: options.Threads = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+    size: options.Size = None,
+    patterns: options.Patterns = None,
+    cold_cache: options.ColdCache = False,
+    repo: options.Repo = None,
+) -> None:
+    """Show the cases that `run` would measure.
+
+    Example: kerneltrend list gemm --size medium --precision c,z
+    """
+    from kerneltrend.project import Project
+    from kerneltrend.workflows.listing import list_cases
+    from kerneltrend.workflows.observer import Observer
+    from results_db.units import counted
+
+    request = options.request_from(
+        backend, threads, device, precision, size, patterns, cold_cache, context.obj
+    )
+    project = Project.open(repo, None)
+    cases = list_cases(project, project.suites(suites or [], {}), request, Observer())
+    print("\n".join(case.name for case in cases), flush=True)
+    print(counted(len(cases), "case"), file=sys.stderr)
+
+
+def run(
+    context: typer.Context,
+    suites: options.Suites = None,
+    backend: options.Backend = None,
+    threads: options.Threads = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+    size: options.Size = None,
+    patterns: options.Patterns = None,
+    cold_cache: options.ColdCache = False,
+    commits: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RANGE", help="Measure these commits, such as v1.0..main, not your tree."
+        ),
+    ] = None,
+    every: Annotated[
+        int | None,
+        typer.Option(metavar="N", parser=options.count, help="With --commits: every Nth only."),
+    ] = None,
+    todays_suite: Annotated[
+        bool,
+        typer.Option(
+            "--todays-suite", help="With --commits: today's suite file, not each one's own."
+        ),
+    ] = False,
+    rounds: Annotated[
+        int | None,
+        typer.Option(metavar="N", parser=options.count, help="Processes per case.  [default: 3]"),
+    ] = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", parser=options.seconds, help="Sampling per round.  [default: 0.3]"
+        ),
+    ] = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", parser=options.seconds, help="Limit per round.  [default: 300]"
+        ),
+    ] = None,
+    in_process: Annotated[
+        bool, typer.Option("--in-process", help="No workers, for debuggers. Stores nothing.")
+    ] = False,
+    machine: options.MachineName = None,
+    db: options.Db = None,
+    repo: options.Repo = None,
+) -> None:
+    """Check and time kernels, and store the results.
+
+    Exits 1 if a case failed.
+
+    Example: kerneltrend run gemm --backend cuda -- --params shapes.csv
+    """
+    from kerneltrend.cli.progress import Terminal
+    from kerneltrend.cli.run_report import RunReport
+    from kerneltrend.project import Project
+    from kerneltrend.workflows.backfill import Range, backfill
+    from kerneltrend.workflows.measuring import measure_here, measure_in_process
+
+    if commits is None and (every or todays_suite):
+        raise UserError("--every and --todays-suite go with --commits")
+    if commits is not None and in_process:
+        raise UserError("--in-process measures your own tree, so it cannot take --commits")
+    request = options.request_from(
+        backend, threads, device, precision, size, patterns, cold_cache, context.obj
+    )
+    project = Project.open(repo, db)
+    chosen = project.suites(suites or [], {"rounds": rounds, "budget": budget, "timeout": timeout})
+    report = RunReport(project.store)
+    if in_process:
+        report.show_unstored(measure_in_process(project, chosen, request, Terminal(report)))
+    else:
+        with report, Terminal(report) as terminal:
+            if commits is None:
+                measure_here(project, chosen, request, machine, terminal)
+            else:
+                span = Range(commits, every or 1, todays_suite)
+                report.commits_skipped = backfill(project, chosen, request, machine, span, terminal)
+    raise typer.Exit(1 if report.has_failures else 0)

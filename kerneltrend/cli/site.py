@@ -1,0 +1,78 @@
+"""`build`, `serve` and `demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kerneltrend.cli import options
+from kerneltrend.cli.paths import short_path
+from results_db.units import counted
+
+
+def build(
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="DIR", help="[default: site]")
+    ] = None,
+    db: options.Db = None,
+    repo: options.Repo = None,
+) -> None:
+    """Write the trend site, as static files.
+
+    Example: kerneltrend build -o public
+    """
+    from kerneltrend.project import Project
+    from kerneltrend.workflows.publishing import publish
+
+    folder = output or Path("site")
+    built = publish(Project.open(repo, db), folder)
+    print(
+        f"Built {counted(built.kernels, 'kernel')} over {counted(built.commits, 'commit')}: "
+        f"open {short_path(folder / 'index.html')}"
+    )
+
+
+def serve(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DIR]", help="A built site.  [default: a fresh one, from the store]"
+        ),
+    ] = None,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")
+    ] = 8000,
+    db: options.Db = None,
+    repo: options.Repo = None,
+) -> None:
+    """Preview the site, to this machine alone.
+
+    Example: kerneltrend serve --port 8080
+    """
+    from kerneltrend.project import Project
+    from kerneltrend.workflows.publishing import preview
+
+    with preview(Project.open(repo, db), folder, port) as server:
+        print(f"Serving on http://127.0.0.1:{server.server_port}/ until Ctrl-C", flush=True)
+        server.serve_forever()
+
+
+def demo(
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="A new or empty folder, or an earlier demo.")
+    ] = Path("kerneltrend-demo"),
+) -> None:
+    """Make a small project with real slowdowns in its history, measure it, and build its site.
+
+    Example: kerneltrend demo
+    """
+    from kerneltrend.cli.progress import Terminal
+    from kerneltrend.cli.run_report import RunReport
+    from kerneltrend.workflows.demo import run_demo
+
+    with Terminal(RunReport(folder)) as terminal:
+        index, planted = run_demo(folder, terminal)
+    print(f"Measured every commit of {short_path(folder)}. These changed a kernel on purpose:\n")
+    for commit, step in planted:
+        print(f"  {commit[:10]}  {step.subject}: {step.effect}")
+    print(f"\nOpen {index.resolve().as_uri()}")

@@ -1,0 +1,1 @@
+"""Jobs that span the collector, the store and the site builder."""

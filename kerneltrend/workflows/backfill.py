@@ -1,0 +1,146 @@
+"""Measuring a range of commits, each in a worktree of its own."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+from collector.checkout import (
+    BuildFailed,
+    remove_abandoned_worktrees,
+    without_worktree_paths,
+    worktree,
+)
+from collector.git import Repository
+from collector.runner import Runner
+from collector.selection import Request, reject_unknown
+from collector.suite import Suite
+from collector.worker.client import SuiteNotLoaded
+from collector.worker.messages import Listing
+from kerneltrend.project import Project
+from kerneltrend.workflows.git_history import record_history
+from kerneltrend.workflows.listing import build, reject_empty
+from kerneltrend.workflows.measuring import report_share
+from kerneltrend.workflows.observer import Observer
+from kerneltrend.workflows.recording import Recording, machine_of, new_run
+from results_db.errors import UserError
+from results_db.queries import stored_at_commits, stored_cases
+from results_db.records import Quantity, Result, Status
+from results_db.store import prepare, save_progress
+
+
+class Range(NamedTuple):
+    revisions: str
+    every: int = 1
+    todays_suite: bool = False
+
+
+def backfill(
+    project: Project,
+    suites: Sequence[Suite],
+    request: Request,
+    machine: str | None,
+    commits: Range,
+    observer: Observer,
+) -> int:
+    """Measure what the store lacks, newest commit first. Returns how many needed nothing."""
+    repository = project.repository
+    if repository is None:
+        raise UserError(f"--commits needs a git repository, and {project.root} is not in one")
+    hashes = repository.first_parents(commits.revisions)[:: commits.every]
+    if not hashes:
+        raise UserError(f"{commits.revisions} holds no commit; the older end comes first")
+    if repository.is_shallow():
+        observer.warn("this clone is shallow; `git fetch --unshallow` brings the older commits")
+    remove_abandoned_worktrees(repository)
+    jobs = [
+        _SuiteBackfill(project, repository, suite, request, machine, commits.todays_suite, observer)
+        for suite in suites
+    ]
+    record_history(project, hashes)
+
+    due = [(commit, job) for commit in hashes for job in jobs if not job.is_stored(commit)]
+    busy: set[str] = set()
+    for index, (commit, job) in enumerate(due):
+        share = partial(report_share, observer, index / len(due), 1 / len(due))
+        if job.measure(commit, share, validate=len(jobs) == 1):
+            busy.add(commit)
+        share(1)
+    listings = [listing for job in jobs for listing in job.listings]
+    if listings and len(due) == len(hashes) * len(jobs):
+        reject_empty(request, listings)
+    return len(hashes) - len(busy)
+
+
+@dataclass
+class _SuiteBackfill:
+    project: Project
+    repository: Repository
+    suite: Suite
+    request: Request
+    machine_name: str | None
+    todays_suite: bool
+    observer: Observer
+    listings: list[Listing] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        """Meet the backend before any commit is built, with none of the user's code loaded."""
+        assignment = self.suite.assignment(self.project.own_checkout(self.suite), self.request)
+        bare = replace(assignment, file=None, import_paths=[])
+        with closing(Runner(bare, self.suite.settings, self.observer.tick)) as runner:
+            self._bare_listing = runner.listing()
+        self._machine = machine_of(self._bare_listing, self.machine_name)
+        prepare(self.project.store)
+        self._stored = stored_at_commits(self.project.store, self._machine, self.suite.name)
+        # Today's suite may have gained cases since a commit was measured with it.
+        self._selection = self.request.signature()
+        if self.suite.file.is_file():
+            self._selection += " " + self.suite.fingerprint(self.project.own_checkout(self.suite))
+        self._selection += " today's" * self.todays_suite
+
+    def is_stored(self, commit: str) -> bool:
+        return self._selection in self._stored[commit].selections
+
+    def measure(self, commit: str, progress: Callable[[float], None], validate: bool) -> bool:
+        """Whether there was anything to measure."""
+        try:
+            with worktree(self.repository, commit) as checkout:
+                self.suite.bring_into(checkout, replace=self.todays_suite)
+                build(self.suite, checkout, self.observer)
+                store = self.project.store
+                recording = Recording(store, self.suite, checkout, self.request, self.observer)
+                with closing(recording.runner):
+                    return self._record(commit, recording, progress, validate)
+        except (BuildFailed, SuiteNotLoaded) as failure:
+            self._store_failure(commit, without_worktree_paths(str(failure)))
+            return True
+
+    def _record(
+        self, commit: str, recording: Recording, progress: Callable[[float], None], validate: bool
+    ) -> bool:
+        listing = recording.runner.listing()
+        if validate and not self.listings:  # a misspelling should not wait for the last commit
+            reject_unknown(self.request, [listing.offer])
+        self.listings.append(listing)
+        stored = stored_cases(self.project.store, self._machine, commit)
+        missing = [case for case in listing.cases if case not in stored]
+        if missing:
+            run = new_run(self.suite, self.request, listing, commit, self.machine_name)
+            recording.record(replace(run, selection=self._selection), missing, progress)
+        return bool(missing)
+
+    def _store_failure(self, commit: str, reason: str) -> None:
+        """The cases of the commit measured just before it stand in for those it cannot list."""
+        run = new_run(self.suite, self.request, self._bare_listing, commit, self.machine_name)
+        run = replace(run, complete=True, failure=reason)
+        stored = stored_cases(self.project.store, self._machine, commit)
+        cases = self.listings[-1].cases if self.listings else []
+        results = [
+            Result(Quantity(case), Status.ERROR, reason=reason)
+            for case in cases
+            if case not in stored
+        ]
+        if reason not in self._stored[commit].failures:
+            save_progress(self.project.store, run, results)
+        self.observer.stored(run, results)

@@ -1,0 +1,30 @@
+"""Writing the store out, to a file or to standard output."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from results_db.errors import UserError
+from results_db.export import export
+
+
+def export_results(store: Path, file_format: str, target: Path | None) -> None:
+    """Through a draft: a failure leaves the old file whole, and a slow pipe blocks no writer."""
+    if target and target.resolve() == store.resolve():
+        raise UserError(f"-o {target} is the store itself")
+    if target is None and file_format == "parquet" and sys.stdout.isatty():
+        raise UserError("Parquet is not text; name a file with -o")
+    is_file = target is not None and (target.is_file() or not target.exists())
+    if target and is_file:
+        target = target.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+    near = target.parent if target and is_file else None
+    with tempfile.TemporaryDirectory(dir=near, prefix=".export-") as folder:
+        draft = Path(folder, "draft")
+        export(store, file_format, draft)
+        if target and is_file:
+            draft.replace(target)
+            return
+        with draft.open("rb") as source, target.open("wb") if target else sys.stdout.buffer as sink:
+            shutil.copyfileobj(source, sink)

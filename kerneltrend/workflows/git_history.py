@@ -1,0 +1,28 @@
+"""Keeping the store's copy of the git history current, so that a site needs no repository."""
+
+import re
+from collections.abc import Collection
+
+from kerneltrend.project import Project
+from results_db.queries import stored_history
+from results_db.store import save_history
+
+
+def record_history(project: Project, new_commits: Collection[str] = ()) -> None:
+    """Store the trunk, the refs, and the ancestry of every commit that has or will get results."""
+    repository = project.repository
+    if repository is None:
+        return
+    stored = stored_history(project.store)
+    names = {*stored.measured, *new_commits}
+    refs = repository.refs(project.config.branch)
+    # Only what does not move: a branch of that name today says nothing about an old result.
+    tags = {ref.name for ref in refs if ref.kind == "tag"}
+    resolved = repository.resolve(n for n in names if n in tags or re.fullmatch("[0-9a-f]{7,}", n))
+    if not resolved:  # this repository has nothing to do with the store
+        return
+    tips = {*resolved.values(), *(ref.commit for ref in refs if ref.kind == "trunk")}
+    commits = repository.commits_behind(tips, stored.in_git)
+    renamed = {name: full for name, full in resolved.items() if name != full}
+    if commits or renamed or set(refs) != stored.refs:
+        save_history(project.store, commits, refs, renamed)

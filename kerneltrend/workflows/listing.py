@@ -1,0 +1,61 @@
+"""Loading suites in the user's own tree, and refusing a request that they cannot meet."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from collector.checkout import Checkout
+from collector.runner import Runner
+from collector.selection import Request, reject_unknown
+from collector.suite import Suite
+from collector.worker.messages import Listing
+from kerneltrend.project import Project
+from kerneltrend.workflows.observer import Observer
+from results_db.errors import UserError, unknown_name
+from results_db.records import Case
+
+
+def list_cases(
+    project: Project, suites: Sequence[Suite], request: Request, observer: Observer
+) -> list[Case]:
+    listings = []
+    for suite, checkout in zip(suites, build_in_place(project, suites, observer), strict=True):
+        assignment = suite.assignment(checkout, request)
+        with closing(Runner(assignment, suite.settings, observer.tick)) as runner:
+            listings.append(runner.listing())
+    reject_empty(request, listings)
+    return [case for listing in listings for case in listing.cases]
+
+
+def build_in_place(project: Project, suites: Sequence[Suite], observer: Observer) -> list[Checkout]:
+    checkouts: list[Checkout] = []
+    for suite in suites:
+        if not suite.file.is_file():
+            raise UserError(f"suite {suite.name}: there is no file {suite.file}")
+        checkout = project.own_checkout(suite)
+        if checkout not in checkouts:
+            build(suite, checkout, observer)
+        checkouts.append(checkout)
+    return checkouts
+
+
+def build(suite: Suite, checkout: Checkout, observer: Observer) -> None:
+    settings = suite.settings
+    observer.doing(f"building for {suite.name}")
+    checkout.run_build(settings.build, settings.python, settings.build_timeout, observer.tick)
+    observer.doing(f"loading {suite.name}")
+
+
+def reject_empty(request: Request, listings: Sequence[Listing]) -> None:
+    """Raise if the request, or any one `-k` of it, selects nothing."""
+    reject_unknown(request, [listing.offer for listing in listings])
+    cases = [case for listing in listings for case in listing.cases]
+    kernels = [kernel for listing in listings for kernel in listing.offer.kernels]
+    for pattern in request.patterns:
+        if not any(Request(patterns=[pattern]).matches(case) for case in cases):
+            for word in pattern.split():
+                if word.isidentifier() and not any(word in kernel for kernel in kernels):
+                    raise unknown_name("kernel", word, kernels)
+            raise UserError(f"-k {pattern!r} matches no case; `list` without it shows them")
+    if not cases:
+        precisions = f" in precision {','.join(request.precisions)}" if request.precisions else ""
+        raise UserError(f"no case runs on backend {request.backend}{precisions} with these options")

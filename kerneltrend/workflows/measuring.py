@@ -1,0 +1,84 @@
+"""Measuring the user's own tree as it stands."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack, chdir, closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from collector.selection import Request
+from collector.suite import Suite
+from collector.tally import Tally
+from collector.worker.bench import Bench
+from collector.worker.client import thread_variables
+from collector.worker.messages import Job
+from kerneltrend.project import Project
+from kerneltrend.workflows.git_history import record_history
+from kerneltrend.workflows.listing import build_in_place, reject_empty
+from kerneltrend.workflows.observer import Observer
+from kerneltrend.workflows.recording import Recording, new_run
+from results_db.records import Result, now
+from results_db.store import prepare
+
+
+def measure_here(
+    project: Project,
+    suites: Sequence[Suite],
+    request: Request,
+    machine: str | None,
+    observer: Observer,
+) -> None:
+    head = project.repository.head() if project.repository else None
+    dirty = project.is_dirty()
+
+    def became_dirty() -> bool:
+        """Each round loads the code anew, so an edit or a checkout during the run taints it."""
+        return bool(
+            project.repository and (project.repository.head() != head or project.is_dirty())
+        )
+
+    with ExitStack() as stack:
+        recordings, listings = [], []
+        for suite, checkout in zip(suites, build_in_place(project, suites, observer), strict=True):
+            recordings.append(Recording(project.store, suite, checkout, request, observer))
+            runner = stack.enter_context(closing(recordings[-1].runner))
+            listings.append(runner.listing())
+            if len(suites) > 1:  # an idle worker would hold GPU memory
+                runner.close()
+        reject_empty(request, listings)
+
+        prepare(project.store)
+        commit = head or f"{now():%Y-%m-%dT%H:%M:%SZ}"
+        if head is None:
+            observer.warn(f"no git commit here, so the results are filed under the time, {commit}")
+        else:
+            record_history(project, [head])
+        total, done = sum(len(listing.cases) for listing in listings), 0
+        for recording, listing in zip(recordings, listings, strict=True):
+            run = new_run(recording.suite, request, listing, commit, machine)
+            share = partial(report_share, observer, done / total, len(listing.cases) / total)
+            recording.record(replace(run, dirty=dirty), listing.cases, share, became_dirty)
+            done += len(listing.cases)
+
+
+def report_share(observer: Observer, before: float, share: float, fraction: float) -> None:
+    observer.progress(before + share * fraction)
+
+
+def measure_in_process(
+    project: Project, suites: Sequence[Suite], request: Request, observer: Observer
+) -> list[Result]:
+    """One round without workers, for debuggers and profilers. A kernel's exception propagates."""
+    os.environ.update(thread_variables(request.threads or 1))
+    results: list[Result] = []
+    checkouts = build_in_place(project, suites, observer)
+    with chdir(Path.cwd()):
+        benches = [Bench(s.assignment(c, request)) for s, c in zip(suites, checkouts, strict=True)]
+        reject_empty(request, [bench.listing for bench in benches])
+        for suite, bench in zip(suites, benches, strict=True):
+            for case in bench.listing.cases:
+                measurement = bench.measure_or_raise(Job(case, suite.settings.budget))
+                results += Tally(case, [measurement]).results()
+                bench.recover()
+    return results

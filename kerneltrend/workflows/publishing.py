@@ -1,0 +1,49 @@
+"""From the store to a site, on disk or on loopback."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from kerneltrend.project import Project
+from kerneltrend.workflows.git_history import record_history
+from results_db.errors import UnavailableError, UserError
+from results_db.folders import is_site
+from results_db.trends import load_trends
+from site_builder.site import Built, build_site
+
+
+def publish(project: Project, folder: Path) -> Built:
+    record_history(project)
+    title = project.config.title or (project.root.name if project.repository else "kerneltrend")
+    return build_site(load_trends(project.store), folder, title)
+
+
+@contextmanager
+def preview(project: Project, folder: Path | None, port: int) -> Iterator[ThreadingHTTPServer]:
+    """A server for a built site, or else for a fresh one that lasts as long as the server."""
+    with tempfile.TemporaryDirectory(prefix="kerneltrend-preview-") as scratch:
+        if folder is None:
+            folder = Path(scratch, "site")
+            publish(project, folder)
+        elif not is_site(folder):
+            raise UserError(f"{folder} is not a site; `kerneltrend build -o {folder}` makes one")
+        try:
+            server = ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, directory=folder))
+        except OSError as error:
+            raise UnavailableError(
+                f"port {port}: {error.strerror}; choose another --port"
+            ) from error
+        with server:
+            yield server
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    def end_headers(self) -> None:
+        self.send_header("Cache-Control", "no-cache")  # a rebuild shows on the next reload
+        super().end_headers()
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass

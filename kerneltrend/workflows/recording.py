@@ -1,0 +1,115 @@
+"""Measuring a loaded suite into the store, in such a way that a kill loses next to nothing."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from collector.checkout import Checkout
+from collector.environment import allowed_variables, compiler_versions
+from collector.host import default_machine_name
+from collector.runner import Runner
+from collector.selection import Request
+from collector.suite import Suite
+from collector.tally import Tally
+from collector.worker.messages import Listing
+from kerneltrend.workflows.observer import Observer
+from results_db.errors import UnavailableError
+from results_db.names import format_pairs
+from results_db.records import Case, Machine, Run, new_run_id, now
+from results_db.store import save_progress
+
+# A write takes about a tenth of a second, so it waits until it has something worth that.
+_SAVE_EVERY_S = 2.0
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def machine_of(listing: Listing, name: str | None) -> Machine:
+    return Machine(name or default_machine_name(listing.processor), listing.processor)
+
+
+def new_run(suite: Suite, request: Request, listing: Listing, commit: str, name: str | None) -> Run:
+    compilers = compiler_versions(request.backend != "cpu") if suite.settings.build else {}
+    return Run(
+        commit,
+        machine_of(listing, name),
+        format_pairs(listing.versions | compilers | allowed_variables()),
+        started=now(),
+        uid=new_run_id(),
+        suite=suite.name,
+        selection=request.signature(),
+        complete=False,
+    )
+
+
+class Recording:
+    """One suite in one checkout, on its way into the store."""
+
+    def __init__(
+        self, store: Path, suite: Suite, checkout: Checkout, request: Request, observer: Observer
+    ) -> None:
+        self.suite, self.checkout = suite, checkout
+        self.runner = Runner(suite.assignment(checkout, request), suite.settings, self._tick)
+        self._store, self._observer = store, observer
+        self._run: Run | None = None
+        self._unsaved: dict[Case, Tally] = {}
+        self._saved_at = time.monotonic()
+
+    def record(
+        self,
+        run: Run,
+        cases: Sequence[Case],
+        progress: Callable[[float], None],
+        became_dirty: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._run = replace(run, suite_hash=self.suite.fingerprint(self.checkout))
+        tallies: dict[Case, Tally] = {}
+        rounds, steps_done = self.suite.settings.rounds, 0
+        try:
+            for tally in self.runner.rounds(cases, lambda case: self._observer.doing(case.name)):
+                tallies[tally.case] = self._unsaved[tally.case] = tally
+                for warning in tally.rounds[-1].warnings:
+                    self._observer.warn(warning)
+                steps_done += 1 + (rounds - len(tally.rounds) if tally.ended else 0)
+                progress(steps_done / (rounds * len(cases)))
+                self._tick()
+            self._run = replace(self._run, complete=True)
+        finally:
+            with _uninterrupted():
+                self.runner.close()
+                if tallies:
+                    self._run = replace(self._run, dirty=run.dirty or became_dirty())
+                    self._save(self._run, patient=True)
+                    results = [result for each in tallies.values() for result in each.results()]
+                    self._observer.stored(self._run, results)
+
+    def _tick(self) -> None:
+        self._observer.tick()
+        if self._run and self._unsaved and time.monotonic() - self._saved_at > _SAVE_EVERY_S:
+            try:
+                with _uninterrupted():
+                    self._save(self._run, patient=False)
+            except UnavailableError:  # a reader holds the file; measure on, and try again later
+                self._saved_at = time.monotonic()
+
+    def _save(self, run: Run, patient: bool) -> None:
+        results = [result for tally in self._unsaved.values() for result in tally.results()]
+        save_progress(self._store, run, results, patient)
+        self._unsaved.clear()
+        self._saved_at = time.monotonic()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Let Ctrl-C wait until a write is done."""
+    caught: list[int] = []
+    before = {each: signal.signal(each, lambda n, _: caught.append(n)) for each in _STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
+        if caught:
+            signal.raise_signal(caught[0])

@@ -1,0 +1,65 @@
+"""The store's tables and the migrations between their versions."""
+
+from duckdb import DuckDBPyConnection
+
+# No indexes or keys: they would take twenty times the space of the results. The writer keeps
+# ids unique, inside transactions that exclude all other processes.
+_VERSION_1 = """
+CREATE TABLE kerneltrend (schema_version INTEGER NOT NULL);
+INSERT INTO kerneltrend VALUES (0);
+
+CREATE TABLE commits (
+    hash VARCHAR NOT NULL, parents VARCHAR[] NOT NULL, subject VARCHAR NOT NULL,
+    author VARCHAR NOT NULL, date TIMESTAMP, in_git BOOLEAN NOT NULL
+);
+CREATE TABLE refs (name VARCHAR NOT NULL, kind VARCHAR NOT NULL, commit_hash VARCHAR NOT NULL);
+CREATE TABLE machines (id INTEGER NOT NULL, name VARCHAR NOT NULL, processor VARCHAR NOT NULL);
+CREATE TABLE environments (id INTEGER NOT NULL, versions VARCHAR NOT NULL);
+CREATE TABLE runs (
+    id INTEGER NOT NULL, uid VARCHAR NOT NULL, commit_hash VARCHAR NOT NULL,
+    machine_id INTEGER NOT NULL, environment_id INTEGER NOT NULL, started TIMESTAMP,
+    purpose VARCHAR NOT NULL, dirty BOOLEAN NOT NULL, suite VARCHAR, suite_hash VARCHAR,
+    selection VARCHAR, complete BOOLEAN NOT NULL, failure VARCHAR, digest VARCHAR
+);
+CREATE TABLE series (
+    id INTEGER NOT NULL, machine_id INTEGER NOT NULL, suite VARCHAR NOT NULL,
+    kernel VARCHAR NOT NULL, params VARCHAR NOT NULL, metric VARCHAR NOT NULL,
+    unit VARCHAR NOT NULL, better VARCHAR NOT NULL
+);
+CREATE TABLE results (
+    run_id INTEGER NOT NULL, series_id INTEGER NOT NULL, status VARCHAR NOT NULL, value DOUBLE,
+    reason VARCHAR, spread DOUBLE, flops DOUBLE, bytes DOUBLE, checked BOOLEAN, timer VARCHAR,
+    calls BIGINT, telemetry VARCHAR, rounds DOUBLE[], samples DOUBLE[]
+);
+
+CREATE VIEW measurements AS
+SELECT runs.commit_hash AS "commit", machines.name AS machine, series.suite, kernel, params,
+       value, unit, metric, status, runs.uid AS run, runs.started AS date, reason, better,
+       spread, flops, bytes, checked, timer, calls, purpose, dirty, processor,
+       environments.versions AS environment, telemetry, rounds, samples
+FROM results
+JOIN runs ON runs.id = run_id
+JOIN series ON series.id = series_id
+JOIN machines ON machines.id = runs.machine_id
+JOIN environments ON environments.id = environment_id;
+"""
+
+# Script N takes a store from version N to N + 1. A released script never changes.
+MIGRATIONS = [_VERSION_1]
+
+
+def stored_version(db: DuckDBPyConnection) -> int | None:
+    """The file's schema version: 0 for an empty database, None for somebody else's."""
+    tables = {name for (name,) in db.execute("SELECT table_name FROM duckdb_tables()").fetchall()}
+    if "kerneltrend" not in tables:
+        return None if tables else 0
+    return int(db.execute("SELECT schema_version FROM kerneltrend").fetchall()[0][0])
+
+
+def migrate(db: DuckDBPyConnection, version: int) -> None:
+    """Bring a store up to date, wholly or not at all."""
+    db.begin()
+    for script in MIGRATIONS[version:]:
+        db.execute(script)
+    db.execute(f"UPDATE kerneltrend SET schema_version = {len(MIGRATIONS)}")
+    db.commit()

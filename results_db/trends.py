@@ -1,0 +1,186 @@
+"""Reading the store as series of points, in the order of the commit history."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from duckdb import DuckDBPyConnection
+from numpy.typing import NDArray
+
+from results_db.analysis.environments import in_sequence
+from results_db.connection import reading
+from results_db.history import History, arrange
+from results_db.names import natural_key, parse_pairs
+from results_db.records import Case, Commit, Machine, Ref, Status
+
+STATUSES = list(Status)
+_IN_TRENDS = "NOT dirty AND purpose <> 'comparison'"
+
+
+class Setting(NamedTuple):
+    """How a point was measured. Points of different settings are never blended."""
+
+    environment: str
+    timer: str
+
+    def facts(self) -> dict[str, str]:
+        return parse_pairs(self.environment) | ({"timer": self.timer} if self.timer else {})
+
+    def changes_since(self, before: "Setting") -> list[str]:
+        old, new = before.facts(), self.facts()
+        return [
+            f"{key} {old.get(key, 'none')} → {new.get(key, 'none')}"
+            for key in sorted(old | new)
+            if old.get(key) != new.get(key)
+        ]
+
+
+class RunSummary(NamedTuple):
+    commit: str
+    machine: Machine
+    environment: str
+    started: datetime | None
+    purpose: str
+    dirty: bool
+    complete: bool
+    suite: str | None
+    failure: str | None
+    results: int
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """One case, metric and machine. The arrays hold a point each, by commit, then run time."""
+
+    case: Case
+    metric: str
+    unit: str
+    higher_is_better: bool
+    machine: Machine
+    checked: bool | None  # at the newest run
+    position: NDArray[np.int32]  # in History.commits
+    value: NDArray[np.float64]  # NaN unless the status is ok
+    spread: NDArray[np.float32]  # NaN if unknown
+    status: NDArray[np.uint8]  # in STATUSES
+    setting: NDArray[np.int32]  # in Trends.settings
+    on_line: NDArray[np.bool_]  # False: measured out of turn, in another environment
+    flops: NDArray[np.float64]
+    bytes: NDArray[np.float64]
+    reasons: dict[int, str]  # by index, for the points that are not ok
+
+
+@dataclass(frozen=True)
+class Trends:
+    history: History
+    series: list[Series]
+    settings: list[Setting]
+    runs: list[RunSummary]  # dirty ones too
+
+
+def load_trends(path: Path) -> Trends:
+    with reading(path) as db:
+        runs = _runs(db)
+        commits = [
+            Commit(name, tuple(parents), *rest)
+            for name, parents, *rest in db.execute("FROM commits ORDER BY rowid").fetchall()
+        ]
+        refs = [Ref(*row) for row in db.execute("FROM refs").fetchall()]
+        history = arrange(commits, refs, {run.commit for run in runs})
+        hashes = pd.Series([commit.hash for commit in history.commits], dtype=object)
+        db.register("positions", pd.DataFrame({"hash": hashes, "position": range(len(hashes))}))
+        settings, series = _series(db, history)
+    series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
+    return Trends(history, series, settings, runs)
+
+
+def _runs(db: DuckDBPyConnection) -> list[RunSummary]:
+    rows = db.execute("""
+        SELECT commit_hash, name, processor, versions, started, purpose, dirty, complete, suite,
+               failure, coalesce(results, 0)
+        FROM runs
+        JOIN machines ON machines.id = machine_id
+        JOIN environments ON environments.id = environment_id
+        LEFT JOIN (SELECT run_id, count(*) AS results FROM results GROUP BY 1) ON run_id = runs.id
+        ORDER BY started NULLS FIRST, uid""").fetchall()
+    return [RunSummary(commit, Machine(name, model), *rest) for commit, name, model, *rest in rows]
+
+
+def _series(db: DuckDBPyConnection, history: History) -> tuple[list[Setting], list[Series]]:
+    db.execute(f"""
+        CREATE TEMP TABLE trend_runs AS
+        SELECT runs.id AS run_id, position::INTEGER AS position, versions,
+               (dense_rank() OVER (ORDER BY versions))::INTEGER AS environment,
+               (row_number() OVER (ORDER BY started NULLS FIRST, position, uid))::INTEGER AS turn
+        FROM runs
+        JOIN positions ON hash::VARCHAR = commit_hash
+        JOIN environments ON environments.id = environment_id
+        WHERE {_IN_TRENDS};
+
+        CREATE TEMP TABLE settings AS
+        SELECT *, (row_number() OVER (ORDER BY environment, timer) - 1)::INTEGER AS setting
+        FROM (SELECT DISTINCT environment, versions, coalesce(timer, '') AS timer
+              FROM results JOIN trend_runs USING (run_id));
+
+        CREATE TEMP VIEW placed AS
+        SELECT results.* REPLACE (
+                   (list_position({[status.value for status in STATUSES]}, status) - 1)::UTINYINT
+                   AS status),
+               position, turn, setting
+        FROM results
+        JOIN trend_runs USING (run_id)
+        JOIN settings ON settings.environment = trend_runs.environment
+                     AND settings.timer = coalesce(results.timer, '')""")
+    setting_rows = db.execute(
+        "SELECT versions, timer, environment FROM settings ORDER BY setting"
+    ).fetchall()
+    environment_of = np.array([row[2] for row in setting_rows], np.int32)
+    points = db.execute("""
+        SELECT series_id, position, setting, status, max(turn) AS turn,
+               coalesce(median(value), 'nan') AS value,
+               coalesce(median(spread), 'nan')::FLOAT AS spread,
+               coalesce(max(flops), 'nan') AS flops, coalesce(max(bytes), 'nan') AS bytes
+        FROM placed GROUP BY ALL ORDER BY series_id, position, turn""").fetchnumpy()
+    columns = {name: np.asarray(column) for name, column in points.items()}
+    reasons = {
+        (series_id, turn): reason
+        for series_id, turn, reason in db.execute(
+            "SELECT series_id, turn, reason FROM placed WHERE status > 0"
+        ).fetchall()
+    }
+    described = db.execute("""
+        SELECT series.id, suite, kernel, params, metric, unit, better = 'higher', name, processor,
+               checked
+        FROM series
+        JOIN machines ON machines.id = machine_id
+        JOIN (SELECT series_id, arg_max(checked, turn) AS checked FROM placed GROUP BY 1)
+          ON series_id = series.id
+        ORDER BY series.id""").fetchall()
+    edges = np.searchsorted(columns["series_id"], [*(row[0] for row in described), 2**31 - 1])
+
+    series = []
+    for row, start, end in zip(described, edges, edges[1:], strict=False):
+        series_id, suite, kernel, params, metric, unit, higher, name, processor, checked = row
+        own = {name: column[start:end] for name, column in columns.items()}
+        turn = own.pop("turn")
+        del own["series_id"]
+        on_line = np.ones(end - start, bool)
+        trunk = slice(int(np.searchsorted(own["position"], history.trunk_length)))
+        on_line[trunk] = in_sequence(environment_of[own["setting"][trunk]], turn[trunk])
+        failures = np.flatnonzero(own["status"]).tolist()
+        series.append(
+            Series(
+                Case(suite, kernel, params),
+                metric,
+                unit,
+                higher,
+                Machine(name, processor),
+                checked,
+                on_line=on_line,
+                reasons={i: reasons[series_id, int(turn[i])] or "" for i in failures},
+                **own,
+            )
+        )
+    return [Setting(*row[:2]) for row in setting_rows], series

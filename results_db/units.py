@@ -1,0 +1,74 @@
+"""Reading and showing units. Times are stored in seconds; other units stay as they came."""
+
+import math
+import re
+
+SECONDS = "s"
+
+_TIME_SPELLINGS = {
+    10**12: "ps psec picosecond",
+    10**9: "ns nsec nanosecond nano",
+    10**6: "us usec microsecond micro",
+    10**3: "ms msec millisecond milli",
+    1: "s sec second",
+}
+# (multiplier, divisor), both whole, so that 990 ns becomes exactly the double nearest 9.9e-7.
+_TO_SECONDS = {
+    spelling: (1, divisor)
+    for divisor, spellings in _TIME_SPELLINGS.items()
+    for spelling in spellings.split()
+} | {"min": (60, 1), "minute": (60, 1), "h": (3600, 1), "hour": (3600, 1)}
+_PER_CALL = re.compile(r"\s*(/|per )\s*(op|iter|iteration|call|it)$")
+_RATE = re.compile(r"((/|per[ _])\s*([mnu]?s|sec|second|min)|flops|ops|hz|fps|bps|qps)$")
+_TIME_STEPS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+
+
+def _plain(unit: str) -> str:
+    return re.sub("[\u00b5\u03bc]", "u", unit.strip().lower())
+
+
+def seconds_fraction(unit: str) -> tuple[int, int] | None:
+    """The multiplier and divisor that turn a time unit into seconds; None for other units."""
+    name = _PER_CALL.sub("", _plain(unit)).rstrip(".")
+    return _TO_SECONDS.get(name) or (
+        _TO_SECONDS.get(name.removesuffix("s")) if len(name) > 3 else None
+    )
+
+
+def to_stored(value: float, unit: str) -> tuple[float, str]:
+    """A value and its unit as the store keeps them."""
+    fraction = seconds_fraction(unit)
+    return (value * fraction[0] / fraction[1], SECONDS) if fraction else (value, unit.strip())
+
+
+def is_rate(unit: str) -> bool:
+    """Whether a unit counts something per time, so that higher is better."""
+    return _RATE.search(_plain(unit)) is not None
+
+
+def default_metric(unit: str) -> str:
+    """The name of a figure that came with a unit but no name."""
+    if seconds_fraction(unit):
+        return "time"
+    return "throughput" if is_rate(unit) else "value"
+
+
+def format_number(value: float) -> str:
+    """Three significant digits, or the whole number from 1,000 on."""
+    size = abs(float(f"{value:.3g}"))
+    if size == 0 or not 1e-3 <= size < 1e9:
+        return f"{value:.3g}"
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(size)))}f}"
+
+
+def format_value(value: float, unit: str) -> str:
+    """A value in the unit that suits its size: 0.0000123 s gives "12.3 µs"."""
+    if unit == SECONDS and value:
+        size = abs(float(f"{value:.3g}"))
+        scale, unit = next((step for step in _TIME_STEPS if size >= step[0]), _TIME_STEPS[-1])
+        value /= scale
+    return f"{format_number(value)} {unit}".rstrip()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

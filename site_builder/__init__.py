@@ -1,0 +1,1 @@
+"""Turns stored results into a static site. It never measures, and never calls git."""

@@ -1,0 +1,62 @@
+"""File names and links. They are part of the public interface: people bookmark them."""
+
+import hashlib
+import re
+from urllib.parse import quote
+
+from results_db.names import parse_pairs
+from results_db.records import Machine
+from results_db.trends import Series
+
+_HASH = re.compile("[0-9a-f]{7,64}")
+
+
+def _slug(*names: str) -> str:
+    """Readable, short, safe on any disk or host, and distinct for distinct names."""
+    words = "-".join(re.findall("[a-z0-9]+", " ".join(names).lower()))[:60].rstrip("-")
+    digest = hashlib.blake2b("\0".join(names).encode(), digest_size=4).hexdigest()
+    return f"{words or 'x'}-{digest}"
+
+
+def kernel_id(suite: str, kernel: str) -> str:
+    return _slug(suite, kernel)
+
+
+def commit_id(commit: str) -> str:
+    return commit if _HASH.fullmatch(commit) else _slug(commit)
+
+
+def short_commit(commit: str) -> str:
+    return commit[:8] if _HASH.fullmatch(commit) else commit
+
+
+def commit_page(commit: str) -> str:
+    return f"commits/{commit_id(commit)}.html"
+
+
+def kernel_page(suite: str, kernel: str) -> str:
+    return f"kernel.html#kernel={kernel_id(suite, kernel)}"
+
+
+def series_page(series: Series, machine_label: str) -> str:
+    """The kernel's page, narrowed to one series."""
+    choices = {f"p.{key}": value for key, value in parse_pairs(series.case.params).items()}
+    choices |= {"machine": machine_label, "metric": metric_label(series)}
+    narrowing = "".join(f"&{quote(k, safe='')}={quote(v, safe='')}" for k, v in choices.items())
+    return kernel_page(*series.case[:2]) + narrowing
+
+
+def metric_label(series: Series) -> str:
+    plain = not series.unit or (series.metric, series.unit) == ("time", "s")
+    return series.metric if plain else f"{series.metric} ({series.unit})"
+
+
+def machine_labels(machines: set[Machine]) -> dict[Machine, str]:
+    """A machine's name, with its processor where the name serves several."""
+    names = [machine.name for machine in machines]
+    return {
+        machine: machine.name
+        if names.count(machine.name) == 1
+        else f"{machine.name} ({machine.processor or 'unknown processor'})"
+        for machine in sorted(machines)
+    }

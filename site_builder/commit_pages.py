@@ -1,0 +1,82 @@
+"""What a commit's page says: what moved against the measured commit before it, and what failed."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from results_db.records import Commit, Status
+from results_db.trends import STATUSES, RunSummary, Series
+from site_builder.overview import FAILED, Overview, Points
+
+_MOST_ROWS = 50  # the page's full table, which loads its own data, has the rest
+
+
+class Move(NamedTuple):
+    series: Series
+    before: float
+    after: float
+    threshold: float
+    worse: bool
+    base: Commit
+    setting_changes: list[str]
+
+
+class Failure(NamedTuple):
+    series: Series
+    status: Status
+    reason: str
+
+
+def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
+    history = overview.history
+    runs: dict[str, list[RunSummary]] = {}
+    for run in overview.trends.runs:
+        runs.setdefault(run.commit, []).append(run)
+    child = {parent: index for index, parent in reversed(list(enumerate(history.parent)))}
+
+    for position, commit in enumerate(history.commits):
+        points = overview.at_commit(position)
+        moved = points[points["verdict"] != 0]
+        size = np.nan_to_num(np.abs(np.log(moved["ratio"])), nan=np.inf)
+        ranked = moved[np.lexsort((-size, -moved["verdict"]))]
+        failed = points[FAILED[points["status"]] & points["stands"]]
+        bases = np.unique(points["base_position"][points["base"] >= 0])[::-1]
+        parent = history.parent[position]
+        yield (
+            commit,
+            {
+                "position": position,
+                "on_trunk": position < history.trunk_length,
+                "older": history.commits[parent] if parent >= 0 else None,
+                "newer": history.commits[child[position]] if position in child else None,
+                "runs": runs.get(commit.hash, []),
+                "results": int(points["stands"].sum()),
+                "bases": [history.commits[base] for base in bases if base != position],
+                "moves": [_move(overview, point) for point in ranked[:_MOST_ROWS]],
+                "move_count": len(moved),
+                "failures": [_failure(overview, point) for point in failed[:_MOST_ROWS]],
+                "failure_count": len(failed),
+            },
+        )
+
+
+def _move(overview: Overview, point: Points) -> Move:
+    series, settings = overview.series[int(point["series"])], overview.trends.settings
+    base, index = int(point["base"]), int(point["index"])
+    return Move(
+        series,
+        float(series.value[base]),
+        float(series.value[index]),
+        float(point["threshold"]),
+        bool(point["verdict"] > 0),
+        overview.history.commits[int(point["base_position"])],
+        []
+        if point["same_setting"]
+        else settings[series.setting[index]].changes_since(settings[series.setting[base]]),
+    )
+
+
+def _failure(overview: Overview, point: Points) -> Failure:
+    series = overview.series[int(point["series"])]
+    return Failure(series, STATUSES[int(point["status"])], series.reasons[int(point["index"])])

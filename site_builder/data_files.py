@@ -1,0 +1,119 @@
+"""The site's data, cut both ways so that a page loads only what it shows.
+
+A file for each kernel holds its series, and a file for each commit holds its results. They are
+scripts, because a page opened from disk may not fetch.
+"""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC
+from typing import Any
+
+import numpy as np
+
+from results_db.names import parse_pairs
+from results_db.trends import STATUSES, Series
+from site_builder import packing
+from site_builder.addresses import commit_id, metric_label
+from site_builder.overview import Kernel, Overview
+
+
+def data_files(overview: Overview) -> Iterator[tuple[str, str]]:
+    """Each file's path and text."""
+    for name, content in _contents(overview):
+        text = json.dumps(content, separators=(",", ":"), allow_nan=False)
+        # As a string: browsers parse JSON faster than code, and "__proto__" stays a key.
+        yield f"data/{name}.js", f"KT.receive({json.dumps(name)},{json.dumps(text)})\n"
+
+
+def _contents(overview: Overview) -> Iterator[tuple[str, Any]]:
+    exponents = np.array([packing.exponent_for(series.value) for series in overview.series], int)
+    yield "history", _history(overview)
+    yield "kernels", [[kernel.id, kernel.suite, kernel.name] for kernel in overview.kernels]
+    yield (
+        "series",
+        [
+            _identity(overview, overview.series[number]) | {"kernel": index, "exponent": exponent}
+            for index, kernel in enumerate(overview.kernels)
+            for number, exponent in zip(
+                kernel.series, exponents[kernel.series].tolist(), strict=True
+            )
+        ],
+    )
+    for kernel in overview.kernels:
+        yield f"kernels/{kernel.id}", _kernel(overview, kernel, exponents.tolist())
+    for position, commit in enumerate(overview.history.commits):
+        points = overview.at_commit(position)
+        if len(points := points[points["stands"]]):
+            compared = points["base_position"] != position
+            yield (
+                f"commits/{commit_id(commit.hash)}",
+                {
+                    "series": packing.steps(points["series"]),
+                    "status": packing.runs(points["status"]),
+                    "value": packing.multiples(points["value"], exponents[points["series"]]),
+                    "base": packing.runs(np.where(compared, points["base_position"], -1)),
+                },
+            )
+
+
+def _history(overview: Overview) -> dict[str, Any]:
+    history = overview.history
+    commits = history.commits
+    authors = {name: i for i, name in enumerate(dict.fromkeys(c.author for c in commits))}
+    unbuilt = {run.commit for run in overview.trends.runs if run.failure}
+    return {
+        "id": [commit_id(c.hash) for c in commits],
+        "names": {i: c.hash for i, c in enumerate(commits) if commit_id(c.hash) != c.hash},
+        "subject": [c.subject[:200] for c in commits],
+        "authors": list(authors),
+        "author": [authors[c.author] for c in commits],
+        "time": [c.date and int(c.date.replace(tzinfo=UTC).timestamp()) for c in commits],
+        "parent": packing.steps(np.array(history.parent, int)),
+        "tags": {i: history.tags[c.hash] for i, c in enumerate(commits) if c.hash in history.tags},
+        "unbuilt": [i for i, c in enumerate(commits) if c.hash in unbuilt],
+        "lines": history.lines,
+        "trunkLength": history.trunk_length,
+        "statuses": STATUSES,
+        "counts": {
+            name: packing.runs(np.array(counts, int))
+            for name, counts in overview.counts_by_commit().items()
+        },
+    }
+
+
+def _identity(overview: Overview, series: Series) -> dict[str, Any]:
+    return {
+        "params": list(parse_pairs(series.case.params).items()),
+        "machine": overview.machines[series.machine],
+        "metric": metric_label(series),
+        "unit": series.unit,
+    } | ({"higher": True} if series.higher_is_better else {})
+
+
+def _kernel(overview: Overview, kernel: Kernel, exponents: list[int]) -> dict[str, Any]:
+    members = [(overview.series[number], exponents[number]) for number in kernel.series]
+    used = np.unique(np.concatenate([series.setting for series, _ in members]))
+    reasons: dict[str, int] = {}
+    packed = [
+        _identity(overview, series)
+        | {
+            "checked": series.checked,
+            "exponent": exponent,
+            "position": packing.steps(series.position),
+            "value": packing.multiples(series.value, exponent),
+            "spread": packing.per_mille(series.spread),
+            "status": packing.runs(series.status),
+            "setting": packing.runs(np.searchsorted(used, series.setting)),
+            "onLine": packing.runs(series.on_line.astype(int)),
+            "flops": packing.runs(np.nan_to_num(series.flops)),
+            "bytes": packing.runs(np.nan_to_num(series.bytes)),
+            "reason": {
+                index: reasons.setdefault(text, len(reasons))
+                for index, text in series.reasons.items()
+            },
+        }
+        for series, exponent in members
+    ]
+    settings = [overview.trends.settings[number].facts() for number in used]
+    return {"series": packed, "settings": settings, "reasons": list(reasons)}

@@ -1,0 +1,108 @@
+// Loading the site's data files, and undoing the packing of site_builder/packing.py.
+"use strict";
+
+window.KT = (() => {
+  const root = document.documentElement.dataset.root;
+  const scripts = new Map();
+  const received = new Map();
+
+  // Script tags rather than fetch, which a page opened from disk may not use.
+  function script(path) {
+    if (!scripts.has(path)) {
+      scripts.set(path, new Promise((resolve, reject) => {
+        const tag = document.createElement("script");
+        tag.src = root + path;
+        tag.onload = resolve;
+        tag.onerror = () => {
+          scripts.delete(path);
+          reject(new Error(`${path} could not be loaded. If the site was rebuilt, reload the page.`));
+        };
+        document.head.append(tag);
+      }));
+    }
+    return scripts.get(path);
+  }
+
+  const unpacked = new Map();
+  async function load(name, unpack = (data) => data) {
+    await script(`data/${name}.js`);
+    if (!unpacked.has(name)) unpacked.set(name, unpack(JSON.parse(received.get(name))));
+    return unpacked.get(name);
+  }
+
+  function runs(packed) {
+    const values = [];
+    for (let i = 0; i < packed.length; i += 2) {
+      for (let n = 0; n < packed[i + 1]; n++) values.push(packed[i]);
+    }
+    return values;
+  }
+
+  function steps(packed) {
+    let sum = 0;
+    return runs(packed).map((step) => (sum += step));
+  }
+
+  // Dividing by an exact power of ten gives the nearest double; multiplying by 1e-9 does not.
+  const scaled = (whole, exponent) => (exponent < 0 ? whole / 10 ** -exponent : whole * 10 ** exponent);
+
+  const history = () => load("history", (data) => {
+    const parent = steps(data.parent);
+    const counts = Object.entries(data.counts).map(([name, packed]) => [name, runs(packed)]);
+    const unbuilt = new Set(data.unbuilt);
+    const commits = data.id.map((id, position) => ({
+      id,
+      position,
+      short: data.names[position] ?? id.slice(0, 8),
+      page: `${root}commits/${id}.html`,
+      subject: data.subject[position],
+      author: data.authors[data.author[position]],
+      time: data.time[position],
+      parent: parent[position],
+      tags: data.tags[position] ?? [],
+      unbuilt: unbuilt.has(position),
+      ...Object.fromEntries(counts.map(([name, column]) => [name, column[position]])),
+    }));
+    const lines = data.lines.map(([name, tip]) => ({ name, tip }));
+    function along(line) {
+      const chain = [];
+      for (let at = line?.tip ?? -1; at >= 0; at = parent[at]) chain.push(commits[at]);
+      return chain.reverse();
+    }
+    return { commits, lines, along, statuses: data.statuses, trunkLength: data.trunkLength };
+  });
+
+  const kernels = () => load("kernels", (rows) => rows.map(([id, suite, name]) => ({ id, suite, name })));
+
+  const kernel = (id) => load(`kernels/${id}`, (data) => ({
+    settings: data.settings,
+    series: data.series.map((series) => ({
+      ...series,
+      params: new Map(series.params),
+      position: steps(series.position),
+      value: series.value.map((whole) => scaled(whole, series.exponent)),
+      spread: (series.spread ?? []).map((perMille) => (perMille < 0 ? undefined : perMille / 1000)),
+      reason: (index) => data.reasons[series.reason[index]],
+      ...Object.fromEntries(
+        ["status", "setting", "onLine", "flops", "bytes"].map((name) => [name, runs(series[name])]),
+      ),
+    })),
+  }));
+
+  const series = () => load("series", (rows) => rows.map((row) => ({ ...row, params: new Map(row.params) })));
+
+  // A commit's results, by the number of their series.
+  async function results(commit) {
+    const [all] = await Promise.all([series(), script(`data/commits/${commit.id}.js`)]);
+    return load(`commits/${commit.id}`, (data) => {
+      const [status, base] = [runs(data.status), runs(data.base)];
+      return new Map(steps(data.series).map((number, i) => [
+        number,
+        { status: status[i], base: base[i], value: scaled(data.value[i], all[number].exponent) },
+      ]));
+    });
+  }
+
+  const receive = (name, json) => received.set(name, json);
+  return { root, receive, data: { script, history, kernels, kernel, series, results } };
+})();

@@ -1,0 +1,45 @@
+// Numbers, units and dates, spelt as results_db/units.py spells them.
+"use strict";
+
+KT.format = (() => {
+  const TIME_UNITS = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
+  const rounded = (value) => Math.abs(Number(value.toPrecision(3)));
+
+  function number(value) {
+    const size = rounded(value);
+    if (size === 0 || size < 1e-3 || size >= 1e9) return size ? value.toExponential(2) : "0";
+    const digits = Math.max(0, 2 - Math.floor(Math.log10(size)));
+    const [whole, fraction] = value.toFixed(digits).split(".");
+    return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? `.${fraction}` : "");
+  }
+
+  // The divisor and name of the unit that suits a value.
+  function unitFor(value, unit) {
+    if (unit !== "s" || !value) return [1, unit];
+    return TIME_UNITS.find(([scale]) => rounded(value) >= scale) ?? TIME_UNITS.at(-1);
+  }
+
+  function value(amount, unit) {
+    const [scale, name] = unitFor(amount, unit);
+    return `${number(amount / scale)} ${name}`.trim();
+  }
+
+  function change(after, before) {
+    if (after === before) return "0.0%";
+    if (before <= 0 || after < 0) return "changed";
+    const ratio = after / before;
+    if (ratio >= 2) return `${ratio.toFixed(1)}×`;
+    return `${ratio < 1 ? "−" : "+"}${(Math.abs(ratio - 1) * 100).toFixed(1)}%`;
+  }
+
+  return {
+    number,
+    unitFor,
+    value,
+    change,
+    spread: (fraction) => (fraction === undefined ? "" : `±${(fraction * 100).toFixed(1)}%`),
+    day: (seconds) => (seconds === null ? "" : new Date(seconds * 1000).toISOString().slice(0, 10)),
+    counted: (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`,
+    pairs: (entries) => [...entries].map(([key, text]) => `${key}=${text}`).join(" "),
+  };
+})();

@@ -1,0 +1,98 @@
+// Building elements, and keeping every choice in the URL. Text only ever enters as text nodes.
+"use strict";
+
+KT.view = (() => {
+  function el(tag, attributes, ...children) {
+    const element = document.createElement(tag);
+    for (const [name, value] of Object.entries(attributes ?? {})) {
+      if (name.startsWith("on")) element[name] = value;
+      else if (value !== undefined && value !== null) element.setAttribute(name, value);
+    }
+    element.append(...children.flat().filter((child) => child || child === 0));
+    return element;
+  }
+
+  const choices = () => new URLSearchParams(location.hash.slice(1));
+
+  // Each change is a list of values, one value, or null to drop the choice.
+  function hashWith(changes, from = choices()) {
+    for (const [key, value] of Object.entries(changes)) {
+      from.delete(key);
+      for (const each of [value ?? []].flat()) from.append(key, each);
+    }
+    return `#${from}`;
+  }
+
+  function choose(changes) {
+    location.hash = hashWith(changes);
+  }
+
+  // Draws now and whenever the URL changes. The keyboard's focus survives the redrawing.
+  function show(draw) {
+    async function redraw() {
+      const focused = document.activeElement?.dataset.key;
+      try {
+        await draw(choices());
+      } catch (error) {
+        document.querySelector("main").prepend(el("p", { class: "notice", role: "alert" }, error.message));
+        throw error;
+      }
+      if (focused) document.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus();
+    }
+    addEventListener("hashchange", redraw);
+    redraw();
+    return redraw;
+  }
+
+  // Options are [value, label] pairs.
+  function select(label, options, current, onChange) {
+    const list = el("select", { "data-key": label, onchange: () => onChange(list.value) },
+      options.map(([value, text]) => el("option", { value }, text)));
+    list.value = current;
+    return el("label", null, label, list);
+  }
+
+  function buttons(label, options, isPressed, onPress) {
+    return el("fieldset", null, el("legend", null, label), options.map(([value, text]) => el("button", {
+      type: "button",
+      "data-key": `${label}:${value}`,
+      "aria-pressed": String(isPressed(value)),
+      onclick: () => onPress(value),
+    }, text)));
+  }
+
+  function branchSelect(history, line) {
+    const names = history.lines.map(({ name }) => [name, name]);
+    return names.length > 1 && select("Branch", names, line.name, (branch) => choose({ branch }));
+  }
+
+  // Columns are [title, class] pairs. Long tables grow on request.
+  function table(columns, items, cellsOf, pageSize = 200) {
+    const body = el("tbody");
+    const button = el("button", { type: "button", onclick: addRows });
+    const more = el("div", { class: "more" }, button);
+    function addRows() {
+      for (const item of items.slice(body.rows.length, body.rows.length + pageSize)) {
+        const cells = cellsOf(item);
+        body.append(el("tr", null, columns.map(([, style], i) => el("td", { class: style }, cells[i]))));
+      }
+      const left = items.length - body.rows.length;
+      more.hidden = left === 0;
+      button.textContent = `Show ${Math.min(left, pageSize)} more of ${left.toLocaleString("en")}`;
+    }
+    addRows();
+    const titles = columns.map(([title, style]) => el("th", { class: style }, title));
+    return [el("table", null, el("thead", null, el("tr", null, titles)), body), more];
+  }
+
+  const pill = (style, text) => el("span", { class: `pill ${style}` }, text);
+  const statusPill = (status) => pill(status === "skipped" ? "" : "bad", status);
+
+  function seriesLink(kernel, series) {
+    const params = [...series.params].map(([key, value]) => [`p.${key}`, value]);
+    const wanted = { kernel: kernel.id, ...Object.fromEntries(params), machine: series.machine, metric: series.metric };
+    return `${KT.root}kernel.html${hashWith(wanted, new URLSearchParams())}`;
+  }
+
+  return { el, choices, hashWith, choose, show, select, buttons, branchSelect, table, pill, statusPill, seriesLink };
+})();

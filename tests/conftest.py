@@ -1,0 +1,38 @@
+import functools
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+from support import Sandbox
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+os.environ.update(
+    GIT_CONFIG_GLOBAL=os.devnull,
+    GIT_CONFIG_NOSYSTEM="1",
+    GIT_AUTHOR_NAME="Test Author",
+    GIT_AUTHOR_EMAIL="author@example.invalid",
+    GIT_COMMITTER_NAME="Test Author",
+    GIT_COMMITTER_EMAIL="author@example.invalid",
+)
+
+
+@functools.cache
+def has_gpu():
+    # In another process: a context in this one would count as a rival on the GPU.
+    probe = [sys.executable, "-c", "import cupy; cupy.cuda.runtime.getDeviceCount()"]
+    return subprocess.run(probe, capture_output=True).returncode == 0
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A git repository without commits. Call it to run kerneltrend there."""
+    return Sandbox(tmp_path / "my project")

@@ -1,0 +1,117 @@
+"""A scratch project, driven as a user drives one: real git, and the real command."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+import kerneltrend as kt
+
+ROOT = Path(__file__).resolve().parents[1]
+COMMAND = [sys.executable, "-m", "kerneltrend"]
+QUICK = ["--rounds", "1", "--budget", "0.01"]
+HEADER = "commit,machine,suite,kernel,params,value,unit"
+SUITE_IMPORTS = "import os, subprocess, sys, time\nimport numpy as np\nimport kerneltrend as kt\n"
+
+
+def sample(relative):
+    """Another project's real file, which is not ours to ship."""
+    path = Path(os.environ.get("KERNELTREND_SAMPLES", ROOT.parent / "shared" / "samples"), relative)
+    if not path.exists():
+        pytest.skip("the sample files are not here")
+    return path
+
+
+class Sandbox:
+    def __init__(self, root, repository=True):
+        self.root = root
+        self.variables = {}
+        root.mkdir(parents=True, exist_ok=True)
+        if repository:
+            self.git("init", "--quiet", "--initial-branch=main")
+
+    @property
+    def store(self):
+        return self.root / ".kerneltrend" / "results.duckdb"
+
+    def git(self, *arguments, **variables):
+        done = subprocess.run(
+            ["git", *arguments], cwd=self.root, capture_output=True, text=True,
+            env=os.environ | variables,
+        )  # fmt: skip
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+        return path
+
+    def suite(self, body, name="bench.py"):
+        return self.write(name, SUITE_IMPORTS + textwrap.dedent(body))
+
+    def commit(self, subject="A change", date=None):
+        self.git("add", "--all")
+        dates = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date} if date else {}
+        self.git("commit", "--quiet", "--allow-empty", "-m", subject, **dates)
+        return self.git("rev-parse", "HEAD")
+
+    def commits(self, count):
+        return [self.commit(f"Change {number}") for number in range(count)]
+
+    def start(self, *arguments):
+        return subprocess.Popen(
+            [*COMMAND, *map(str, arguments)], cwd=self.root, env=os.environ | self.variables,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+        )  # fmt: skip
+
+    def __call__(self, *arguments, status=0, stdin=None):
+        process = self.start(*arguments)
+        out, err = process.communicate(stdin)
+        assert "Traceback" not in err, err
+        assert process.returncode == status, f"exit {process.returncode}\n{out}\n{err}"
+        return subprocess.CompletedProcess(arguments, status, out, err)
+
+    def measure(self, *arguments, status=0):
+        """Run bench.py briefly, and return the store's rows."""
+        self("run", "bench.py", *QUICK, *arguments, status=status)
+        return self.rows()
+
+    def import_rows(self, rows, header=HEADER):
+        self.write(".git/rows.csv", "\n".join([header, *rows]) + "\n")
+        return self("import", ".git/rows.csv")
+
+    def rows(self):
+        return list(kt.load(self.store).itertuples(index=False))
+
+    def json(self, *arguments, status=0):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not JSON")
+
+        output = self(*arguments, "--format", "json", status=status).stdout
+        return json.loads(output, parse_constant=refuse)
+
+
+def by_kernel(rows):
+    return {row.kernel: row for row in rows if row.metric == "time"}
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
