@@ -69,7 +69,7 @@ class Batch:
         status = self.results["status"].astype("category").cat
         statuses = [_hash64(name) for name in status.categories]
         values = np.nan_to_num(self.results["value"].to_numpy(np.float64))
-        rows = _mix(values.astype(np.float32).view(np.uint32).astype(np.uint64))
+        rows = _mix(values.view(np.uint64) >> np.uint64(20))  # the last bits depend on the unit
         rows = _mix(rows ^ np.array(keys, np.uint64)[self.results["quantity"].to_numpy()])
         rows = _mix(rows ^ np.array(statuses, np.uint64)[status.codes.to_numpy()])
         sums = np.zeros(len(self.runs), np.uint64)

@@ -12,6 +12,10 @@ import psutil
 import pytest
 
 import kerneltrend as kt
+from collector.selection import Request
+from collector.suites import built_in_suites
+from collector.worker.bench import Bench
+from collector.worker.messages import Assignment, Job
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-m", "kerneltrend"]
@@ -97,6 +101,14 @@ class Sandbox:
 
         output = self(*arguments, "--format", "json", status=status).stdout
         return json.loads(output, parse_constant=refuse)
+
+
+def measure_built_in(suite, **request):
+    """One brief round in this process, where a test can break a kernel on purpose."""
+    file = str(built_in_suites()[suite])
+    here = str(Path.cwd())
+    bench = Bench(Assignment(suite, file, Request(**request), here, here, [], here))
+    return {case: bench.measure_or_raise(Job(case, 1e-9)) for case in bench.listing.cases}
 
 
 def by_kernel(rows):

@@ -21,6 +21,7 @@ from results_db.export import FORMULA_START
 Cell = TypeVar("Cell")
 
 _HEADER_SEARCH_LINES = 1000
+_CHUNK_ROWS = 200_000
 _LONGEST_HEADER = 1 << 16
 _ESCAPED_FORMULA = re.compile(f"'(?={FORMULA_START})")
 
@@ -64,6 +65,15 @@ def find_header(path: Path, is_header: Callable[[list[str]], bool]) -> Header | 
 def _encoding(path: Path) -> str:
     with path.open("rb") as file:
         return encoding_of(file.read(200))
+
+
+def _floats(cells: NDArray[np.object_]) -> NDArray[np.float64]:
+    return np.where(cells == "", "nan", cells).astype(np.float64)
+
+
+def _codes(cells: NDArray[np.object_], distinct: dict[str, int]) -> NDArray[np.int32]:
+    codes, texts = pd.factorize(cells)
+    return np.array([distinct.setdefault(t, len(distinct)) for t in texts], np.int32).take(codes)
 
 
 class Table:
@@ -130,23 +140,30 @@ class Table:
         return UserError(f"{self._label}, line {line}: {problem}")
 
     def _read(self, numeric: Collection[str]) -> pd.DataFrame:
-        types: dict[Any, Any] = {n: "float64" if n in numeric else "category" for n in self._names}
+        """Numbers for the numeric columns, and categories of text for all the others."""
+        parts: dict[str, list[Any]] = {name: [] for name in self._names}
+        distinct: dict[str, dict[str, int]] = {name: {} for name in self._names}
         try:
             with self._open() as file, warnings.catch_warnings():
                 warnings.simplefilter("error", pd.errors.ParserWarning)
-                return pd.read_csv(
+                # All as text: pandas' own categories would turn the hash 0012345 into a number.
+                for chunk in pd.read_csv(
                     file,
                     sep=self._header.separator,
                     header=None,
                     names=self._names,
                     index_col=False,
-                    dtype=types,
-                    keep_default_na=False,
-                    na_values={name: [""] for name in numeric},
+                    dtype=object,
+                    na_filter=False,
                     skip_blank_lines=False,
                     skipinitialspace=True,
-                    float_precision="round_trip",
-                )
+                    chunksize=_CHUNK_ROWS,
+                ):
+                    for name, column in parts.items():
+                        cells = chunk[name].to_numpy()
+                        column.append(
+                            _floats(cells) if name in numeric else _codes(cells, distinct[name])
+                        )
         except UnicodeDecodeError:
             if self._encoding != "utf-8":
                 raise UserError(f"{self._label} is not {self._encoding} text to its end") from None
@@ -154,6 +171,14 @@ class Table:
             return self._read(numeric)
         except (pd.errors.ParserError, pd.errors.ParserWarning):
             raise self._malformed() from None
+        columns = {
+            name: np.concatenate(column or [np.empty(0, float if name in numeric else int)])
+            for name, column in parts.items()
+        }
+        for name in columns.keys() - numeric:
+            categories = pd.Index(list(distinct[name]), dtype=object)
+            columns[name] = pd.Categorical.from_codes(columns[name], categories)
+        return pd.DataFrame(columns, copy=False)
 
     def _open(self) -> Any:
         """The file, just below its header."""
@@ -189,15 +214,11 @@ class Table:
         if cells.dtype == np.float64:
             return np.asarray(cells.isna() if text == "" else np.zeros(len(cells), bool))
         matches = [cell.strip().lower() == text for cell in cells.cat.categories]
-        return np.array([*matches, text == ""])[cells.cat.codes.to_numpy()]
+        return np.array(matches, bool).take(cells.cat.codes.to_numpy())
 
     def _drop_filler_rows(self) -> None:
         empty, repeated = np.ones(len(self), bool), np.ones(len(self), bool)
         for name, title in zip(self._names, self._header.titles, strict=True):
-            if self._frame[name].dtype != np.float64 and self._frame[name].hasnans:
-                cells = self._frame[name]
-                known = "" in cells.cat.categories
-                self._frame[name] = (cells if known else cells.cat.add_categories("")).fillna("")
             empty &= self._is(name, "")
             if name != self._names[0]:  # which may start with another file's byte-order mark
                 repeated &= self._is(name, title.strip().lower())

@@ -13,6 +13,7 @@ from collector.backends import TimerPlan, open_backend
 from collector.cases import BoundCase, load_kernels, select_cases
 from collector.environment import python_versions
 from collector.sampling import Samples, collect_samples
+from collector.suites import is_built_in
 from collector.timers import Call, Timer, TimerUnfit
 from collector.worker.failures import describe
 from collector.worker.imports import OtherCommit, add_import_paths
@@ -33,7 +34,7 @@ class Bench:
         if self._root != repository:
             self._other_commit = OtherCommit(self._root, repository, import_paths)
             self._other_commit.install()
-        add_import_paths(import_paths, file and file.parent)
+        add_import_paths(import_paths, file.parent if file and not is_built_in(file) else None)
         os.chdir(self._root)
 
         self._backend = open_backend(request.backend, request.device)

@@ -28,7 +28,7 @@ _TYPES = {
 
 # A thread for each element of C. Neighbours belong to neighbouring matrices, so loads coalesce.
 _interleaved = cupy.ElementwiseKernel(
-    "raw T a, raw T b, S alpha, S beta, int64 batch, int64 m, int64 k,"
+    "raw T a, raw T b, raw S scalars, int64 batch, int64 m, int64 k,"
     "int64 a_row, int64 a_inner, int64 b_inner, int64 b_column",
     "T c",
     """
@@ -37,7 +37,7 @@ _interleaved = cupy.ElementwiseKernel(
     for (long long inner = 0; inner < k; ++inner)
         sum += S(a[matrix + row * a_row + inner * a_inner])
              * S(b[matrix + inner * b_inner + column * b_column]);
-    c = T(alpha * sum + beta * S(c));
+    c = T(scalars[0] * sum + scalars[1] * S(c));
     """,
     "gemm_interleaved",
 )
@@ -62,9 +62,8 @@ def gemm_batched_strided(problem: Problem, a: Any, b: Any, c: Any) -> Callable[[
 def gemm_interleaved(problem: Problem, a: Any, b: Any, c: Any) -> Callable[[], Any]:
     left, right = problem.operands(cupy, a, b)
     steps = [stride // c.itemsize for stride in (*left.strides[1:], *right.strides[1:])]
-    scalar = np.dtype(_TYPES[c.dtype.name][1]).type
-    alpha, beta = scalar(problem.alpha), scalar(problem.beta)
-    return partial(_interleaved, a, b, alpha, beta, problem.batch, problem.m, problem.k, *steps, c)
+    scalars = cupy.array([problem.alpha, problem.beta], _TYPES[c.dtype.name][1])
+    return partial(_interleaved, a, b, scalars, problem.batch, problem.m, problem.k, *steps, c)
 
 
 def _call(

@@ -1,0 +1,47 @@
+import statistics
+
+import pytest
+
+from support import Sandbox
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    outside = Sandbox(tmp_path_factory.mktemp("demo"), repository=False)
+    output = outside("demo").stdout
+    return Sandbox(outside.root / "kerneltrend-demo", repository=False), output
+
+
+def test_the_demo_measures_a_history_that_really_changes(demo):
+    project, output = demo
+    hashes = project.git("rev-list", "--reverse", "HEAD").split()
+    rows = project.rows()
+    assert len(hashes) >= 20 and {row.commit for row in rows} == set(hashes)
+    assert (project.root / "site/index.html").as_uri() in output
+
+    def around(subject, kernel):
+        at = hashes.index(project.git("log", "--format=%H", f"--grep={subject}"))
+        own = [row for row in rows if row.kernel == kernel]
+        return [
+            [r for r in own if (hashes.index(r.commit) >= at) == after] for after in (False, True)
+        ]
+
+    def ratio(subject, kernel):
+        before, after = (
+            statistics.median(r.value for r in side) for side in around(subject, kernel)
+        )
+        return after / before
+
+    assert ratio("cancellation", "moving_average") > 2
+    assert ratio("without bincount", "count_labels") > 2
+    assert ratio("matrix product", "squared_distances") < 0.5
+    assert [{r.status for r in side} for side in around("Save a pass", "softmax")] == [
+        {"ok"},
+        {"wrong"},
+    ]
+
+
+def test_the_demo_never_overwrites_the_users_files(project):
+    project.write("mine.txt", "mine")
+    assert "not empty" in project("demo", ".", status=2).stderr
+    assert (project.root / "mine.txt").read_text() == "mine"

@@ -1,0 +1,50 @@
+import signal
+import urllib.request
+
+import pytest
+
+from results_db.trends import load_trends
+from site_builder import site
+
+
+@pytest.fixture
+def measured(project):
+    project.import_rows([f"{project.commit()},m,s,k,,1,s"])
+    return project
+
+
+def test_a_folder_that_we_did_not_make_is_refused(measured):
+    measured.write("docs/mine.txt", "mine")
+    assert "not a site" in measured("build", "-o", "docs", status=2).stderr
+    assert [path.name for path in (measured.root / "docs").iterdir()] == ["mine.txt"]
+
+
+def test_a_rebuild_replaces_the_site_whole_or_not_at_all(measured, monkeypatch):
+    folder, trends = measured.root / "site", load_trends(measured.store)
+    site.build_site(trends, folder, "old")
+    measured.write("site/stale.html", "")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(site, "data_files", lambda overview: (1 / 0 for _ in "x"))
+        site.build_site(trends, folder, "new")
+    assert "· old" in (folder / "index.html").read_text()
+    site.build_site(trends, folder, "new")
+    assert "· new" in (folder / "index.html").read_text() and not (folder / "stale.html").exists()
+    assert {path.name for path in measured.root.iterdir()} == {".git", ".kerneltrend", "site"}
+
+
+def test_without_a_store_build_says_what_to_do(project):
+    assert "`kerneltrend run`" in project("build", status=2).stderr
+
+
+def test_serve_shows_the_store_on_loopback(measured):
+    server = measured.start("serve", "--port", "0")
+    try:
+        address = server.stdout.readline().split()[2]
+        assert address.startswith("http://127.0.0.1:")
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        assert b"A trend needs a second commit" in direct.open(address).read()
+        port = address.strip("/").rpartition(":")[2]
+        assert "another --port" in measured("serve", "--port", port, status=3).stderr
+    finally:
+        server.send_signal(signal.SIGINT)
+        assert "Traceback" not in server.communicate()[1]
