@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from reporting import COMMAND, print_table, timed, verdict
+from reporting import measured_on_gpu, print_table, timed, verdict
 
 import kerneltrend as kt
 
@@ -140,19 +140,13 @@ def peer(folder: Path, function: Callable[..., None], *arguments: str) -> tuple[
     return json.loads(output.read_text()), wall_s
 
 
-def ours(folder: Path, suite: object, *arguments: object) -> tuple[Any, float]:
-    store = Path(tempfile.mkdtemp(dir=folder), "results.duckdb")
-    wall_s = timed([*COMMAND, "run", suite, "--backend", "cuda", "--db", store, *arguments], folder)
-    return kt.load(store), wall_s
-
-
 def nvbench_seconds(state: dict[str, Any], tag: str) -> float:
     found = [each["data"] for each in state["summaries"] if each["tag"] == tag]
     return next(float(item["value"]) for item in found[0] if item["name"] == "value")
 
 
 def accuracy(folder: Path) -> None:
-    frame, _ = ours(folder, Path(__file__).resolve())
+    frame, _ = measured_on_gpu(folder, Path(__file__).resolve())
     print(frame.processor[0], frame.environment[0], sep="\n")
     peers, _ = peer(folder, python_peers)
     states = peer(folder, nvbench, "five")[0]["benchmarks"][0]["states"]
@@ -170,7 +164,9 @@ def accuracy(folder: Path) -> None:
 
 def sweep_cost(folder: Path) -> None:
     (folder / "sweep.csv").write_text("".join(f"n,n,{m},{k},{n},1,0\n" for m, k, n in SWEEP))
-    frame, own_s = ours(folder, "gemm", "--precision", "s", "--", "--params", "sweep.csv")
+    frame, own_s = measured_on_gpu(
+        folder, "gemm", "--precision", "s", "--", "--params", "sweep.csv"
+    )
     result, peer_s = peer(folder, nvbench, "sweep")
     own_count, peer_count = (frame.status == "ok").sum(), len(result["benchmarks"][0]["states"])
     ratio = (peer_s / peer_count) / (own_s / own_count)
@@ -186,7 +182,9 @@ def sweep_cost(folder: Path) -> None:
 
 def peak(folder: Path) -> None:
     (folder / "peak.csv").write_text(f"n,n,{PEAK_ORDER},{PEAK_ORDER},{PEAK_ORDER},1,0\n")
-    frame, _ = ours(folder, "gemm", "--precision", "s,d,c,z", "--", "--params", "peak.csv")
+    frame, _ = measured_on_gpu(
+        folder, "gemm", "--precision", "s,d,c,z", "--", "--params", "peak.csv"
+    )
     bare, _ = peer(folder, bare_cublas)
     rows = []
     for letter, bare_s in bare.items():

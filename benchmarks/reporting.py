@@ -2,20 +2,35 @@
 
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import kerneltrend as kt
 
 COMMAND = [sys.executable, "-m", "kerneltrend"]
 
 
-def timed(command: Sequence[object], folder: Path | None = None) -> float:
-    """The wall time of a command, which must succeed."""
+def timed(command: Sequence[object], folder: Path | None = None, worst_status: int = 0) -> float:
+    """The wall time of a command."""
     start = time.perf_counter()
     done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
-    if done.returncode:
+    if not 0 <= done.returncode <= worst_status:
         sys.exit(f"{command} exited with {done.returncode}\n{done.stdout}{done.stderr}")
     return time.perf_counter() - start
+
+
+def measured_on_gpu(folder: Path, suite: object, *arguments: object) -> tuple[Any, float]:
+    """The results of `kerneltrend run` in a store of their own, and its wall time."""
+    store = Path(tempfile.mkdtemp(dir=folder), "results.duckdb")
+    command = [*COMMAND, "run", suite, "--backend", "cuda", "--db", store, *arguments]
+    wall_s = timed(command, folder, worst_status=1)
+    frame = kt.load(store)
+    for row in frame[frame.status != "ok"].itertuples():
+        print(row.status, row.kernel, row.params, row.reason)
+    return frame, wall_s
 
 
 def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -13,6 +13,7 @@ settings.load_profile("seeded")
 os.environ.update(
     GIT_CONFIG_GLOBAL=os.devnull,
     GIT_CONFIG_NOSYSTEM="1",
+    NUMBA_NUM_THREADS="1",  # as in a worker, where compiled loops are cached
     GIT_AUTHOR_NAME="Test Author",
     GIT_AUTHOR_EMAIL="author@example.invalid",
     GIT_COMMITTER_NAME="Test Author",
@@ -30,6 +31,11 @@ def has_gpu():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("needs a GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def backend(request):
+    return request.param
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ import psutil
 import pytest
 
 import kerneltrend as kt
+from collector.backends import open_backend
+from collector.checking import WrongOutput, snapshot, verify
 from collector.selection import Request
 from collector.suites import built_in_suites
 from collector.worker.bench import Bench
@@ -109,6 +111,25 @@ def measure_built_in(suite, **request):
     here = str(Path.cwd())
     bench = Bench(Assignment(suite, file, Request(**request), here, here, [], here))
     return {case: bench.measure_or_raise(Job(case, 1e-9)) for case in bench.listing.cases}
+
+
+def context(backend, precision):
+    return kt.Context(open_backend(backend, 0), 1, precision, Path())
+
+
+def passes(work, ctx, tamper=lambda output: None):
+    """Whether a kernel's first call passes its check, after `tamper` has had the output."""
+    if work.reset:
+        work.reset()
+    expected = work.expect and snapshot(work.expect())
+    output = work.run()
+    tamper(output)
+    try:
+        verify(work, output, expected, ctx.precision, ctx.xp)
+    except WrongOutput as wrong:
+        print(wrong)
+        return False
+    return True
 
 
 def by_kernel(rows):

@@ -171,7 +171,7 @@ class Table:
             return self._read(numeric)
         except (pd.errors.ParserError, pd.errors.ParserWarning):
             raise self._malformed() from None
-        columns = {
+        columns: dict[str, Any] = {
             name: np.concatenate(column or [np.empty(0, float if name in numeric else int)])
             for name, column in parts.items()
         }

@@ -7,14 +7,14 @@ from typing import Any
 import cupy
 import numpy as np
 
-from collector.suites.cuda_libraries import (
+from collector.suites.gemm.problem import Problem
+from collector.suites.libraries.cuda import (
     CudaDataType,
     bound,
     cublas,
     cublas_handle,
     matrix_addresses,
 )
-from collector.suites.gemm.problem import Problem
 
 # By type of the matrices: cuBLAS's name for it, and the type of α, β and the sums.
 _TYPES = {

@@ -1,0 +1,21 @@
+"""BLAS and LAPACK for the built-in suites, a module for each backend.
+
+Their functions bind a call rather than make it: arguments are converted and workspace is
+allocated once, outside the timer. Matrices are column-major. `blas` takes the arguments of the
+Fortran routine, with words for its letters: none, transpose, lower, upper, left, right, unit
+and non-unit.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+Call = Callable[[], Any]
+
+
+def in_turn(steps: Sequence[Call], result: Any = None) -> Call:
+    def run() -> Any:
+        for step in steps:
+            step()
+        return result
+
+    return run

@@ -1,0 +1,1 @@
+"""Dense factorisations, eigenvalues and singular values, through cuSOLVER or LAPACK."""

@@ -1,0 +1,83 @@
+"""The table of routines. A new one is a row here, and a function in each backend that has it."""
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import kerneltrend as kt
+from collector.suites import operation_counts
+from collector.suites.solver import checks
+from collector.suites.solver.matrices import (
+    general,
+    positive_definite,
+    with_known_eigenvalues,
+    with_known_singular_values,
+)
+from collector.suites.solver.problem import Problem
+
+
+class Routine(NamedTuple):
+    matrices: Callable[[Problem], tuple[Any, Any]]
+    errors: Callable[[checks.Part], checks.Errors]
+    variants: Mapping[str, Sequence[Any]]
+    # None for routines that iterate: they have no fixed count, and report time alone.
+    operations: Callable[[int, int], operation_counts.Counts] | None = None
+
+
+_YES_NO = ("yes", "no")
+_EIGEN = Routine(with_known_eigenvalues, checks.eigen, {"evect": _YES_NO})
+_SINGULAR = Routine(with_known_singular_values, checks.singular, {"svect": _YES_NO})
+_CHOLESKY = Routine(positive_definite, checks.cholesky, {}, operation_counts.potrf)
+_LU = Routine(general, checks.lu, {}, operation_counts.getrf)
+_COLUMNS = ("sq", 160, 576, 1088, 2176, 4352)
+
+ROUTINES = {
+    "syevd": _EIGEN,
+    "syevdx": _EIGEN._replace(variants={"range": (20, 60, 100), "evect": _YES_NO}),
+    "syevj": _EIGEN,
+    "syevj_batched": _EIGEN,
+    "gesvd": _SINGULAR,
+    "gesvdj": _SINGULAR,
+    "gesvdj_batched": _SINGULAR,
+    "potrf": _CHOLESKY,
+    "potrf_batched": _CHOLESKY,
+    "geqrf": Routine(general, checks.qr, {"cols": _COLUMNS}, operation_counts.geqrf),
+    "getrf": _LU,
+    "getrf_batched": _LU,
+}
+# Copies of the matrices, in double precision, that making the input or checking may hold at once.
+_COPIES = 7
+
+
+def set_up(name: str, ctx: kt.Context, n: int, **params: Any) -> kt.Work:
+    """`n` counts the rows; `cols` the columns, where they differ."""
+    routine = ROUTINES[name]
+    backend = importlib.import_module(f"collector.suites.solver.on_{ctx.backend}")
+    if not hasattr(backend, name):
+        raise kt.Skip(f"{backend.LIBRARY} has no {name.removesuffix('_batched')}")
+    problem = Problem(
+        ctx,
+        batch=params.get("batch", 1),
+        m=n,
+        n=n if params.get("cols", "sq") == "sq" else params["cols"],
+        vectors="yes" in (params.get("evect"), params.get("svect")),
+        wanted=max(1, n * params.get("range", 100) // 100),
+    )
+    elements = problem.batch * problem.m * problem.n
+    copies = _COPIES if routine.operations is None or problem.batch == 1 else 2
+    ctx.require_memory(
+        elements * (copies * (16 if problem.is_complex else 8) + 2 * ctx.dtype.itemsize)
+    )
+    run = getattr(backend, name)(problem)
+    original, spectrum = routine.matrices(problem)
+    problem.info.fill(-1)  # a workspace query sets it
+    counts = routine.operations and routine.operations(problem.m, problem.n)
+    return kt.Work(
+        run=run,
+        reset=partial(ctx.xp.copyto, problem.a, original),
+        check=lambda: checks.verify(problem, original, spectrum, routine.errors),
+        flops=problem.batch * operation_counts.flops(counts, problem.is_complex)
+        if counts
+        else None,
+    )
