@@ -4,7 +4,7 @@
 KT.filters = (() => {
   const { buttons, choose, select } = KT.view;
   const MOST_LINES = 16;
-  const MOST_BUTTONS = 14;
+  const MOST_BUTTONS = 8;
   const ALL = "\u2217";
   const collator = new Intl.Collator("en", { numeric: true });
 
@@ -29,7 +29,7 @@ KT.filters = (() => {
     for (const dimension of varying.toSorted((a, b) => a.values.length - b.values.length)) {
       const value = dimension.of(left[0]);
       const narrowed = left.filter((series) => dimension.of(series) === value);
-      if (left.length > MOST_LINES && narrowed.length > 1 && narrowed.length < left.length) {
+      if (left.length > MOST_LINES && narrowed.length >= MOST_LINES / 2 && narrowed.length < left.length) {
         picked.set(dimension.key, [value]);
         left = narrowed;
       }

@@ -45,7 +45,7 @@ class Part:
 
 
 def verify(
-    problem: Problem, original: Any, spectrum: Any, errors_of: Callable[[Part], Errors]
+    problem: Problem, original: Any, spectrum: Any, errors_of: Callable[[Part], Errors], by_rotations: bool
 ) -> None:
     if failures := problem.info[problem.info != 0].tolist():
         raise AssertionError(
@@ -53,8 +53,10 @@ def verify(
         )
     # Rounding grows with the order, but LAPACK's own bound of 30·n·ε would excuse real faults
     # in large single-precision matrices.
-    order = problem.m
-    limit = min(10 * (order + 8), 400 * math.sqrt(order)) * np.finfo(problem.real_dtype).eps
+    roundings = min(10 * (problem.m + 8), 400 * math.sqrt(problem.m))
+    if by_rotations:  # every sweep turns each element n times; 11·n·ε has been seen
+        roundings = 40 * (problem.m + 8)
+    limit = roundings * np.finfo(problem.real_dtype).eps
     step = max(1, _CHUNK // (problem.m * problem.n))
     for start in range(0, problem.batch, step):
         with np.errstate(all="ignore"):

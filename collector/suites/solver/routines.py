@@ -23,6 +23,7 @@ class Routine(NamedTuple):
     variants: Mapping[str, Sequence[Any]]
     # None for routines that iterate: they have no fixed count, and report time alone.
     operations: Callable[[int, int], operation_counts.Counts] | None = None
+    by_rotations: bool = False  # Jacobi methods, whose rounding errors are larger
 
 
 _YES_NO = ("yes", "no")
@@ -35,11 +36,11 @@ _COLUMNS = ("sq", 160, 576, 1088, 2176, 4352)
 ROUTINES = {
     "syevd": _EIGEN,
     "syevdx": _EIGEN._replace(variants={"range": (20, 60, 100), "evect": _YES_NO}),
-    "syevj": _EIGEN,
-    "syevj_batched": _EIGEN,
+    "syevj": _EIGEN._replace(by_rotations=True),
+    "syevj_batched": _EIGEN._replace(by_rotations=True),
     "gesvd": _SINGULAR,
-    "gesvdj": _SINGULAR,
-    "gesvdj_batched": _SINGULAR,
+    "gesvdj": _SINGULAR._replace(by_rotations=True),
+    "gesvdj_batched": _SINGULAR._replace(by_rotations=True),
     "potrf": _CHOLESKY,
     "potrf_batched": _CHOLESKY,
     "geqrf": Routine(general, checks.qr, {"cols": _COLUMNS}, operation_counts.geqrf),
@@ -76,7 +77,7 @@ def set_up(name: str, ctx: kt.Context, n: int, **params: Any) -> kt.Work:
     return kt.Work(
         run=run,
         reset=partial(ctx.xp.copyto, problem.a, original),
-        check=lambda: checks.verify(problem, original, spectrum, routine.errors),
+        check=lambda: checks.verify(problem, original, spectrum, routine.errors, routine.by_rotations),
         flops=problem.batch * operation_counts.flops(counts, problem.is_complex)
         if counts
         else None,
