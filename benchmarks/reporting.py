@@ -1,12 +1,13 @@
 """What the benchmark scripts share: running kerneltrend as a user does, and printing tables."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import kerneltrend as kt
 
@@ -20,6 +21,24 @@ def timed(command: Sequence[object], folder: Path | None = None, worst_status: i
     if not 0 <= done.returncode <= worst_status:
         sys.exit(f"{command} exited with {done.returncode}\n{done.stdout}{done.stderr}")
     return time.perf_counter() - start
+
+
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def timed_with_memory(command: Sequence[object], folder: Path | None = None) -> Usage:
+    start = time.perf_counter()
+    with subprocess.Popen(
+        list(map(str, command)), cwd=folder, stdout=subprocess.PIPE, text=True
+    ) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command} failed")
+    return Usage(time.perf_counter() - start, usage.ru_maxrss / 1000, output)
 
 
 def measured_on_gpu(folder: Path, suite: object, *arguments: object) -> tuple[Any, float]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from collector.api import Kernel, declared_kernels
-from collector.backends import Backend, check_backend_name
+from collector.backends import check_backend_name
 from collector.precisions import precision_name
 from collector.selection import Offer, Request, Selection
 from collector.suites import module_name
@@ -56,7 +56,7 @@ def load_kernels(path: Path) -> list[Kernel]:
 
 
 def select_cases(
-    suite: str, kernels: Sequence[Kernel], request: Request, backend: type[Backend]
+    suite: str, kernels: Sequence[Kernel], request: Request, shared: Mapping[str, Any]
 ) -> tuple[dict[Case, BoundCase], Offer]:
     offer = Offer(kernels=[kernel.name for kernel in kernels])
     selection = Selection(request, offer)
@@ -64,11 +64,12 @@ def select_cases(
     for kernel in kernels:
         for name in kernel.backends or ():
             check_backend_name(name)
+            offer.backends += [] if name in offer.backends else [name]
         if kernel.backends is not None and request.backend not in kernel.backends:
             continue
         for own in _parameter_sets(kernel, selection):
             if _wanted(own, request, selection):
-                params = backend.parameters(request) | own
+                params = {**shared, **own}
                 case = Case(suite, kernel.name, format_params(params))
                 if request.matches(case):
                     cases.setdefault(case, BoundCase(kernel, params))

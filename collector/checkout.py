@@ -3,10 +3,9 @@
 import fcntl
 import re
 import shutil
-import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from collector.processes import ProcessTree, describe_exit, last_lines
 from results_db.errors import UserError
 from results_db.folders import make_folder
 
+PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 _PREFIX = "kerneltrend-worktree-"
 
 
@@ -29,11 +29,15 @@ class Checkout:
     repository: Path  # the user's own tree
     build: Path
 
-    def expand(self, text: str, python: str) -> str:
-        """Fill in the placeholders of a configured command or path."""
-        for name, value in {"build": self.build, "root": self.root, "python": python}.items():
-            text = text.replace(f"{{{name}}}", str(value))
-        return text
+    def expand(self, text: str, python: str, more: Mapping[str, str] | None = None) -> str:
+        """Fill in the placeholders of a configured word. What is filled in is never read again."""
+        values = {
+            "build": str(self.build),
+            "root": str(self.root),
+            "python": python,
+            **(more or {}),
+        }
+        return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text)
 
     def run_build(
         self,
@@ -52,12 +56,8 @@ class Checkout:
             except OSError as error:
                 raise BuildFailed(f"{failed} could not start: {error.strerror}") from error
             with tree:
-                while tree.process.returncode is None:
-                    if time.monotonic() > deadline:
-                        raise BuildFailed(f"{failed} was still running after {timeout_s:g} s")
-                    tick()
-                    with suppress(subprocess.TimeoutExpired):
-                        tree.process.wait(0.5)
+                if tree.wait(deadline - time.monotonic(), tick) is None:
+                    raise BuildFailed(f"{failed} was still running after {timeout_s:g} s")
                 if status := tree.process.returncode:
                     output = last_lines(tree.new_output())
                     raise BuildFailed(f"{failed} {describe_exit(status)}\n{output}".strip())

@@ -13,7 +13,7 @@ DTYPE_NAMES = {
 _SPELLINGS = (
     {name: name for name in DTYPE_NAMES}
     | {dtype: name for name, dtype in DTYPE_NAMES.items()}
-    | {"single": "s", "fp32": "s", "f32": "s", "double": "d", "fp64": "d", "f64": "d"}
+    | {"float": "s", "single": "s", "fp32": "s", "f32": "s", "double": "d", "fp64": "d", "f64": "d"}
     | {"half": "float16", "fp16": "float16", "f16": "float16", "bf16": "bfloat16"}
 )
 

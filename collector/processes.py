@@ -4,17 +4,33 @@ import os
 import signal
 import subprocess
 import tempfile
+import threading
+import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import IO, Self
 
 import psutil
 
 _MARK = "KERNELTREND_PROCESS_TREE"
+TICK_S = 0.5
 _TAIL_BYTES = 4000
+_THREAD_VARIABLES = (
+    "BLIS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+def thread_variables(threads: int) -> dict[str, str]:
+    return dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
 
 class ProcessTree:
@@ -26,28 +42,56 @@ class ProcessTree:
         folder: Path,
         variables: Mapping[str, str],
         pass_fds: Sequence[int] = (),
+        standard_output: IO[bytes] | None = None,
     ) -> None:
         self._mark = uuid.uuid4().hex
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115  (closed by close)
         self._read_to = 0
-        self.process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env={**os.environ, **variables, _MARK: self._mark},
-            stdin=subprocess.DEVNULL,
-            stdout=self._output,
-            stderr=subprocess.STDOUT,
-            pass_fds=pass_fds,
-            start_new_session=True,
-        )
         # If we are killed outright, the pipe closes and this ends the process group for us.
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"', str(self.process.pid)],
+            ["/bin/sh", "-c", 'read -r group && { read -r _; kill -s KILL -- "-$group"; }'],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
+            bufsize=0,
             start_new_session=True,
         )
+        environment = {**os.environ, **variables, _MARK: self._mark}
+        self._started = time.perf_counter()
+        try:
+            self.process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=standard_output or self._output,
+                stderr=self._output,
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+        except BaseException:
+            self._guard.communicate()
+            self._output.close()
+            raise
+        assert self._guard.stdin is not None
+        self._guard.stdin.write(b"%d\n" % self.process.pid)
+
+    def wait(self, timeout_s: float, tick: Callable[[], None]) -> float | None:
+        """Seconds from its start to its end, or None if it outlasts the limit."""
+        ended: list[float] = []
+
+        def note_the_end() -> None:  # in a thread, since a wait with a timeout only polls
+            self.process.wait()
+            ended.append(time.perf_counter())
+
+        waiter = threading.Thread(target=note_the_end, daemon=True)
+        waiter.start()
+        while (left_s := self._started + timeout_s - time.perf_counter()) > 0:
+            waiter.join(min(left_s, TICK_S))
+            if ended:
+                return ended[0] - self._started
+            tick()
+        return None
 
     def __enter__(self) -> Self:
         return self

@@ -73,6 +73,7 @@ class Offer:
     """What a suite turned out to understand, so that a misspelling is never ignored."""
 
     kernels: list[str] = field(default_factory=list)
+    backends: list[str] = field(default_factory=list)  # those that some kernel is limited to
     sizes: list[str] = field(default_factory=list)
     options: list[str] = field(default_factory=list)
 

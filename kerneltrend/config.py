@@ -1,6 +1,5 @@
 """Reading kerneltrend.toml into plain values."""
 
-import shlex
 import shutil
 import tomllib
 from collections.abc import Callable, Mapping
@@ -8,9 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from collector.suite import Settings, Suite
+from collector.commands.program import NUMBER, WALL, Program
+from collector.importers import FORMATS
+from collector.settings import Settings
+from collector.suite import CommandSuite, PythonSuite, Suite
 from collector.suites import built_in_suites
 from collector.text_files import decode
+from kerneltrend import config_values as values
 from results_db.errors import UserError, unknown_name
 
 FILE_NAME = "kerneltrend.toml"
@@ -35,36 +38,56 @@ def read_config(root: Path) -> Config:
 
 
 def _config(table: dict[str, Any], root: Path) -> Config:
-    own = _read(table, {"title": _text, "branch": _text, "suites": _table} | _SETTINGS, "")
+    own = _read(
+        table, {"title": values.text, "branch": values.text, "suites": values.table} | _SETTINGS, ""
+    )
     settings = _settings(Settings(), own, root)
-    suites = {}
-    for name, entries in own.get("suites", {}).items():
-        if not isinstance(entries, dict):
-            raise UserError(f'suites.{name} must be a table: write [suites.{name}] and path = "…"')
-        keys = _read(entries, {"path": _text} | _SETTINGS, f"suites.{name}.")
+    suites = {
+        name: _suite(name, entries, settings, root)
+        for name, entries in own.get("suites", {}).items()
+    }
+    return Config(own.get("title"), own.get("branch"), settings, suites)
+
+
+def _suite(name: str, entries: Any, inherited: Settings, root: Path) -> Suite:
+    if not isinstance(entries, dict):
+        raise UserError(f'suites.{name} must be a table: write [suites.{name}] and path = "…"')
+    kind = _PROGRAM if "command" in entries else {"path": values.text, "command": values.text}
+    keys = _read(entries, kind | _SETTINGS, f"suites.{name}.")
+    settings = _settings(inherited, keys, root)
+    if "command" not in keys:
         file = root / keys["path"] if "path" in keys else built_in_suites().get(name)
         if file is None:
-            raise UserError(f'[suites.{name}] needs path = "…", the suite\'s Python file')
-        suites[name] = Suite(name, file.resolve(), _settings(settings, keys, root))
-    return Config(own.get("title"), own.get("branch"), settings, suites)
+            raise UserError(f'[suites.{name}] needs path = "…" for a Python file, or command = "…"')
+        return PythonSuite(name, settings, file.resolve())
+    if "unit" in keys or "pattern" in keys:
+        keys.setdefault("result", NUMBER)
+    if any("{backend}" in word for word in keys["command"]):
+        keys.setdefault("backends", ("cpu", "cuda", "hip", "sycl"))
+    try:
+        if "result" not in keys:
+            raise UserError(f"it needs `result`, one of {', '.join(_RESULTS)}")
+        return CommandSuite(name, settings, Program(**{k: keys[k] for k in keys.keys() & _PROGRAM}))
+    except UserError as error:
+        raise UserError(f"[suites.{name}]: {error}") from None
 
 
 def _read(
     table: Mapping[str, Any], readers: Mapping[str, Callable[[Any], Any]], prefix: str
 ) -> dict[str, Any]:
-    values = {}
+    read = {}
     for key, value in table.items():
         if key not in readers:
             raise unknown_name("key", prefix + key, [prefix + name for name in readers])
         try:
-            values[key] = readers[key](value)
+            read[key] = readers[key](value)
         except ValueError as error:
             raise UserError(f"{prefix}{key} {error}, not {value!r}") from None
-    return values
+    return read
 
 
-def _settings(inherited: Settings, values: Mapping[str, Any], root: Path) -> Settings:
-    own = {key: value for key, value in values.items() if key in _SETTINGS}
+def _settings(inherited: Settings, keys: Mapping[str, Any], root: Path) -> Settings:
+    own = {key: value for key, value in keys.items() if key in _SETTINGS}
     if python := own.get("python"):
         # Not resolved: a virtual environment's python is a link, and only its own path works.
         is_path = "/" in python
@@ -74,63 +97,26 @@ def _settings(inherited: Settings, values: Mapping[str, Any], root: Path) -> Set
     return replace(inherited, **own)
 
 
-def _text(value: Any) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError("must be text in quotes")
-    return value
-
-
-def _texts(value: Any) -> tuple[str, ...]:
-    return tuple(map(_text, value if isinstance(value, list) else [value]))
-
-
-def _table(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError("must be a table")
-    return value
-
-
-def _count(value: Any) -> int:
-    if type(value) is not int or value < 1:
-        raise ValueError("must be a whole number from 1")
-    return value
-
-
-def _seconds(value: Any) -> float:
-    if type(value) not in (int, float) or not 0 < value < float("inf"):
-        raise ValueError("must be a number of seconds above 0")
-    return float(value)
-
-
-def _commands(value: Any) -> tuple[tuple[str, ...], ...]:
-    """A command line whose steps are joined by `&&`, a list of words, or a list of such lists."""
-    if isinstance(value, list):
-        steps = value if all(isinstance(step, list) for step in value) else [value]
-        if not all(step and all(isinstance(word, str) for word in step) for step in steps):
-            raise ValueError("must be a command line, or a list of its words")
-        return tuple(map(tuple, steps))
-    try:
-        words = shlex.split(_text(value))
-    except ValueError:
-        raise ValueError("must be a command line with all its quotes closed") from None
-    if {"|", "||", ";", "&", "<", ">", ">>", "2>", "2>&1"}.intersection(words) or words[0] == "cd":
-        raise ValueError("runs without a shell, so must be like sh -c '…' to use one")
-    split: list[list[str]] = [[]]
-    for word in words:
-        if word == "&&":
-            split.append([])
-        else:
-            split[-1].append(word)
-    return _commands(split)
-
-
 _SETTINGS: dict[str, Callable[[Any], Any]] = {
-    "python": _text,
-    "build": _commands,
-    "pythonpath": _texts,
-    "helpers": _texts,
-    "rounds": _count,
-    "budget": _seconds,
-    "timeout": _seconds,
-    "build_timeout": _seconds,
+    "python": values.text,
+    "build": values.commands,
+    "pythonpath": values.texts,
+    "helpers": values.texts,
+    "rounds": values.count,
+    "budget": values.seconds,
+    "timeout": values.seconds,
+    "build_timeout": values.seconds,
+}
+_RESULTS = (NUMBER, WALL, *FORMATS)
+_PROGRAM: dict[str, Callable[[Any], Any]] = {
+    "command": values.command,
+    "result": values.one_of(*_RESULTS),
+    "unit": values.text,
+    "pattern": values.pattern,
+    "kernel": values.text,
+    "params": values.grid,
+    "cases": values.parameter_sets,
+    "backends": values.texts,
+    "device_model": values.text,
+    "device_pattern": values.pattern,
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 from collector.checkout import Checkout
 from collector.git import Repository
-from collector.suite import Suite
+from collector.suite import PythonSuite, Suite
 from collector.suites import built_in_suites
 from kerneltrend.config import FILE_NAME, Config, read_config
 from results_db.errors import UserError, unknown_name
@@ -42,10 +42,9 @@ class Project:
             )
         suites: dict[str, Suite] = {}
         for suite in found:
-            if (twin := suites.setdefault(suite.name, suite)).file != suite.file:
+            if suites.setdefault(suite.name, suite) != suite:
                 raise UserError(
-                    f"{twin.file} and {suite.file} would both be the suite {suite.name!r}; "
-                    f"name them in {FILE_NAME}"
+                    f"two suites would be named {suite.name!r}; name them in {FILE_NAME}"
                 )
         given = {key: value for key, value in overrides.items() if value is not None}
         return [replace(s, settings=replace(s.settings, **given)) for s in suites.values()]
@@ -74,10 +73,10 @@ class Project:
         if name in configured:
             return configured[name]
         if name in built_in:
-            return Suite(name, built_in[name], self.config.settings)
+            return PythonSuite(name, self.config.settings, built_in[name])
         if not name.endswith(".py"):
             nearby = [f"{name}.py"] if Path(f"{name}.py").exists() else []
             raise unknown_name("suite", name, [*configured, *built_in, *nearby])
         file = (Path(name) if Path(name).exists() else self.root / name).resolve()
-        same = [suite for suite in configured.values() if suite.file == file]
-        return same[0] if same else Suite(file.stem, file, self.config.settings)
+        same = [suite for suite in configured.values() if getattr(suite, "file", None) == file]
+        return same[0] if same else PythonSuite(file.stem, self.config.settings, file)

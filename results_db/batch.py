@@ -1,14 +1,15 @@
 """Runs and their results in columns, the form in which they enter the store."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from operator import attrgetter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from results_db.records import Quantity, Result, Run
+from results_db.records import Quantity, Result, Run, Status
 
 # The fields of a Result that go into a column of the same name, with their SQL types.
 RESULT_COLUMNS = {
@@ -21,6 +22,7 @@ RESULT_COLUMNS = {
     "checked": "BOOLEAN",
     "timer": "VARCHAR",
     "calls": "BIGINT",
+    "version": "VARCHAR",
     "telemetry": "VARCHAR",
     "rounds": "DOUBLE[]",
     "samples": "DOUBLE[]",
@@ -47,27 +49,69 @@ class Batch:
             run_list.append(run)
         quantities: dict[Quantity, int] = {}
         quantity_index = [quantities.setdefault(row.quantity, len(quantities)) for row in rows]
-        frame = pd.DataFrame({"run": run_index, "quantity": quantity_index}, dtype=np.int32)
-        frame["status"] = pd.Categorical([row.status.value for row in rows])
-        frame["value"] = np.array([row.value for row in rows], dtype=np.float64)
-        for name, sql_type in RESULT_COLUMNS.items():
-            if name in frame:
-                continue
-            column = list(map(attrgetter(name), rows))
-            if sql_type.endswith("[]"):
-                column = [list(item) or None for item in column]
-            if any(item is not None for item in column):
-                frame[name] = pd.Series(column, dtype=float if sql_type == "DOUBLE" else object)
-        return cls(run_list, list(quantities), frame)
+        columns: dict[str, Any] = {
+            "run": np.array(run_index, np.int32),
+            "quantity": np.array(quantity_index, np.int32),
+        }
+        for name, *cells in zip(Result._fields, *rows, strict=True):
+            if name == "status":
+                columns[name] = pd.Categorical(cells, [status.value for status in Status])
+            elif name == "value" or (
+                name != "quantity" and cells.count(Result._field_defaults[name]) < len(cells)
+            ):
+                kind = RESULT_COLUMNS[name]
+                if kind == "DOUBLE[]":
+                    cells = [list(each) or None for each in cells]
+                columns[name] = pd.Series(cells, dtype=float if kind == "DOUBLE" else object)
+        return cls(run_list, list(quantities), pd.DataFrame(columns, copy=False))
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        """Several files as one batch, with every run's digest. A run in two of them counts once."""
+        runs: dict[tuple[str, str | None], tuple[int, Run]] = {}
+        quantities: dict[tuple[object, ...], tuple[int, Quantity]] = {}
+        frames = []
+        for batch in batches:
+            pairs = zip(batch.runs, batch.digests(), strict=True)
+            marked = [run if run.uid else replace(run, digest=digest) for run, digest in pairs]
+            numbers = {
+                "run": [
+                    runs.setdefault((run.commit, run.uid or run.digest), (len(runs), run))[0]
+                    for run in marked
+                ],
+                "quantity": [
+                    quantities.setdefault(each[:3], (len(quantities), each))[0]
+                    for each in batch.quantities
+                ],
+            }
+            renumbered = {
+                name: np.array(new, np.int32)[batch.results[name].to_numpy()]
+                for name, new in numbers.items()
+            }
+            frames.append(batch.results.assign(**renumbered))
+        results = pd.concat(frames, ignore_index=True)
+        if len(runs) < sum(len(batch.runs) for batch in batches):
+            results = results.drop_duplicates(["run", "quantity"])
+        return cls([r for _, r in runs.values()], [q for _, q in quantities.values()], results)
+
+    def records(self) -> Iterator[tuple[Run, Result]]:
+        for row in self.results.to_dict("records"):
+            run, quantity = self.runs[row.pop("run")], self.quantities[row.pop("quantity")]
+            fields: dict[str, Any] = {
+                str(name): tuple(cell) if isinstance(cell, list) else cell
+                for name, cell in row.items()
+                if cell is not None and cell == cell  # NaN is how pandas says None
+            }
+            yield run, Result(quantity, Status(fields.pop("status")), **fields)
 
     def digests(self) -> list[str]:
         """For each run, a fingerprint of what it holds, whatever the order of its rows.
 
         Stores keep it to know a file that they have seen, so its recipe must never change.
         """
-        keys = [_hash64(repr((*each.case, each.metric, each.unit))) for each in self.quantities]
+        keys = [_hash64((*each.case, each.metric, each.unit)) for each in self.quantities]
         status = self.results["status"].astype("category").cat
-        statuses = [_hash64(name) for name in status.categories]
+        statuses = [_hash64((name,)) for name in status.categories]
         values = np.nan_to_num(self.results["value"].to_numpy(np.float64))
         rows = _mix(values.view(np.uint64) >> np.uint64(20))  # the last bits depend on the unit
         rows = _mix(rows ^ np.array(keys, np.uint64)[self.results["quantity"].to_numpy()])
@@ -84,8 +128,9 @@ class Batch:
         return digests
 
 
-def _hash64(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+@lru_cache(maxsize=1 << 16)  # the files of a folder repeat the same names
+def _hash64(texts: tuple[str, ...]) -> int:
+    return int.from_bytes(hashlib.blake2b("\0".join(texts).encode(), digest_size=8).digest())
 
 
 def _mix(words: np.ndarray) -> np.ndarray:

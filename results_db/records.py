@@ -1,7 +1,7 @@
 """The records that travel between the collector, the store and the site."""
 
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -82,6 +82,7 @@ class Run:
     environment: str = ""  # versions, as names.format_pairs spells them
     started: datetime | None = None
     uid: str | None = None  # None: the store derives it from the run's content
+    digest: str | None = None  # of that content; Batch.joined sets it
     purpose: Purpose = Purpose.HISTORY
     dirty: bool = False
     suite: str | None = None
@@ -89,15 +90,15 @@ class Run:
     selection: str | None = None  # the options that chose its cases
     complete: bool = True  # False while it measures, and for ever if it was cut short
     failure: str | None = None  # why the commit could not be built or its suite loaded
-    commit_date: datetime | None = None  # orders commits that no repository knows
+    commit_date: datetime | None = None  # these two describe commits that no repository knows
+    commit_subject: str = ""
 
 
 def new_run_id() -> str:
     return uuid.uuid4().hex
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(NamedTuple):
     quantity: Quantity
     status: Status = Status.OK
     value: float | None = None  # set only when the status is ok
@@ -106,8 +107,9 @@ class Result:
     flops: float | None = None
     bytes: float | None = None
     checked: bool | None = None
-    timer: str | None = None
+    timer: str | None = None  # for another tool's figure: its clock and statistic
     calls: int | None = None  # per sample
+    version: str | None = None  # of the benchmark's own code, where its tool states one
     telemetry: str | None = None  # as names.format_pairs spells it
-    rounds: tuple[float, ...] = field(default=())  # the median of each process
-    samples: tuple[float, ...] = field(default=())
+    rounds: tuple[float, ...] = ()  # the median of each process
+    samples: tuple[float, ...] = ()

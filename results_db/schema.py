@@ -29,14 +29,14 @@ CREATE TABLE series (
 CREATE TABLE results (
     run_id INTEGER NOT NULL, series_id INTEGER NOT NULL, status VARCHAR NOT NULL, value DOUBLE,
     reason VARCHAR, spread DOUBLE, flops DOUBLE, bytes DOUBLE, checked BOOLEAN, timer VARCHAR,
-    calls BIGINT, telemetry VARCHAR, rounds DOUBLE[], samples DOUBLE[]
+    calls BIGINT, version VARCHAR, telemetry VARCHAR, rounds DOUBLE[], samples DOUBLE[]
 );
 
 CREATE VIEW measurements AS
 SELECT runs.commit_hash AS "commit", machines.name AS machine, series.suite, kernel, params,
        value, unit, metric, status, runs.uid AS run, runs.started AS date, reason, better,
        spread, flops, bytes, checked, timer, calls, purpose, dirty, processor,
-       environments.versions AS environment, telemetry, rounds, samples
+       environments.versions AS environment, version, telemetry, rounds, samples
 FROM results
 JOIN runs ON runs.id = run_id
 JOIN series ON series.id = series_id

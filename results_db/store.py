@@ -25,11 +25,12 @@ def prepare(path: Path) -> None:
         pass
 
 
-def add_batch(path: Path, batch: Batch) -> Added:
+def add_batches(path: Path, batches: Sequence[Batch]) -> Added:
     """Append finished runs, leaving out whatever the store already holds."""
+    joined = Batch.joined(batches)
     with writing(path) as db:
-        added = _append(db, batch)
-    return Added(added, len(batch.results) - added)
+        added = _append(db, joined)
+    return Added(added, sum(len(batch.results) for batch in batches) - added)
 
 
 def save_progress(path: Path, run: Run, results: Sequence[Result], patient: bool = True) -> None:
@@ -109,6 +110,7 @@ _RUN_TYPES = {
     "digest": "VARCHAR",
     "commit_hash": "VARCHAR",
     "commit_date": "TIMESTAMP",
+    "subject": "VARCHAR",
     "machine": "VARCHAR",
     "processor": "VARCHAR",
     "versions": "VARCHAR",
@@ -126,13 +128,14 @@ _RUN_TYPES = {
 def _add_runs(db: DuckDBPyConnection, batch: Batch, refine: bool) -> None:
     """Insert the new runs, and leave every run's id in the temporary table `run_ids`."""
     rows = []
-    for index, (run, digest) in enumerate(zip(batch.runs, batch.digests(), strict=True)):
-        derived = hashlib.blake2b(f"{run.commit} {digest}".encode(), digest_size=16).hexdigest()
+    for index, run in enumerate(batch.runs):
+        content = f"{run.commit} {run.machine.name} {run.uid or run.digest}"
+        derived = hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
         rows.append((
-            index, run.uid or derived, derived, None if run.uid else digest, run.commit,
-            run.commit_date or run.started, *run.machine, run.environment, run.started,
-            run.purpose.value, run.dirty, run.suite, run.suite_hash, run.selection, run.complete,
-            run.failure,
+            index, run.uid or derived, derived, run.digest, run.commit,
+            run.commit_date or run.started, run.commit_subject, *run.machine, run.environment,
+            run.started, run.purpose.value, run.dirty, run.suite, run.suite_hash, run.selection,
+            run.complete, run.failure,
         ))  # fmt: skip
     _stage(db, "new_runs", _RUN_TYPES, rows)
     db.execute("""
@@ -146,7 +149,7 @@ def _add_runs(db: DuckDBPyConnection, batch: Batch, refine: bool) -> None:
         WHERE runs.digest = new_runs.digest AND runs.commit_hash = new_runs.commit_hash;
 
         INSERT INTO commits
-        SELECT commit_hash, [], '', '', min(commit_date), false FROM new_runs
+        SELECT commit_hash, [], max(subject), '', min(commit_date), false FROM new_runs
         WHERE commit_hash NOT IN (SELECT hash FROM commits) GROUP BY commit_hash ORDER BY min(run);
 
         INSERT INTO machines
@@ -160,7 +163,8 @@ def _add_runs(db: DuckDBPyConnection, batch: Batch, refine: bool) -> None:
         INSERT INTO runs BY NAME
         SELECT (SELECT count(*) FROM runs) + row_number() OVER (ORDER BY run) AS id,
                machines.id AS machine_id, environments.id AS environment_id,
-               new_runs.* EXCLUDE (run, derived_uid, commit_date, machine, processor, versions)
+               new_runs.* EXCLUDE (run, derived_uid, commit_date, subject, machine, processor,
+                                   versions)
         FROM new_runs
         JOIN machines ON name = machine AND machines.processor = new_runs.processor
         JOIN environments ON environments.versions = new_runs.versions

@@ -25,9 +25,11 @@ class Setting(NamedTuple):
 
     environment: str
     timer: str
+    version: str  # of the benchmark itself
 
     def facts(self) -> dict[str, str]:
-        return parse_pairs(self.environment) | ({"timer": self.timer} if self.timer else {})
+        own = {"timer": self.timer, "benchmark version": self.version[:12]}
+        return parse_pairs(self.environment) | {key: text for key, text in own.items() if text}
 
     def changes_since(self, before: "Setting") -> list[str]:
         old, new = before.facts(), self.facts()
@@ -120,8 +122,9 @@ def _series(db: DuckDBPyConnection, history: History) -> tuple[list[Setting], li
         WHERE {_IN_TRENDS};
 
         CREATE TEMP TABLE settings AS
-        SELECT *, (row_number() OVER (ORDER BY environment, timer) - 1)::INTEGER AS setting
-        FROM (SELECT DISTINCT environment, versions, coalesce(timer, '') AS timer
+        SELECT *, (row_number() OVER (ORDER BY environment, timer, version) - 1)::INTEGER AS setting
+        FROM (SELECT DISTINCT environment, versions, coalesce(timer, '') AS timer,
+                     coalesce(version, '') AS version
               FROM results JOIN trend_runs USING (run_id));
 
         CREATE TEMP VIEW placed AS
@@ -132,11 +135,12 @@ def _series(db: DuckDBPyConnection, history: History) -> tuple[list[Setting], li
         FROM results
         JOIN trend_runs USING (run_id)
         JOIN settings ON settings.environment = trend_runs.environment
-                     AND settings.timer = coalesce(results.timer, '')""")
+                     AND settings.timer = coalesce(results.timer, '')
+                     AND settings.version = coalesce(results.version, '')""")
     setting_rows = db.execute(
-        "SELECT versions, timer, environment FROM settings ORDER BY setting"
+        "SELECT versions, timer, version, environment FROM settings ORDER BY setting"
     ).fetchall()
-    environment_of = np.array([row[2] for row in setting_rows], np.int32)
+    environment_of = np.array([row[3] for row in setting_rows], np.int32)
     points = db.execute("""
         SELECT series_id, position, setting, status, max(turn) AS turn,
                coalesce(median(value), 'nan') AS value,
@@ -183,4 +187,4 @@ def _series(db: DuckDBPyConnection, history: History) -> tuple[list[Setting], li
                 **own,
             )
         )
-    return [Setting(*row[:2]) for row in setting_rows], series
+    return [Setting(*row[:3]) for row in setting_rows], series

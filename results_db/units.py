@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 
 SECONDS = "s"
 
@@ -20,6 +21,7 @@ _TO_SECONDS = {
 } | {"min": (60, 1), "minute": (60, 1), "h": (3600, 1), "hour": (3600, 1)}
 _PER_CALL = re.compile(r"\s*(/|per )\s*(op|iter|iteration|call|it)$")
 _RATE = re.compile(r"((/|per[ _])\s*([mnu]?s|sec|second|min)|flops|ops|hz|fps|bps|qps)$")
+_BYTES = re.compile(r"([kmgt]i?)?b|(kilo|mega|giga)?bytes?")
 _TIME_STEPS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 
 
@@ -27,6 +29,7 @@ def _plain(unit: str) -> str:
     return re.sub("[\u00b5\u03bc]", "u", unit.strip().lower())
 
 
+@lru_cache(maxsize=1024)
 def seconds_fraction(unit: str) -> tuple[int, int] | None:
     """The multiplier and divisor that turn a time unit into seconds; None for other units."""
     name = _PER_CALL.sub("", _plain(unit)).rstrip(".")
@@ -50,6 +53,8 @@ def default_metric(unit: str) -> str:
     """The name of a figure that came with a unit but no name."""
     if seconds_fraction(unit):
         return "time"
+    if _BYTES.fullmatch(_plain(unit)):
+        return "memory"
     return "throughput" if is_rate(unit) else "value"
 
 

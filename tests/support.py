@@ -14,6 +14,8 @@ import pytest
 import kerneltrend as kt
 from collector.backends import open_backend
 from collector.checking import WrongOutput, snapshot, verify
+from collector.importers import read_source
+from collector.importers.source import Source
 from collector.selection import Request
 from collector.suites import built_in_suites
 from collector.worker.bench import Bench
@@ -130,6 +132,17 @@ def passes(work, ctx, tamper=lambda output: None):
         print(wrong)
         return False
     return True
+
+
+def imported(path):
+    """A file's (run, result) pairs, without a store."""
+    return list(read_source(Source(path, path.name))[1].records())
+
+
+def needs(available, what):
+    """CI installs everything, so there a missing tool is a failure."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
 def by_kernel(rows):

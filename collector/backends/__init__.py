@@ -9,7 +9,7 @@ from collector.selection import Request
 from collector.timers import Call, Timer, WallTimer
 from results_db.errors import UnavailableError, unknown_name
 
-_WITHOUT_PYTHON_BACKEND = ("hip", "sycl")
+_COMMAND_SUITES_ONLY = ("hip", "sycl")
 
 
 class TimerPlan(NamedTuple):
@@ -92,7 +92,7 @@ def backend_names() -> list[str]:
 
 
 def check_backend_name(name: str) -> None:
-    known = [*backend_names(), *_WITHOUT_PYTHON_BACKEND]
+    known = [*backend_names(), *_COMMAND_SUITES_ONLY]
     if name not in known:
         raise unknown_name("backend", name, known)
 
@@ -111,7 +111,7 @@ def open_backend(name: str, device: int) -> Backend:
 
 def _open(name: str, device: int) -> Backend:
     if name not in backend_names():
-        raise UnavailableError("Python suites cannot run on it")
+        raise UnavailableError("Python suites cannot run on it, only command suites")
     backend: Backend = importlib.import_module(f"{__name__}.{name}").BACKEND(device)
     return backend
 

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from collector.importers.cells import date_reader, read_flag
-from collector.importers.table import Column, Table, find_header
+from collector.importers.source import Source
+from collector.importers.table import Column, Table
 from results_db.batch import RESULT_COLUMNS, Batch
 from results_db.errors import UserError
 from results_db.names import format_pairs, format_params, parse_pairs
@@ -32,14 +32,20 @@ _STATUSES = (
 )
 
 
-def read_long_csv(path: Path, label: str) -> tuple[Batch, list[str]]:
-    """The file's runs, and notes on what was left out. A missing commit or machine is empty."""
-    header = find_header(path, lambda names: len(_KNOWN.intersection(names)) >= 3)
-    if header is None:
-        raise UserError(f"{label} has no header like commit,machine,suite,kernel,params,value,unit")
+def recognises(source: Source) -> bool:
+    return source.header(_is_header) is not None
+
+
+def _is_header(names: list[str]) -> bool:
+    return len(_KNOWN.intersection(names)) >= 3 and not {"value", "kernel"}.isdisjoint(names)
+
+
+def read(source: Source) -> Batch:
+    header, label = source.header(_is_header), source.label
+    assert header is not None
     if missing := [name for name in _REQUIRED if name not in header.names]:
         raise UserError(f"{label}, line {header.line + 1}: no column named {' or '.join(missing)}")
-    table = Table(path, label, header, _NUMERIC)
+    table = Table(source.path, label, header, _NUMERIC)
     if not len(table):
         raise UserError(f"{label} has a header but no results")
 
@@ -47,8 +53,8 @@ def read_long_csv(path: Path, label: str) -> tuple[Batch, list[str]]:
     results["quantity"], quantities = _quantities(table, results["status"] == Status.OK.value)
     ignored = [name for name in table.filled_columns() if name not in _KNOWN]
     results["run"], runs = _runs(table, results["quantity"], ignored)
-    notes = [f"left out the column {name!r}" for name in ignored]
-    return Batch(runs, quantities, pd.DataFrame(results, copy=False)), notes
+    source.notes += [f"left out the column {name!r}" for name in ignored]
+    return Batch(runs, quantities, pd.DataFrame(results, copy=False))
 
 
 def _results(table: Table) -> dict[str, Any]:
@@ -82,6 +88,7 @@ def _results(table: Table) -> dict[str, Any]:
     readers: dict[str, Callable[[str], Any]] = {
         "checked": read_flag,
         "timer": lambda text: text or None,
+        "version": lambda text: text or None,
         "telemetry": lambda text: _params(text) or None,
     }
     for name in set(readers).intersection(filled):

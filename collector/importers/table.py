@@ -79,7 +79,14 @@ def _codes(cells: NDArray[np.object_], distinct: dict[str, int]) -> NDArray[np.i
 class Table:
     """The rows below a header, without empty ones and repeats of the header."""
 
-    def __init__(self, path: Path, label: str, header: Header, numeric: Collection[str]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        label: str,
+        header: Header,
+        numeric: Collection[str],
+        fewest_cells: int | None = None,
+    ) -> None:
         self._path, self._label, self._header = path, label, header
         self._encoding = _encoding(path)
         self._names = [name or f"column_{i + 1}" for i, name in enumerate(header.names)]
@@ -92,7 +99,7 @@ class Table:
         except ValueError:
             self._frame = self._read(())
         self._drop_filler_rows()
-        self._reject_cut_end()
+        self._reject_cut_end(min(fewest_cells or len(self._names), len(self._names)))
 
     def __len__(self) -> int:
         return len(self._frame)
@@ -127,6 +134,10 @@ class Table:
                 raise self.error(codes == code, f"{name} {shown!r} {error}") from None
         return Column(np.array(renumbered, codes.dtype)[codes], list(distinct))
 
+    def cells(self, name: str) -> list[str]:
+        column = self.column(name, str)
+        return [column.values[code] for code in column.codes.tolist()]
+
     def numbers(self, name: str) -> NDArray[np.float64]:
         if name in self and self._frame[name].dtype == np.float64:
             return self._frame[name].to_numpy(np.float64, copy=True)
@@ -138,6 +149,9 @@ class Table:
         record = int(self._frame.index[int(rows.argmax())])
         line = next(islice(self._records(), record, None), (0, []))[0]
         return UserError(f"{self._label}, line {line}: {problem}")
+
+    def error_at(self, row: int, problem: str) -> UserError:
+        return self.error(np.arange(len(self)) == row, problem)
 
     def _read(self, numeric: Collection[str]) -> pd.DataFrame:
         """Numbers for the numeric columns, and categories of text for all the others."""
@@ -175,7 +189,7 @@ class Table:
             name: np.concatenate(column or [np.empty(0, float if name in numeric else int)])
             for name, column in parts.items()
         }
-        for name in columns.keys() - numeric:
+        for name in columns.keys() - set(numeric):
             categories = pd.Index(list(distinct[name]), dtype=object)
             columns[name] = pd.Categorical.from_codes(columns[name], categories)
         return pd.DataFrame(columns, copy=False)
@@ -229,7 +243,7 @@ class Table:
                 )
             )
 
-    def _reject_cut_end(self) -> None:
+    def _reject_cut_end(self, fewest_cells: int) -> None:
         """A last line without a line end is fine, unless it also looks unfinished."""
         with self._path.open("rb") as file:
             file.seek(max(0, file.seek(0, 2) - 4))
@@ -245,5 +259,5 @@ class Table:
             and self._is("unit", cells[-1].strip().lower()).sum() == 1
             and any(unit.startswith(cells[-1]) for unit in set(self.texts("unit")) - {cells[-1]})
         )
-        if len(cells) < len(self._names) or half_a_unit:
+        if len(cells) < fewest_cells or half_a_unit:
             raise UserError(f"{self._label}, line {line}: the file ends in the middle of a row")

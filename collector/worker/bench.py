@@ -39,7 +39,9 @@ class Bench:
 
         self._backend = open_backend(request.backend, request.device)
         kernels = load_kernels(file) if file else []
-        self._cases, offer = select_cases(assignment.suite, kernels, request, type(self._backend))
+        self._cases, offer = select_cases(
+            assignment.suite, kernels, request, self._backend.parameters(request)
+        )
         self._prove_origin()
         versions |= self._backend.versions()
         self.listing = Listing(self._backend.processor(), versions, list(self._cases), offer)

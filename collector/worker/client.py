@@ -9,27 +9,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from collector.processes import ProcessTree, describe_exit, last_lines
+from collector.processes import TICK_S, ProcessTree, describe_exit, last_lines, thread_variables
+from collector.runner import SuiteNotLoaded
 from collector.selection import BadOption
 from collector.worker.messages import Assignment, Job, Listing, Measurement
 from results_db.errors import UnavailableError, UserError
 
 _BOOT = Path(__file__).with_name("boot.py")
 _SHORTEST_LOAD_S = 120.0  # importing PyTorch from a network disk is no hang
-_TICK_S = 0.5
-_THREAD_VARIABLES = (
-    "BLIS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "NUMBA_NUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
-
-
-class SuiteNotLoaded(UserError):
-    """The suite file, or the code that it imports, failed before any case could run."""
 
 
 class WorkerDied(Exception):
@@ -38,10 +25,6 @@ class WorkerDied(Exception):
 
 class WorkerTimedOut(Exception):
     pass
-
-
-def thread_variables(threads: int) -> dict[str, str]:
-    return dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
 
 class Worker:
@@ -113,7 +96,7 @@ class Worker:
         try:
             self._link.sendall(json.dumps(message).encode() + b"\n")
             while not received.endswith(b"\n"):
-                wait_s = max(0, min(_TICK_S, deadline - time.monotonic()))
+                wait_s = max(0, min(TICK_S, deadline - time.monotonic()))
                 if select.select([self._link], [], [], wait_s)[0]:
                     chunk = self._link.recv(1 << 20)
                     if not chunk:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
+from results_db.errors import UserError
 from results_db.units import counted
 
 
@@ -17,34 +18,53 @@ class ExportFormat(StrEnum):
     PARQUET = "parquet"
 
 
+class Direction(StrEnum):
+    LOWER = "lower"
+    HIGHER = "higher"
+
+
 def import_(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Long CSV files; - is standard input.")
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Files, folders or archives; - is standard input."),
     ],
     commit: Annotated[
-        str | None, typer.Option(metavar="REV", help="For files that name none.  [default: HEAD]")
+        str | None, typer.Option(metavar="REV", help="For results that name none.  [default: HEAD]")
     ] = None,
     machine: options.MachineName = None,
+    suite: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The suite to file the results under.")
+    ] = None,
+    better: Annotated[
+        Direction | None, typer.Option(help="For figures that are neither times nor rates.")
+    ] = None,
     db: options.Db = None,
     repo: options.Repo = None,
 ) -> None:
-    """Add results from files to the store.
+    """Add other tools' results to the store.
 
-    A file is stored whole or not at all, and importing it again adds nothing.
+    It recognises Google Benchmark, nvbench, pytest-benchmark, pyperf, hyperfine, asv,
+    github-action-benchmark, rocSOLVER, Daisytuner and long CSV by their content. A file is stored
+    whole or not at all, and importing it again adds nothing.
 
-    Example: kerneltrend import results.csv
+    Example: kerneltrend import .asv/results
     """
     from kerneltrend.project import Project
-    from kerneltrend.workflows.importing import import_file
+    from kerneltrend.workflows.importing import Overrides, import_paths
 
-    project = Project.open(repo, db)
-    for path in paths:
-        label, added, commits, notes = import_file(project, path, commit, machine)
-        stored = f"{counted(added.results, 'result')} of {counted(commits, 'commit')}"
-        known = f"; {added.known:,} were there already" if added.known else ""
-        print(f"{label}: stored {stored}{known}", flush=True)
-        for note in notes:
-            print(f"  {note}", file=sys.stderr)
+    given = Overrides(commit, machine, suite, better and better.value)
+    report = import_paths(Project.open(repo, db), paths, given)
+    if report.formats:
+        files = ", ".join(counted(n, f"{name} file") for name, n in report.formats.items())
+        statuses = ", ".join(f"{n:,} {name}" for name, n in report.statuses.items() if n)
+        stored = f"{counted(report.added.results, 'result')} of {counted(report.commits, 'commit')}"
+        known = f"; {report.added.known:,} were there already" if report.added.known else ""
+        print(f"Read {files} ({statuses}) and stored {stored}{known}.", flush=True)
+    for note in report.notes:
+        print(f"note: {note}", file=sys.stderr)
+    for error in report.errors:
+        print(f"error: {error}", file=sys.stderr)
+    raise typer.Exit(UserError.exit_status if report.errors else 0)
 
 
 def export(

@@ -55,7 +55,12 @@ Suites = Annotated[
     ),
 ]
 Backend = Annotated[
-    list[str] | None, Option("--backend", metavar="NAME", help="cpu or cuda.  [default: cpu]")
+    list[str] | None,
+    Option(
+        "--backend",
+        metavar="NAME",
+        help="cpu or cuda; command suites may also have hip and sycl.  [default: cpu]",
+    ),
 ]
 Threads = Annotated[
     list[int] | None,

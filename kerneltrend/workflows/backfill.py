@@ -13,10 +13,9 @@ from collector.checkout import (
     worktree,
 )
 from collector.git import Repository
-from collector.runner import Runner
+from collector.runner import SuiteNotLoaded
 from collector.selection import Request, reject_unknown
 from collector.suite import Suite
-from collector.worker.client import SuiteNotLoaded
 from collector.worker.messages import Listing
 from kerneltrend.project import Project
 from kerneltrend.workflows.git_history import record_history
@@ -26,7 +25,7 @@ from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.recording import Recording, machine_of, new_run
 from results_db.errors import UserError
 from results_db.queries import stored_at_commits, stored_cases
-from results_db.records import Quantity, Result, Status
+from results_db.records import Result, Status
 from results_db.store import prepare, save_progress
 
 
@@ -64,9 +63,12 @@ def backfill(
     busy: set[str] = set()
     for index, (commit, job) in enumerate(due):
         share = partial(report_share, observer, index / len(due), 1 / len(due))
-        if job.measure(commit, share, validate=len(jobs) == 1):
+        # Asked again, since a program may name its device only once it has run.
+        if not job.is_stored(commit) and job.measure(commit, share, validate=len(jobs) == 1):
             busy.add(commit)
         share(1)
+    for job in jobs:
+        job.store_failures()
     listings = [listing for job in jobs for listing in job.listings]
     if listings and len(due) == len(hashes) * len(jobs):
         reject_empty(request, listings)
@@ -83,21 +85,16 @@ class _SuiteBackfill:
     todays_suite: bool
     observer: Observer
     listings: list[Listing] = field(default_factory=list)
+    _failures: list[tuple[str, str]] = field(default_factory=list)  # commit and reason
 
     def __post_init__(self) -> None:
         """Meet the backend before any commit is built, with none of the user's code loaded."""
-        assignment = self.suite.assignment(self.project.own_checkout(self.suite), self.request)
-        bare = replace(assignment, file=None, import_paths=[])
-        with closing(Runner(bare, self.suite.settings, self.observer.tick)) as runner:
-            self._bare_listing = runner.listing()
-        self._machine = machine_of(self._bare_listing, self.machine_name)
-        prepare(self.project.store)
-        self._stored = stored_at_commits(self.project.store, self._machine, self.suite.name)
+        here = self.project.own_checkout(self.suite)
+        self._learn(self.suite.runner(here, self.request, self.observer.tick).machine_alone())
         # Today's suite may have gained cases since a commit was measured with it.
-        self._selection = self.request.signature()
-        if self.suite.file.is_file():
-            self._selection += " " + self.suite.fingerprint(self.project.own_checkout(self.suite))
-        self._selection += " today's" * self.todays_suite
+        self._selection = (
+            f"{self.request.signature()} {self.suite.fingerprint(here)} {self.todays_suite}"
+        )
 
     def is_stored(self, commit: str) -> bool:
         return self._selection in self._stored[commit].selections
@@ -113,34 +110,47 @@ class _SuiteBackfill:
                 with closing(recording.runner):
                     return self._record(commit, recording, progress, validate)
         except (BuildFailed, SuiteNotLoaded) as failure:
-            self._store_failure(commit, without_worktree_paths(str(failure)))
+            self._failures.append((commit, without_worktree_paths(str(failure))))
             return True
+        finally:
+            if self.listings:
+                self.store_failures()
+
+    def store_failures(self) -> None:
+        """The cases of the nearest commit that did load stand in for their own."""
+        while self._failures:
+            commit, reason = self._failures.pop(0)
+            run = new_run(self.suite, self.request, self._listing, commit, self.machine_name)
+            run = replace(run, complete=True, failure=reason)
+            stored = stored_cases(self.project.store, self._machine, commit)
+            results = [
+                Result(self._quantity_of(case), Status.ERROR, reason=reason)
+                for case in self._listing.cases
+                if case not in stored
+            ]
+            if reason not in self._stored[commit].failures:
+                save_progress(self.project.store, run, results)
+            self.observer.stored(run, results)
+
+    def _learn(self, listing: Listing) -> None:
+        machine = machine_of(listing, self.machine_name)
+        if machine != getattr(self, "_machine", None):
+            prepare(self.project.store)
+            self._stored = stored_at_commits(self.project.store, machine, self.suite.name)
+        self._listing, self._machine = listing, machine
 
     def _record(
         self, commit: str, recording: Recording, progress: Callable[[float], None], validate: bool
     ) -> bool:
-        listing = recording.runner.listing()
         if validate and not self.listings:  # a misspelling should not wait for the last commit
-            reject_unknown(self.request, [listing.offer])
+            reject_unknown(self.request, [recording.runner.listing().offer])
+        listing = recording.runner.identified()
         self.listings.append(listing)
+        self._learn(listing)
+        self._quantity_of = recording.runner.quantity_of
         stored = stored_cases(self.project.store, self._machine, commit)
         missing = [case for case in listing.cases if case not in stored]
         if missing:
             run = new_run(self.suite, self.request, listing, commit, self.machine_name)
             recording.record(replace(run, selection=self._selection), missing, progress)
         return bool(missing)
-
-    def _store_failure(self, commit: str, reason: str) -> None:
-        """The cases of the commit measured just before it stand in for those it cannot list."""
-        run = new_run(self.suite, self.request, self._bare_listing, commit, self.machine_name)
-        run = replace(run, complete=True, failure=reason)
-        stored = stored_cases(self.project.store, self._machine, commit)
-        cases = self.listings[-1].cases if self.listings else []
-        results = [
-            Result(Quantity(case), Status.ERROR, reason=reason)
-            for case in cases
-            if case not in stored
-        ]
-        if reason not in self._stored[commit].failures:
-            save_progress(self.project.store, run, results)
-        self.observer.stored(run, results)

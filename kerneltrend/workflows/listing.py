@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from collector.checkout import Checkout
-from collector.runner import Runner
 from collector.selection import Request, reject_unknown
-from collector.suite import Suite
+from collector.suite import PythonSuite, Suite
 from collector.worker.messages import Listing
 from kerneltrend.project import Project
 from kerneltrend.workflows.observer import Observer
-from results_db.errors import UserError, unknown_name
+from results_db.errors import UnavailableError, UserError, unknown_name
 from results_db.records import Case
 
 
@@ -19,8 +18,7 @@ def list_cases(
 ) -> list[Case]:
     listings = []
     for suite, checkout in zip(suites, build_in_place(project, suites, observer), strict=True):
-        assignment = suite.assignment(checkout, request)
-        with closing(Runner(assignment, suite.settings, observer.tick)) as runner:
+        with closing(suite.runner(checkout, request, observer.tick)) as runner:
             listings.append(runner.listing())
     reject_empty(request, listings)
     return [case for listing in listings for case in listing.cases]
@@ -29,7 +27,7 @@ def list_cases(
 def build_in_place(project: Project, suites: Sequence[Suite], observer: Observer) -> list[Checkout]:
     checkouts: list[Checkout] = []
     for suite in suites:
-        if not suite.file.is_file():
+        if isinstance(suite, PythonSuite) and not suite.file.is_file():
             raise UserError(f"suite {suite.name}: there is no file {suite.file}")
         checkout = project.own_checkout(suite)
         if checkout not in checkouts:
@@ -50,6 +48,11 @@ def reject_empty(request: Request, listings: Sequence[Listing]) -> None:
     reject_unknown(request, [listing.offer for listing in listings])
     cases = [case for listing in listings for case in listing.cases]
     kernels = [kernel for listing in listings for kernel in listing.offer.kernels]
+    backends = [name for listing in listings for name in listing.offer.backends]
+    narrowed = request.patterns or request.precisions or request.sizes
+    if not cases and not narrowed and backends and request.backend not in backends:
+        available = ", ".join(dict.fromkeys(backends))
+        raise UnavailableError(f"no case runs on backend {request.backend}. Available: {available}")
     for pattern in request.patterns:
         if not any(Request(patterns=[pattern]).matches(case) for case in cases):
             for word in pattern.split():

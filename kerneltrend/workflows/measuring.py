@@ -7,17 +7,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from collector.processes import thread_variables
 from collector.selection import Request
-from collector.suite import Suite
+from collector.suite import PythonSuite, Suite
 from collector.tally import Tally
 from collector.worker.bench import Bench
-from collector.worker.client import thread_variables
 from collector.worker.messages import Job
+from collector.worker.runner import as_round
 from kerneltrend.project import Project
 from kerneltrend.workflows.git_history import record_history
 from kerneltrend.workflows.listing import build_in_place, reject_empty
 from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.recording import Recording, new_run
+from results_db.errors import UserError
 from results_db.records import Result, now
 from results_db.store import prepare
 
@@ -55,7 +57,8 @@ def measure_here(
         else:
             record_history(project, [head])
         total, done = sum(len(listing.cases) for listing in listings), 0
-        for recording, listing in zip(recordings, listings, strict=True):
+        for recording in recordings:
+            listing = recording.runner.identified()
             run = new_run(recording.suite, request, listing, commit, machine)
             share = partial(report_share, observer, done / total, len(listing.cases) / total)
             recording.record(replace(run, dirty=dirty), listing.cases, share, became_dirty)
@@ -70,15 +73,20 @@ def measure_in_process(
     project: Project, suites: Sequence[Suite], request: Request, observer: Observer
 ) -> list[Result]:
     """One round without workers, for debuggers and profilers. A kernel's exception propagates."""
+    in_python = [suite for suite in suites if isinstance(suite, PythonSuite)]
+    if len(in_python) < len(suites):
+        raise UserError("--in-process is for Python suites; give a program to the debugger itself")
     os.environ.update(thread_variables(request.threads or 1))
     results: list[Result] = []
     checkouts = build_in_place(project, suites, observer)
     with chdir(Path.cwd()):
-        benches = [Bench(s.assignment(c, request)) for s, c in zip(suites, checkouts, strict=True)]
+        benches = [
+            Bench(s.assignment(c, request)) for s, c in zip(in_python, checkouts, strict=True)
+        ]
         reject_empty(request, [bench.listing for bench in benches])
         for suite, bench in zip(suites, benches, strict=True):
             for case in bench.listing.cases:
                 measurement = bench.measure_or_raise(Job(case, suite.settings.budget))
-                results += Tally(case, [measurement]).results()
+                results += Tally(case, [as_round(case, measurement)]).results()
                 bench.recover()
     return results

@@ -10,7 +10,7 @@ from pathlib import Path
 from collector.checkout import Checkout
 from collector.environment import allowed_variables, compiler_versions
 from collector.host import default_machine_name
-from collector.runner import Runner
+from collector.importers.results import merged
 from collector.selection import Request
 from collector.suite import Suite
 from collector.tally import Tally
@@ -51,7 +51,7 @@ class Recording:
         self, store: Path, suite: Suite, checkout: Checkout, request: Request, observer: Observer
     ) -> None:
         self.suite, self.checkout = suite, checkout
-        self.runner = Runner(suite.assignment(checkout, request), suite.settings, self._tick)
+        self.runner = suite.runner(checkout, request, self._tick)
         self._store, self._observer = store, observer
         self._run: Run | None = None
         self._unsaved: dict[Case, Tally] = {}
@@ -68,7 +68,9 @@ class Recording:
         tallies: dict[Case, Tally] = {}
         rounds, steps_done = self.suite.settings.rounds, 0
         try:
-            for tally in self.runner.rounds(cases, lambda case: self._observer.doing(case.name)):
+            for tally in self.runner.rounds(
+                cases, rounds, self.suite.settings.budget, self._starting
+            ):
                 tallies[tally.case] = self._unsaved[tally.case] = tally
                 for warning in tally.rounds[-1].warnings:
                     self._observer.warn(warning)
@@ -85,6 +87,9 @@ class Recording:
                     results = [result for each in tallies.values() for result in each.results()]
                     self._observer.stored(self._run, results)
 
+    def _starting(self, case: Case) -> None:
+        self._observer.doing(case.name)
+
     def _tick(self) -> None:
         self._observer.tick()
         if self._run and self._unsaved and time.monotonic() - self._saved_at > _SAVE_EVERY_S:
@@ -95,7 +100,7 @@ class Recording:
                 self._saved_at = time.monotonic()
 
     def _save(self, run: Run, patient: bool) -> None:
-        results = [result for tally in self._unsaved.values() for result in tally.results()]
+        results = merged([result for tally in self._unsaved.values() for result in tally.results()])
         save_progress(self._store, run, results, patient)
         self._unsaved.clear()
         self._saved_at = time.monotonic()

@@ -11,13 +11,14 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import kerneltrend as kt
-from collector.importers.long_csv import read_long_csv
+from collector.importers import read_source
+from collector.importers.source import Source
 from results_db.batch import Batch
 from results_db.errors import UserError
 from results_db.export import export
 from results_db.names import format_params
 from results_db.records import Case, Machine, Quantity, Result, Run
-from results_db.store import add_batch
+from results_db.store import add_batches
 from support import HEADER, QUICK
 
 CLEAN = f"""\
@@ -36,7 +37,7 @@ EXPECTED = [
 def read(tmp_path, content):
     path = tmp_path / "in.csv"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_long_csv(path, "in.csv")[0]
+    return read_source(Source(path, "in.csv"))[1]
 
 
 def resaved(separator, change=lambda cell: cell, **dialect):
@@ -88,8 +89,8 @@ def test_a_file_saved_another_way_gives_the_same_results(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "has no header"),
-        (b"\x89PNG\0\xff" * 99, "has no header"),
+        ("", "needs a header"),
+        (b"\x89PNG\0\xff" * 99, "needs a header"),
         (HEADER + "\n", "no results"),
         ("commit,kernel,value\na,k,1\n", "line 1: no column named unit"),
         (CLEAN + "\n\nabc1234,m,s,k,,fast,s\n", "line 7: value 'fast' is not a number"),
@@ -169,11 +170,11 @@ def test_any_name_and_value_survives_the_round_trip_and_none_is_a_formula(machin
     results = [Result(Quantity(case), value=value) for case, value in values.items()]
     with tempfile.TemporaryDirectory() as folder:
         first, second, file = (Path(folder, name) for name in ("a.duckdb", "b.duckdb", "out.csv"))
-        add_batch(first, Batch.of([(Run("abc1234", Machine(machine)), results)]))
+        add_batches(first, [Batch.of([(Run("abc1234", Machine(machine)), results)])])
         export(first, "csv", file)
         with file.open(newline="") as text:
             assert not any(cell[:1] in tuple("=+-@") for row in csv.reader(text) for cell in row)
-        add_batch(second, read_long_csv(file, "out.csv")[0])
+        add_batches(second, [read_source(Source(file, "out.csv"))[1]])
         rows = list(kt.load(second).itertuples())
     assert {(row.suite, row.kernel, row.params): row.value for row in rows} == values
     assert {row.machine for row in rows} == {machine}

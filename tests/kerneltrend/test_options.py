@@ -64,7 +64,7 @@ def test_options_select_cases(listed, options, cases):
         (
             "--backend hip",
             3,
-            "hip is not available: Python suites cannot run on it. Available: cpu",
+            "only command suites. Available: cpu",
         ),
         ("--backend SYCL", 3, "sycl is not available"),
         ("--precision s,dobule", 2, "did you mean 'double'"),

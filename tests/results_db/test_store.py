@@ -10,12 +10,12 @@ from results_db import connection, schema
 from results_db.batch import Batch
 from results_db.errors import UnavailableError, UserError
 from results_db.records import Case, Machine, Quantity, Result, Run
-from results_db.store import add_batch
+from results_db.store import add_batches
 
 
 def add(store, commit="c0ffee1", value=1.0):
     result = Result(Quantity(Case("s", "k", "n=1")), value=value)
-    return add_batch(store, Batch.of([(Run(commit, Machine("m")), [result])]))
+    return add_batches(store, [Batch.of([(Run(commit, Machine("m")), [result])])])
 
 
 @pytest.fixture

@@ -6,6 +6,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from support import needs
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -13,8 +15,7 @@ def browser():
 
     names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     executable = next(filter(None, map(shutil.which, names)), None)
-    if executable is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    needs(executable, "Chromium")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
         yield playwright.chromium.launch(executable_path=executable, args=quiet)

@@ -45,7 +45,11 @@ class Part:
 
 
 def verify(
-    problem: Problem, original: Any, spectrum: Any, errors_of: Callable[[Part], Errors], by_rotations: bool
+    problem: Problem,
+    original: Any,
+    spectrum: Any,
+    errors_of: Callable[[Part], Errors],
+    by_rotations: bool,
 ) -> None:
     if failures := problem.info[problem.info != 0].tolist():
         raise AssertionError(

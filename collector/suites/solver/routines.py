@@ -77,7 +77,9 @@ def set_up(name: str, ctx: kt.Context, n: int, **params: Any) -> kt.Work:
     return kt.Work(
         run=run,
         reset=partial(ctx.xp.copyto, problem.a, original),
-        check=lambda: checks.verify(problem, original, spectrum, routine.errors, routine.by_rotations),
+        check=lambda: checks.verify(
+            problem, original, spectrum, routine.errors, routine.by_rotations
+        ),
         flops=problem.batch * operation_counts.flops(counts, problem.is_complex)
         if counts
         else None,

@@ -1,0 +1,86 @@
+"""github-action-benchmark's data.js, its external JSON, and its custom input. Nothing is run."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from collector.importers import results
+from collector.importers.google_names import split_aggregate
+from collector.importers.source import Source
+from results_db.batch import Batch
+from results_db.records import Machine, Result, Run
+from results_db.units import is_rate, seconds_fraction
+
+
+def recognises(source: Source) -> bool:
+    if isinstance(source.json, list):
+        return isinstance(source.json[0], dict) and {"name", "value"} <= source.json[0].keys()
+    return source.has("entries")
+
+
+def read(source: Source) -> Batch:
+    if isinstance(source.json, list):
+        # The direction is not in the file, but often in its name.
+        hint = re.search("bigger|smaller", source.origin.name, re.IGNORECASE)
+        tool = f"custom{hint[0].title()}IsBetter" if hint else ""
+        found = _results(source, "benchmarks", tool, source.json)
+        return Batch.of([(Run("", Machine("")), results.merged(list(found)))])
+    runs = []
+    for suite, entries in source.json["entries"].items():
+        for index, entry in enumerate(entries, 1):
+            with source.at(f"entry {index} of {suite}"):
+                commit = entry["commit"]  # its names and addresses are not ours to publish
+                run = Run(
+                    results.commit(commit["id"]),
+                    Machine(""),
+                    started=results.date(entry.get("date")),
+                    commit_date=results.date(commit.get("timestamp")),
+                    commit_subject=str(commit.get("message", "")).partition("\n")[0],
+                )
+                found = _results(source, suite, entry.get("tool", ""), entry["benches"])
+                runs.append((run, results.merged(list(found))))
+    return Batch.of(runs)
+
+
+def _results(
+    source: Source, suite: str, tool: str, benches: Sequence[Mapping[str, Any]]
+) -> Iterator[Result]:
+    names = {bench["name"] for bench in benches}
+    for bench in benches:
+        name, aggregate = (
+            split_aggregate(bench, names) if tool == "googlecpp" else (bench["name"], "")
+        )
+        if aggregate and (name in names or aggregate != "median"):
+            source.notes.append("left out Google Benchmark's aggregates")
+            continue
+        unit, more, _ = str(bench["unit"]).partition("\t")
+        if more:
+            source.notes.append("left out further metrics that Go put into a unit")
+        what = results.quantity(
+            results.case(suite, name), unit, better=_direction(source, tool, unit)
+        )
+        value = results.number(bench["value"])
+        if tool == "googlecpp" and value == 0:
+            yield results.failed(what, "a time of 0, which is how the action copies an error")
+        else:
+            yield results.measured(what, unit, value, [value], spread=_spread(bench, tool, value))
+
+
+def _direction(source: Source, tool: str, unit: str) -> str | None:
+    if tool.startswith("custom"):
+        return "higher" if "Bigger" in tool else "lower"
+    if not (tool or is_rate(unit) or seconds_fraction(unit)):
+        source.notes.append(f"took lower to be better for {unit!r}; --better says otherwise")
+    return "higher" if tool in ("pytest", "benchmarkjs") and not seconds_fraction(unit) else None
+
+
+def _spread(bench: Mapping[str, Any], tool: str, value: float) -> float | None:
+    found = re.search(r"(\d+\.?\d*(?:e[+-]?\d+)?)\s*(%|[a-zµ]*)\s*$", str(bench.get("range", "")))
+    if not found or found[2] not in ("", "%", bench["unit"]):
+        return None
+    if found[2] == "%":
+        return float(found[1]) / 100
+    # pytest's value is a rate, but its range is in seconds.
+    return (
+        float(found[1]) * value if tool == "pytest" else results.spread_of(float(found[1]), value)
+    )

@@ -1,0 +1,39 @@
+"""hyperfine's `--export-json`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from collector.importers import results
+from collector.importers.source import Source
+from results_db.batch import Batch
+from results_db.records import Machine, Result, Run
+
+
+def recognises(source: Source) -> bool:
+    return source.first_has("results", "command", "mean")
+
+
+def read(source: Source) -> Batch:
+    found: list[Result] = []
+    for index, entry in enumerate(source.json["results"], 1):
+        with source.at(f"result {index}"):
+            found += _results(entry)
+    return Batch.of([(Run("", Machine("")), results.merged(found))])
+
+
+def _results(entry: Mapping[str, Any]) -> Iterator[Result]:
+    single = {} if entry.get("parameter") is None else {"parameter": entry["parameter"]}
+    case = results.case("hyperfine", entry["command"], entry.get("parameters") or single)
+    time = results.quantity(case, "s")
+    # With --ignore-failure a failed run has an ordinary time.
+    if failures := [code for code in entry.get("exit_codes") or () if code != 0]:
+        how = "a signal" if failures[0] is None else f"exit status {failures[0]}"
+        yield results.failed(time, f"{len(failures)} of its runs failed, the first with {how}")
+        return
+    statistic = "median" if "median" in entry else "mean"
+    value = results.number(entry[statistic])
+    yield results.measured(
+        time, "s", value, entry.get("times") or (), timer=f"hyperfine {statistic}"
+    )
+    if memory := entry.get("memory_usage_byte"):
+        yield results.measured(results.quantity(case, "byte"), "byte", samples=memory)

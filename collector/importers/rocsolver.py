@@ -1,0 +1,48 @@
+"""The CSV files of rocSOLVER's performance scripts of 2022, 2024 and 2026."""
+
+import math
+
+from collector.importers import results
+from collector.importers.source import Source
+from collector.importers.table import Table
+from results_db.batch import Batch
+from results_db.errors import UserError
+from results_db.records import Machine, Run
+
+# Every other column is a parameter, since the variants differ from revision to revision.
+_NOT_PARAMETERS = {
+    *("name", "name_test", "function", "gpu_time_us", "cpu_time_us", "log_n", "log_gpu_time_us"),
+    *("mean_gpu_time_us_per_matrix", "op_count", "performance_gflops"),
+}
+
+
+def recognises(source: Source) -> bool:
+    return source.header(_is_header) is not None
+
+
+def _is_header(names: list[str]) -> bool:
+    return "gpu_time_us" in names
+
+
+def read(source: Source) -> Batch:
+    header = source.header(_is_header)
+    assert header is not None
+    if "function" not in header.names:
+        raise UserError(f"{source.label} has no `function` column; write it without --local")
+    table = Table(source.path, source.label, header, ())
+    columns = {
+        name: table.cells(name) for name in table.filled_columns() if name not in _NOT_PARAMETERS
+    }
+    times, counts = table.numbers("gpu_time_us"), table.numbers("op_count")
+    found = []
+    for row, function in enumerate(table.cells("function")):
+        if not function:
+            raise table.error_at(row, "the function is empty")
+        params = {name: cells[row] for name, cells in columns.items() if cells[row]}
+        time = results.quantity(results.case("rocsolver", function, params), "us")
+        # op_count uses the real formulas for complex matrices too, so there it is a quarter.
+        flops = math.nan if params.get("precision") in ("c", "z") else float(counts[row])
+        found.append(
+            results.measured(time, "us", float(times[row]), flops=flops, timer="rocsolver mean")
+        )
+    return Batch.of([(Run("", Machine("")), results.merged(found))])

@@ -1,0 +1,108 @@
+"""A file to import, seen as text, JSON or a table, with errors that name the place."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from collector.importers.table import Header, find_header
+from collector.text_files import decode, encoding_of
+from results_db.errors import UserError
+
+LARGEST_DOCUMENT = 512 << 20  # it is read whole; the largest real ones have a few MB
+_HEAD_BYTES = 1 << 20
+# At the start of a line, so that log lines may come first and an inner object is never taken.
+_JSON_START = re.compile(
+    r'(\A\s*|^|^\s*window\.BENCHMARK_DATA\s*=\s*)(?=\{\s*"[^"\n]*"\s*:|\[\s*[\[{]\s*["\[])',
+    re.MULTILINE,
+)
+# C++ streams print these, and old Google Benchmark does not escape a Windows path.
+_REPAIRABLE = re.compile(r'("executable": "[^"\n]*")|"(?:[^"\\\n]|\\.)*"|(-?nan\b|-?inf\b)')
+
+
+class Source:
+    """`origin` is where the file's companions are; `path` may be an unpacked copy."""
+
+    def __init__(self, path: Path, label: str, origin: Path | None = None) -> None:
+        self.path, self.label, self.origin = path, label, origin or path
+        self.notes: list[str] = []
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the file, for recognising it."""
+        with self.path.open("rb") as file:
+            start = file.read(_HEAD_BYTES)
+        return start.decode(encoding_of(start), errors="replace").replace("\r", "\n")
+
+    @cached_property
+    def text(self) -> str:
+        if self.path.stat().st_size > LARGEST_DOCUMENT:
+            raise UserError(f"{self.label} is over the limit of {LARGEST_DOCUMENT >> 20} MB")
+        try:
+            return decode(self.path.read_bytes())
+        except ValueError as error:
+            raise UserError(f"{self.label}: {error}") from None
+
+    @cached_property
+    def json(self) -> Any:
+        """The JSON document in the file, or None if it holds none."""
+        start = _JSON_START.search(self.head) and _JSON_START.search(self.text)
+        if not start:
+            return None
+        try:
+            try:
+                return self._parse(self.text, start.end())
+            except json.JSONDecodeError:
+                return self._parse(_REPAIRABLE.sub(_repaired, self.text[start.end() :]), 0)
+        except RecursionError:
+            raise UserError(f"{self.label} nests its JSON hundreds of levels deep") from None
+        except json.JSONDecodeError as error:
+            line = error.lineno + self.text.count("\n", 0, start.end())
+            rest = error.doc[error.pos :].strip()
+            cut_off = "Unterminated" in error.msg or not re.search(r"[\]}]", rest)
+            cause = "the JSON is cut off here" if cut_off else f"not valid JSON: {error.msg}"
+            raise UserError(f"{self.label}, line {line}, column {error.colno}: {cause}") from None
+
+    def has(self, *keys: str) -> bool:
+        return isinstance(self.json, dict) and all(key in self.json for key in keys)
+
+    def first_has(self, list_key: str, *keys: str) -> bool:
+        """Whether the first entry of a top-level list has these keys."""
+        entries = self.json[list_key] if self.has(list_key) else None
+        first = entries[0] if isinstance(entries, list) and entries else None
+        return isinstance(first, dict) and all(key in first for key in keys)
+
+    def header(self, is_header: Callable[[list[str]], bool]) -> Header | None:
+        return None if self.json is not None else find_header(self.path, is_header)
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        """Blame the file, at this place, if what is read inside has the wrong shape."""
+        try:
+            yield
+        except KeyError as error:
+            raise UserError(f"{self.label}, {place}: {error} is missing") from error
+        except (ValueError, ArithmeticError) as error:
+            raise UserError(f"{self.label}, {place}: {error}") from error
+        except (TypeError, AttributeError, IndexError, RecursionError) as error:
+            raise UserError(
+                f"{self.label}, {place}: not what this format has here ({error})"
+            ) from error
+
+    def _parse(self, text: str, start: int) -> Any:
+        document, end = json.JSONDecoder(strict=False).raw_decode(text, start)
+        if _JSON_START.search(text[end:]):
+            line = text.count("\n", 0, end) + 1
+            raise UserError(
+                f"{self.label}, line {line}: a second JSON document follows; split the file"
+            )
+        return document
+
+
+def _repaired(found: re.Match[str]) -> str:
+    if found[1]:
+        return re.sub(r"\\+", "/", found[1])
+    return "NaN" if found[2] else found[0]
