@@ -85,6 +85,20 @@ class Repository:
                 f"HEAD~20..HEAD{hint if self.is_shallow() else ''}"
             ) from None
 
+    def merge_base(self, one: str, other: str) -> str | None:
+        try:
+            return git(self.root, "merge-base", one, other).strip()
+        except GitError:
+            return None
+
+    def commit(self, revision: str) -> str:
+        if found := self.resolve([revision]).get(revision):
+            return found
+        hint = (
+            "; this clone is shallow, so try `git fetch --unshallow`" if self.is_shallow() else ""
+        )
+        raise UserError(f"git knows no commit {revision!r} here{hint}")
+
     def refs(self, trunk: str | None) -> list[Ref]:
         """Branches and tags. The trunk is the named branch, or else the repository's default."""
         listed = git(self.root, "for-each-ref", "--format=%(refname) %(symref)").splitlines()

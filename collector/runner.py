@@ -34,6 +34,14 @@ class Runner(ABC):
     def measure(self, case: Case, budget_s: float, plan: TimerPlan | None) -> Round:
         """One round. Whatever the case does, this returns."""
 
+    def hold(self, case: Case, plan: TimerPlan | None) -> Round:
+        """Make a case ready for `sample`. A round with a plan means that a process now holds it."""
+        return self.measure(case, 0, plan)
+
+    def sample(self, case: Case, plan: TimerPlan | None, cpu: int | None) -> Round:
+        """One more sample of the held case, on that core if it can be arranged."""
+        return self.measure(case, 0, plan)
+
     def quantity_of(self, case: Case) -> Quantity:
         """The series in which a case's failures are stored."""
         return Quantity(case)

@@ -2,13 +2,12 @@
 
 import contextlib
 import json
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
+from results_db.decisions import case_matches
 from results_db.errors import UserError, unknown_name
-from results_db.names import parse_pairs, value_text
 from results_db.records import Case
 
 Value = TypeVar("Value")
@@ -38,18 +37,13 @@ class Request:
         del facts["device"], facts["folder"]
         return json.dumps(facts, sort_keys=True)
 
+    @classmethod
+    def from_signature(cls, text: str, folder: str) -> "Request":
+        return cls(**json.JSONDecoder().raw_decode(text)[0], folder=folder)
+
     def matches(self, case: Case) -> bool:
         """Whether any `-k` pattern has all its words in the case's name."""
-        if not self.patterns:
-            return True
-        name, params = case.name, parse_pairs(case.params)
-
-        def has(word: str) -> bool:
-            # n=64 means that value: not n=640, and not batch_n=64.
-            pair = re.fullmatch(r"(\w+)=([^,\]]+)", word)
-            return params.get(pair[1]) == value_text(pair[2]) if pair else word in name
-
-        return any(all(map(has, pattern.split())) for pattern in self.patterns)
+        return not self.patterns or any(case_matches(each, case) for each in self.patterns)
 
 
 def parse_options(words: Sequence[str]) -> dict[str, list[str]]:

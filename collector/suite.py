@@ -1,11 +1,13 @@
 """A suite as configured, and where its files are in a given checkout."""
 
+import dataclasses
 import hashlib
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 from collector.checkout import BuildFailed, Checkout
 from collector.commands.program import Program
@@ -28,6 +30,13 @@ class Suite(ABC):
 
     @abstractmethod
     def fingerprint(self, checkout: Checkout) -> str: ...
+
+    def with_settings(self, overrides: Mapping[str, Any]) -> Self:
+        given = {key: value for key, value in overrides.items() if value is not None}
+        return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **given))
+
+    def file_within(self, repository: Path) -> str | None:
+        return None
 
     def bring_into(self, checkout: Checkout, replace: bool) -> None:
         """Copy today's helpers to a worktree that lacks them, or on request."""
@@ -66,6 +75,10 @@ class PythonSuite(Suite):
         if own != self.file and (replace or not own.exists()):
             _copy(self.file, own)
             super().bring_into(checkout, replace=True)
+
+    def file_within(self, repository: Path) -> str | None:
+        inside = self.file.is_relative_to(repository) and not is_built_in(self.file)
+        return str(self.file.relative_to(repository)) if inside else None
 
     def assignment(self, checkout: Checkout, request: Request) -> Assignment:
         return Assignment(

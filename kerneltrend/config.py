@@ -2,7 +2,7 @@
 
 import shutil
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ from collector.suite import CommandSuite, PythonSuite, Suite
 from collector.suites import built_in_suites
 from collector.text_files import decode
 from kerneltrend import config_values as values
-from results_db.errors import UserError, unknown_name
+from kerneltrend.config_decisions import KEYS, read_decisions
+from results_db.decisions import Decisions
+from results_db.errors import UserError
 
 FILE_NAME = "kerneltrend.toml"
 
@@ -25,6 +27,7 @@ class Config:
     branch: str | None = None
     settings: Settings = field(default_factory=Settings)
     suites: Mapping[str, Suite] = field(default_factory=dict)
+    decisions: Decisions = field(default_factory=Decisions)
 
 
 def read_config(root: Path) -> Config:
@@ -38,22 +41,24 @@ def read_config(root: Path) -> Config:
 
 
 def _config(table: dict[str, Any], root: Path) -> Config:
-    own = _read(
-        table, {"title": values.text, "branch": values.text, "suites": values.table} | _SETTINGS, ""
+    own = values.read(
+        table,
+        {"title": values.text, "branch": values.text, "suites": values.table} | _SETTINGS | KEYS,
+        "",
     )
     settings = _settings(Settings(), own, root)
     suites = {
         name: _suite(name, entries, settings, root)
         for name, entries in own.get("suites", {}).items()
     }
-    return Config(own.get("title"), own.get("branch"), settings, suites)
+    return Config(own.get("title"), own.get("branch"), settings, suites, read_decisions(own))
 
 
 def _suite(name: str, entries: Any, inherited: Settings, root: Path) -> Suite:
     if not isinstance(entries, dict):
         raise UserError(f'suites.{name} must be a table: write [suites.{name}] and path = "…"')
     kind = _PROGRAM if "command" in entries else {"path": values.text, "command": values.text}
-    keys = _read(entries, kind | _SETTINGS, f"suites.{name}.")
+    keys = values.read(entries, kind | _SETTINGS, f"suites.{name}.")
     settings = _settings(inherited, keys, root)
     if "command" not in keys:
         file = root / keys["path"] if "path" in keys else built_in_suites().get(name)
@@ -72,20 +77,6 @@ def _suite(name: str, entries: Any, inherited: Settings, root: Path) -> Suite:
         raise UserError(f"[suites.{name}]: {error}") from None
 
 
-def _read(
-    table: Mapping[str, Any], readers: Mapping[str, Callable[[Any], Any]], prefix: str
-) -> dict[str, Any]:
-    read = {}
-    for key, value in table.items():
-        if key not in readers:
-            raise unknown_name("key", prefix + key, [prefix + name for name in readers])
-        try:
-            read[key] = readers[key](value)
-        except ValueError as error:
-            raise UserError(f"{prefix}{key} {error}, not {value!r}") from None
-    return read
-
-
 def _settings(inherited: Settings, keys: Mapping[str, Any], root: Path) -> Settings:
     own = {key: value for key, value in keys.items() if key in _SETTINGS}
     if python := own.get("python"):
@@ -97,7 +88,7 @@ def _settings(inherited: Settings, keys: Mapping[str, Any], root: Path) -> Setti
     return replace(inherited, **own)
 
 
-_SETTINGS: dict[str, Callable[[Any], Any]] = {
+_SETTINGS: values.Readers = {
     "python": values.text,
     "build": values.commands,
     "pythonpath": values.texts,
@@ -108,7 +99,7 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "build_timeout": values.seconds,
 }
 _RESULTS = (NUMBER, WALL, *FORMATS)
-_PROGRAM: dict[str, Callable[[Any], Any]] = {
+_PROGRAM: values.Readers = {
     "command": values.command,
     "result": values.one_of(*_RESULTS),
     "unit": values.text,

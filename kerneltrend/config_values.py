@@ -2,8 +2,24 @@
 
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
+
+from results_db.errors import UserError, unknown_name
+
+Readers = dict[str, Callable[[Any], Any]]
+
+
+def read(entries: Mapping[str, Any], readers: Readers, prefix: str) -> dict[str, Any]:
+    found = {}
+    for key, value in entries.items():
+        if key not in readers:
+            raise unknown_name("key", prefix + key, [prefix + name for name in readers])
+        try:
+            found[key] = readers[key](value)
+        except ValueError as error:
+            raise UserError(f"{prefix}{key} {error}, not {value!r}") from None
+    return found
 
 
 def text(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +46,7 @@ class Project:
                 raise UserError(
                     f"two suites would be named {suite.name!r}; name them in {FILE_NAME}"
                 )
-        given = {key: value for key, value in overrides.items() if value is not None}
-        return [replace(s, settings=replace(s.settings, **given)) for s in suites.values()]
+        return [suite.with_settings(overrides) for suite in suites.values()]
 
     def own_checkout(self, suite: Suite) -> Checkout:
         """The user's tree as it stands. Suites that are built alike share a build folder."""

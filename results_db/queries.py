@@ -1,13 +1,14 @@
 """Small look-ups in the store."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from results_db.connection import reading
-from results_db.records import Case, Machine, Ref
+from results_db.records import Case, Machine, Quantity, Ref, Result, Run, Status
 
 _CLEAN_RUNS = """
     SELECT runs.* FROM runs JOIN machines ON machines.id = machine_id
@@ -39,6 +40,71 @@ def stored_history(path: Path) -> StoredHistory:
             {name for (name,) in db.execute("SELECT DISTINCT commit_hash FROM runs").fetchall()},
             {Ref(*row) for row in db.execute("FROM refs").fetchall()},
         )
+
+
+def machine_names(path: Path) -> list[Machine]:
+    if not path.exists():
+        return []
+    with reading(path) as db:
+        return [
+            Machine(*row) for row in db.execute("SELECT name, processor FROM machines").fetchall()
+        ]
+
+
+def measured_cases(path: Path) -> dict[Case, tuple[str, str | None]]:
+    """The cases that we measured ourselves, each with its newest run's selection and suite file."""
+    if not path.exists():
+        return {}
+    with reading(path) as db:
+        rows = db.execute("""
+            SELECT series.suite, kernel, params,
+                   arg_max(selection, started), arg_max(suite_file, started)
+            FROM results JOIN series ON series.id = series_id JOIN runs ON runs.id = run_id
+            WHERE selection IS NOT NULL GROUP BY ALL""").fetchall()
+    return {Case(*row[:3]): row[3:] for row in rows}
+
+
+def results_at(path: Path, commits: Collection[str]) -> list[tuple[Run, Result]]:
+    """Every result of these commits, oldest run first, without samples."""
+    with reading(path) as db:
+        rows = db.execute(
+            """SELECT "commit", machine, processor, environment, run, dirty, suite, kernel, params,
+                      metric, unit, better, status, value, reason, timer, version, rounds
+               FROM measurements
+               WHERE list_contains(?::VARCHAR[], "commit") AND purpose <> 'comparison'
+               ORDER BY date NULLS FIRST, run""",
+            [list(commits)],
+        ).fetchall()
+    return [
+        (
+            Run(row[0], Machine(*row[1:3]), row[3], uid=row[4], dirty=row[5]),
+            Result(
+                Quantity(Case(*row[6:9]), *row[9:12]), Status(row[12]), row[13], row[14],
+                timer=row[15], version=row[16], rounds=tuple(row[17] or ()),
+            ),
+        )
+        for row in rows
+    ]  # fmt: skip
+
+
+def stored_trial(
+    path: Path, commit: str, machine: Machine, environment: str, key: str
+) -> Result | None:
+    """The newest result that a bisection stored under that key, with its paired ratios."""
+    with reading(path) as db:
+        row = db.execute(
+            f"""SELECT series.suite, kernel, params, status, reason, telemetry FROM results
+                JOIN ({_CLEAN_RUNS}) AS runs ON runs.id = run_id
+                JOIN series ON series.id = series_id
+                JOIN environments ON environments.id = environment_id
+                WHERE commit_hash = $3 AND versions = $4 AND selection = $5
+                  AND contains(telemetry, 'log_ratios=')
+                ORDER BY started DESC""",
+            [*machine, commit, environment, key],
+        ).fetchone()
+    if row is None:
+        return None
+    return Result(Quantity(Case(*row[:3])), Status(row[3]), reason=row[4], telemetry=row[5])
 
 
 def stored_at_commits(path: Path, machine: Machine, suite: str) -> dict[str, StoredAtCommit]:

@@ -86,6 +86,7 @@ class Run:
     purpose: Purpose = Purpose.HISTORY
     dirty: bool = False
     suite: str | None = None
+    suite_file: str | None = None  # within the repository
     suite_hash: str | None = None
     selection: str | None = None  # the options that chose its cases
     complete: bool = True  # False while it measures, and for ever if it was cut short

@@ -18,8 +18,9 @@ CREATE TABLE environments (id INTEGER NOT NULL, versions VARCHAR NOT NULL);
 CREATE TABLE runs (
     id INTEGER NOT NULL, uid VARCHAR NOT NULL, commit_hash VARCHAR NOT NULL,
     machine_id INTEGER NOT NULL, environment_id INTEGER NOT NULL, started TIMESTAMP,
-    purpose VARCHAR NOT NULL, dirty BOOLEAN NOT NULL, suite VARCHAR, suite_hash VARCHAR,
-    selection VARCHAR, complete BOOLEAN NOT NULL, failure VARCHAR, digest VARCHAR
+    purpose VARCHAR NOT NULL, dirty BOOLEAN NOT NULL, suite VARCHAR, suite_file VARCHAR,
+    suite_hash VARCHAR, selection VARCHAR, complete BOOLEAN NOT NULL, failure VARCHAR,
+    digest VARCHAR
 );
 CREATE TABLE series (
     id INTEGER NOT NULL, machine_id INTEGER NOT NULL, suite VARCHAR NOT NULL,

@@ -118,6 +118,7 @@ _RUN_TYPES = {
     "purpose": "VARCHAR",
     "dirty": "BOOLEAN",
     "suite": "VARCHAR",
+    "suite_file": "VARCHAR",
     "suite_hash": "VARCHAR",
     "selection": "VARCHAR",
     "complete": "BOOLEAN",
@@ -134,8 +135,8 @@ def _add_runs(db: DuckDBPyConnection, batch: Batch, refine: bool) -> None:
         rows.append((
             index, run.uid or derived, derived, run.digest, run.commit,
             run.commit_date or run.started, run.commit_subject, *run.machine, run.environment,
-            run.started, run.purpose.value, run.dirty, run.suite, run.suite_hash, run.selection,
-            run.complete, run.failure,
+            run.started, run.purpose.value, run.dirty, run.suite, run.suite_file, run.suite_hash,
+            run.selection, run.complete, run.failure,
         ))  # fmt: skip
     _stage(db, "new_runs", _RUN_TYPES, rows)
     db.execute("""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from results_db.analysis.environments import in_sequence
 from results_db.connection import reading
+from results_db.decisions import Decisions
 from results_db.history import History, arrange
 from results_db.names import natural_key, parse_pairs
 from results_db.records import Case, Commit, Machine, Ref, Status
 
 STATUSES = list(Status)
+_Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
 _IN_TRENDS = "NOT dirty AND purpose <> 'comparison'"
 
 
@@ -51,6 +53,8 @@ class RunSummary(NamedTuple):
     suite: str | None
     failure: str | None
     results: int
+    uid: str
+    excluded: str | None = None  # the reason, if a decision leaves it out of the trends
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,10 +72,17 @@ class Series:
     spread: NDArray[np.float32]  # NaN if unknown
     status: NDArray[np.uint8]  # in STATUSES
     setting: NDArray[np.int32]  # in Trends.settings
-    on_line: NDArray[np.bool_]  # False: measured out of turn, in another environment
+    on_line: NDArray[np.bool_]  # False: excluded, or measured out of turn in another environment
+    excluded: NDArray[np.bool_]
     flops: NDArray[np.float64]
     bytes: NDArray[np.float64]
+    least: NDArray[np.float64]  # of the point's runs; NaN if it has only one
+    most: NDArray[np.float64]
     reasons: dict[int, str]  # by index, for the points that are not ok
+
+    def line(self, trunk_length: int) -> NDArray[np.intp]:
+        """The indices of the values that make its trend."""
+        return np.flatnonzero(self.on_line & (self.status == 0) & (self.position < trunk_length))
 
 
 @dataclass(frozen=True)
@@ -80,11 +91,13 @@ class Trends:
     series: list[Series]
     settings: list[Setting]
     runs: list[RunSummary]  # dirty ones too
+    decisions: Decisions
 
 
-def load_trends(path: Path) -> Trends:
+def load_trends(path: Path, decisions: Decisions | None = None) -> Trends:
+    decisions = decisions or Decisions()
     with reading(path) as db:
-        runs = _runs(db)
+        runs = _runs(db, decisions)
         commits = [
             Commit(name, tuple(parents), *rest)
             for name, parents, *rest in db.execute("FROM commits ORDER BY rowid").fetchall()
@@ -93,27 +106,59 @@ def load_trends(path: Path) -> Trends:
         history = arrange(commits, refs, {run.commit for run in runs})
         hashes = pd.Series([commit.hash for commit in history.commits], dtype=object)
         db.register("positions", pd.DataFrame({"hash": hashes, "position": range(len(hashes))}))
-        settings, series = _series(db, history)
+        excluded = pd.Series([run.uid for run in runs if run.excluded], dtype=object)
+        db.register("excluded", pd.DataFrame({"uid": excluded}))
+        settings, series = _series(db, history, _identities(db, decisions))
     series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
-    return Trends(history, series, settings, runs)
+    return Trends(history, series, settings, runs, decisions)
 
 
-def _runs(db: DuckDBPyConnection) -> list[RunSummary]:
+def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:
     rows = db.execute("""
         SELECT commit_hash, name, processor, versions, started, purpose, dirty, complete, suite,
-               failure, coalesce(results, 0)
+               failure, coalesce(results, 0), uid
         FROM runs
         JOIN machines ON machines.id = machine_id
         JOIN environments ON environments.id = environment_id
         LEFT JOIN (SELECT run_id, count(*) AS results FROM results GROUP BY 1) ON run_id = runs.id
         ORDER BY started NULLS FIRST, uid""").fetchall()
-    return [RunSummary(commit, Machine(name, model), *rest) for commit, name, model, *rest in rows]
+    runs = [
+        RunSummary(commit, decisions.machine(Machine(name, model)), *rest)
+        for commit, name, model, *rest in rows
+    ]
+    return [
+        run._replace(excluded=decisions.exclusion(run.uid, run.commit, run.machine)) for run in runs
+    ]
 
 
-def _series(db: DuckDBPyConnection, history: History) -> tuple[list[Setting], list[Series]]:
+def _identities(db: DuckDBPyConnection, decisions: Decisions) -> list[_Identity]:
+    """What each series is called today. The view `renumbered` maps stored ids to this list."""
+    rows = db.execute("""
+        SELECT series.id, suite, kernel, params, metric, unit, better = 'higher', name, processor
+        FROM series JOIN machines ON machines.id = machine_id ORDER BY series.id""").fetchall()
+    identities: dict[tuple[object, ...], tuple[int, _Identity]] = {}
+    numbers = []
+    for _, suite, kernel, params, metric, unit, higher, name, processor in rows:
+        case, machine = (
+            decisions.case(Case(suite, kernel, params)),
+            decisions.machine(Machine(name, processor)),
+        )
+        identity = (case, metric, unit, decisions.higher_is_better(case, metric, higher), machine)
+        numbers.append(
+            identities.setdefault((case, metric, unit, machine), (len(identities), identity))[0]
+        )
+    columns = {"series_id": [row[0] for row in rows], "number": numbers}
+    db.register("renumbered", pd.DataFrame(columns, dtype=np.int32))
+    return [identity for _, identity in identities.values()]
+
+
+def _series(
+    db: DuckDBPyConnection, history: History, identities: list[_Identity]
+) -> tuple[list[Setting], list[Series]]:
     db.execute(f"""
         CREATE TEMP TABLE trend_runs AS
         SELECT runs.id AS run_id, position::INTEGER AS position, versions,
+               uid IN (SELECT uid::VARCHAR FROM excluded) AS excluded,
                (dense_rank() OVER (ORDER BY versions))::INTEGER AS environment,
                (row_number() OVER (ORDER BY started NULLS FIRST, position, uid))::INTEGER AS turn
         FROM runs
@@ -130,9 +175,10 @@ def _series(db: DuckDBPyConnection, history: History) -> tuple[list[Setting], li
         CREATE TEMP VIEW placed AS
         SELECT results.* REPLACE (
                    (list_position({[status.value for status in STATUSES]}, status) - 1)::UTINYINT
-                   AS status),
-               position, turn, setting
+                   AS status, number AS series_id),
+               position, turn, setting, excluded
         FROM results
+        JOIN renumbered USING (series_id)
         JOIN trend_runs USING (run_id)
         JOIN settings ON settings.environment = trend_runs.environment
                      AND settings.timer = coalesce(results.timer, '')
@@ -142,7 +188,9 @@ def _series(db: DuckDBPyConnection, history: History) -> tuple[list[Setting], li
     ).fetchall()
     environment_of = np.array([row[3] for row in setting_rows], np.int32)
     points = db.execute("""
-        SELECT series_id, position, setting, status, max(turn) AS turn,
+        SELECT series_id, position, setting, status, excluded, max(turn) AS turn,
+               if(count(value) > 1, min(value), 'nan') AS least,
+               if(count(value) > 1, max(value), 'nan') AS most,
                coalesce(median(value), 'nan') AS value,
                coalesce(median(spread), 'nan')::FLOAT AS spread,
                coalesce(max(flops), 'nan') AS flops, coalesce(max(bytes), 'nan') AS bytes
@@ -154,37 +202,23 @@ def _series(db: DuckDBPyConnection, history: History) -> tuple[list[Setting], li
             "SELECT series_id, turn, reason FROM placed WHERE status > 0"
         ).fetchall()
     }
-    described = db.execute("""
-        SELECT series.id, suite, kernel, params, metric, unit, better = 'higher', name, processor,
-               checked
-        FROM series
-        JOIN machines ON machines.id = machine_id
-        JOIN (SELECT series_id, arg_max(checked, turn) AS checked FROM placed GROUP BY 1)
-          ON series_id = series.id
-        ORDER BY series.id""").fetchall()
-    edges = np.searchsorted(columns["series_id"], [*(row[0] for row in described), 2**31 - 1])
+    measured = db.execute(
+        "SELECT series_id, arg_max(checked, turn) FROM placed GROUP BY 1 ORDER BY 1"
+    ).fetchall()
+    edges = np.searchsorted(
+        columns.pop("series_id"), [*(row[0] for row in measured), len(identities)]
+    )
 
     series = []
-    for row, start, end in zip(described, edges, edges[1:], strict=False):
-        series_id, suite, kernel, params, metric, unit, higher, name, processor, checked = row
+    for (number, checked), start, end in zip(measured, edges, edges[1:], strict=False):
         own = {name: column[start:end] for name, column in columns.items()}
-        turn = own.pop("turn")
-        del own["series_id"]
-        on_line = np.ones(end - start, bool)
-        trunk = slice(int(np.searchsorted(own["position"], history.trunk_length)))
+        turn, on_line = own.pop("turn"), ~own["excluded"]
+        trunk = np.flatnonzero(on_line & (own["position"] < history.trunk_length))
         on_line[trunk] = in_sequence(environment_of[own["setting"][trunk]], turn[trunk])
-        failures = np.flatnonzero(own["status"]).tolist()
-        series.append(
-            Series(
-                Case(suite, kernel, params),
-                metric,
-                unit,
-                higher,
-                Machine(name, processor),
-                checked,
-                on_line=on_line,
-                reasons={i: reasons[series_id, int(turn[i])] or "" for i in failures},
-                **own,
-            )
-        )
+        why = {
+            i: reasons[number, int(turn[i])] or "" for i in np.flatnonzero(own["status"]).tolist()
+        }
+        fields: dict[str, Any] = {"checked": checked, "on_line": on_line, "reasons": why, **own}
+        identity: Any = identities[number]
+        series.append(Series(*identity, **fields))
     return [Setting(*row[:3]) for row in setting_rows], series

@@ -75,5 +75,12 @@ def format_value(value: float, unit: str) -> str:
     return f"{format_number(value)} {unit}".rstrip()
 
 
+def format_change(ratio: float | None) -> str:
+    """None stands for a change that has no percentage, such as 0 to 5."""
+    if ratio is None:
+        return "changed"
+    return f"{ratio:,.1f}×" if ratio >= 2 else f"{ratio - 1:+.1%}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from results_db.findings import Finding
 from results_db.records import Commit, Status
 from results_db.trends import STATUSES, RunSummary, Series
 from site_builder.overview import FAILED, Overview, Points
@@ -35,6 +36,11 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
         runs.setdefault(run.commit, []).append(run)
     child = {parent: index for index, parent in reversed(list(enumerate(history.parent)))}
 
+    findings: dict[int, list[Finding]] = {}
+    for finding in overview.findings:
+        if finding.lead.kind == "step":
+            findings.setdefault(finding.lead.position, []).append(finding)
+
     for position, commit in enumerate(history.commits):
         points = overview.at_commit(position)
         moved = points[points["verdict"] != 0]
@@ -47,6 +53,7 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
             commit,
             {
                 "position": position,
+                "findings": findings.get(position, []),
                 "on_trunk": position < history.trunk_length,
                 "older": history.commits[parent] if parent >= 0 else None,
                 "newer": history.commits[child[position]] if position in child else None,

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.analysis.moves import baselines, moves
+from results_db.changes import find_changes
+from results_db.findings import group
 from results_db.records import Status
 from results_db.trends import STATUSES, Series, Trends
 from site_builder.addresses import kernel_id, machine_labels, series_page
@@ -50,6 +52,7 @@ class Overview:
                 range(len(self.series)), lambda i: self.series[i].case[:2]
             )
         ]
+        self.findings = group(find_changes(trends))
         self._series_edges = np.cumsum([0, *(len(series.value) for series in self.series)])
         self.points: Points = np.zeros(self._series_edges[-1], POINT)
         for number in range(len(self.series)):
@@ -67,18 +70,21 @@ class Overview:
         return self.points[self._by_commit[start:end]]
 
     def counts_by_commit(self) -> dict[str, list[int]]:
-        """A move that came with another environment is not held against the commit."""
-        points = self.points
-        kinds = {
-            "results": points["stands"],
-            "worse": (points["verdict"] > 0) & points["same_setting"],
-            "better": (points["verdict"] < 0) & points["same_setting"],
-            "failed": FAILED[points["status"]] & points["stands"],
+        """Worse and better count the steps found; another environment is no commit's doing."""
+        points, length = self.points, len(self.history.commits)
+        standing = points[points["stands"]]
+        steps = [
+            c for f in self.findings for c in f.changes if (c.kind, c.cause) == ("step", "code")
+        ]
+        positions = {
+            "results": standing["position"],
+            "worse": [change.position for change in steps if change.verdict == "regression"],
+            "better": [change.position for change in steps if change.verdict == "improvement"],
+            "failed": standing["position"][FAILED[standing["status"]]],
         }
-        length = len(self.history.commits)
         return {
-            name: np.bincount(points["position"][chosen], minlength=length).tolist()
-            for name, chosen in kinds.items()
+            name: np.bincount(np.array(at, int), minlength=length).tolist()
+            for name, at in positions.items()
         }
 
     def link(self, series: Series) -> str:

@@ -1,14 +1,14 @@
 """Rendering the HTML pages from the Jinja2 templates."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from results_db.changes import ratio_of
 from results_db.names import parse_pairs
-from results_db.units import counted, format_value
+from results_db.units import counted, format_change, format_value
 from site_builder import addresses, sparkline
 from site_builder.commit_pages import commit_pages
 from site_builder.front_page import front_page
@@ -60,10 +60,7 @@ def _environment(overview: Overview, title: str) -> jinja2.Environment:
 
 
 def _change(after: float, before: float) -> str:
-    if before <= 0 or after < 0 or not math.isfinite(after / before):
-        return "changed"
-    ratio = after / before
-    return f"{ratio:,.1f}×" if ratio >= 2 else f"{ratio - 1:+.1%}".replace("-", "−")
+    return format_change(ratio_of(after, before))
 
 
 def _moment(time: Any) -> str:

@@ -72,7 +72,9 @@ class Sandbox:
         return self.git("rev-parse", "HEAD")
 
     def commits(self, count):
-        return [self.commit(f"Change {number}") for number in range(count)]
+        for number in range(count):
+            self.git("commit", "--quiet", "--allow-empty", "-m", f"Change {number}")
+        return self.git("rev-list", "--reverse", f"-{count}", "HEAD").split()
 
     def start(self, *arguments):
         return subprocess.Popen(
@@ -95,6 +97,18 @@ class Sandbox:
     def import_rows(self, rows, header=HEADER):
         self.write(".git/rows.csv", "\n".join([header, *rows]) + "\n")
         return self("import", ".git/rows.csv")
+
+    def import_history(self, hashes, series, header=HEADER):
+        """`series` maps "kernel" or "kernel,params" to values in seconds, or to further cells."""
+        return self.import_rows(
+            [
+                f"{commit},m,s,{name}{',' * (',' not in name)},{value}{',s' * (',' not in str(value))}"
+                for name, values in series.items()
+                for commit, value in zip(hashes, values, strict=True)
+                if value is not None
+            ],
+            header,
+        )
 
     def rows(self):
         return list(kt.load(self.store).itertuples(index=False))

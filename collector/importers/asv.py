@@ -23,7 +23,7 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Batch:
     document = source.json
-    if document.get("version", 1) not in (1, 2):
+    if results.number(document.get("version", 1)) not in (1, 2):
         raise ValueError(f"format {document['version']!r} is neither 1 nor 2")
     index_file = source.origin.absolute().parent.parent / "benchmarks.json"
     index = _index(index_file, index_file.stat().st_mtime_ns) if index_file.is_file() else {}

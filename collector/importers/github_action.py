@@ -37,33 +37,42 @@ def read(source: Source) -> Batch:
                     commit_date=results.date(commit.get("timestamp")),
                     commit_subject=str(commit.get("message", "")).partition("\n")[0],
                 )
-                found = _results(source, suite, entry.get("tool", ""), entry["benches"])
+                found = _results(
+                    source,
+                    suite,
+                    entry.get("tool", ""),
+                    entry["benches"],
+                    f"entry {index} of {suite}, ",
+                )
                 runs.append((run, results.merged(list(found))))
     return Batch.of(runs)
 
 
 def _results(
-    source: Source, suite: str, tool: str, benches: Sequence[Mapping[str, Any]]
+    source: Source, suite: str, tool: str, benches: Sequence[Mapping[str, Any]], place: str = ""
 ) -> Iterator[Result]:
     names = {bench["name"] for bench in benches}
-    for bench in benches:
-        name, aggregate = (
-            split_aggregate(bench, names) if tool == "googlecpp" else (bench["name"], "")
-        )
-        if aggregate and (name in names or aggregate != "median"):
-            source.notes.append("left out Google Benchmark's aggregates")
-            continue
-        unit, more, _ = str(bench["unit"]).partition("\t")
-        if more:
-            source.notes.append("left out further metrics that Go put into a unit")
-        what = results.quantity(
-            results.case(suite, name), unit, better=_direction(source, tool, unit)
-        )
-        value = results.number(bench["value"])
-        if tool == "googlecpp" and value == 0:
-            yield results.failed(what, "a time of 0, which is how the action copies an error")
-        else:
-            yield results.measured(what, unit, value, [value], spread=_spread(bench, tool, value))
+    for number, bench in enumerate(benches, 1):
+        with source.at(f"{place}benchmark {number}"):
+            name, aggregate = (
+                split_aggregate(bench, names) if tool == "googlecpp" else (bench["name"], "")
+            )
+            if aggregate and (name in names or aggregate != "median"):
+                source.notes.append("left out Google Benchmark's aggregates")
+                continue
+            unit, more, _ = str(bench["unit"]).partition("\t")
+            if more:
+                source.notes.append("left out further metrics that Go put into a unit")
+            what = results.quantity(
+                results.case(suite, name), unit, better=_direction(source, tool, unit)
+            )
+            value = results.number(bench["value"])
+            if tool == "googlecpp" and value == 0:
+                yield results.failed(what, "a time of 0, which is how the action copies an error")
+            else:
+                yield results.measured(
+                    what, unit, value, [value], spread=_spread(bench, tool, value)
+                )
 
 
 def _direction(source: Source, tool: str, unit: str) -> str | None:

@@ -108,12 +108,12 @@ def _other_figures(row: Row, time_unit: str) -> Iterator[tuple[str, float, str]]
 def _processor(context: Mapping[str, Any]) -> str:
     """The file names no model. Its clock and its smaller readings vary from run to run."""
     sizes = [results.number(cache["size"]) for cache in context.get("caches") or ()]
-    parts = [f"{context['num_cpus']} CPUs"] if "num_cpus" in context else []
+    parts = [f"{results.number(context['num_cpus']):.0f} CPUs"] if "num_cpus" in context else []
     return ", ".join(parts + ([f"{max(sizes) / 2**20:.0f} MiB cache"] if sizes else []))
 
 
 def _preamble(source: Source, header: Header) -> dict[str, Any]:
-    text = "\n".join(source.text.split("\n")[: header.line])
+    text = "\n".join(source.text.split("\n")[: header.line]).replace('"', "")
     patterns = {
         "date": r"^(\d{4}-\d\d-\d\d[T ][\d:+Z-]+)",
         "executable": r"^Running ([^\n,;\t]+)",
@@ -131,6 +131,9 @@ def _csv_rows(source: Source, header: Header) -> Iterator[Row]:
     titles = dict(zip(header.names, map(str.strip, header.titles), strict=True))
     columns: dict[str, list[Any]] = {}
     for name in table.filled_columns():
+        if name not in (*_TEXT_COLUMNS, "real_time", "cpu_time") and not table.holds_numbers(name):
+            source.notes += [] if name == "iterations" else [f"left out the column {name!r}"]
+            continue
         key = (
             name
             if name in (*_BOOKKEEPING, *_RATE_UNITS, *_TEXT_COLUMNS)

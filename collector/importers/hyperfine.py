@@ -26,7 +26,7 @@ def _results(entry: Mapping[str, Any]) -> Iterator[Result]:
     case = results.case("hyperfine", entry["command"], entry.get("parameters") or single)
     time = results.quantity(case, "s")
     # With --ignore-failure a failed run has an ordinary time.
-    if failures := [code for code in entry.get("exit_codes") or () if code != 0]:
+    if failures := [code for code in entry.get("exit_codes") or () if results.number(code) != 0]:
         how = "a signal" if failures[0] is None else f"exit status {failures[0]}"
         yield results.failed(time, f"{len(failures)} of its runs failed, the first with {how}")
         return

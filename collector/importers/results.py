@@ -3,12 +3,13 @@
 import math
 import re
 import statistics
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from collector.host import default_machine_name
-from collector.importers.cells import from_epoch, parse_date
+from collector.importers.cells import date_reader, from_epoch
 from results_db.analysis.summary import relative_scatter
 from results_db.names import format_pairs, format_params
 from results_db.records import Case, Machine, Quantity, Result, Status
@@ -23,7 +24,7 @@ def case(suite: str, kernel: object, params: Mapping[str, object] | None = None)
 
 def _valid(text: str) -> str:
     """JSON can spell half a surrogate pair, which no database takes."""
-    return text.strip().encode(errors="replace").decode()
+    return unicodedata.normalize("NFC", text.strip().encode(errors="replace").decode())
 
 
 def number(value: object) -> float:
@@ -96,7 +97,9 @@ def date(value: object) -> datetime | None:
     """From text, or from milliseconds since 1970. One that cannot be read is left out."""
     try:
         return (
-            from_epoch(value / 1000) if isinstance(value, int | float) else parse_date(str(value))
+            from_epoch(value / 1000)
+            if isinstance(value, int | float)
+            else date_reader([str(value)])(str(value))
         )
     except (ValueError, OverflowError, OSError):
         return None

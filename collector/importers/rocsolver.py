@@ -1,6 +1,7 @@
 """The CSV files of rocSOLVER's performance scripts of 2022, 2024 and 2026."""
 
 import math
+import re
 
 from collector.importers import results
 from collector.importers.source import Source
@@ -33,6 +34,11 @@ def read(source: Source) -> Batch:
     columns = {
         name: table.cells(name) for name in table.filled_columns() if name not in _NOT_PARAMETERS
     }
+    for name in columns.keys() & {"m", "n", "lda", "batch_count", "batch_c"}:
+        # Sizes are whole, so a mark before three digits is a spreadsheet's grouping.
+        columns[name] = [
+            re.sub(r"(?<=\d)[,.\s](?=\d{3}(\D|$))", "", cell) for cell in columns[name]
+        ]
     times, counts = table.numbers("gpu_time_us"), table.numbers("op_count")
     found = []
     for row, function in enumerate(table.cells("function")):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -116,7 +117,8 @@ class Table:
             return [""]
         cells = self._frame[name].cat.categories
         return [
-            text[1:] if _ESCAPED_FORMULA.match(text) else text for text in map(str.strip, cells)
+            text[1:] if _ESCAPED_FORMULA.match(text) else text
+            for text in (normalize("NFC", cell.strip()) for cell in cells)
         ]
 
     def column(self, name: str, read: Callable[[str], Cell]) -> Column[Cell]:
@@ -137,6 +139,13 @@ class Table:
     def cells(self, name: str) -> list[str]:
         column = self.column(name, str)
         return [column.values[code] for code in column.codes.tolist()]
+
+    def holds_numbers(self, name: str) -> bool:
+        try:
+            self.numbers(name)
+        except UserError:
+            return False
+        return True
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         if name in self and self._frame[name].dtype == np.float64:

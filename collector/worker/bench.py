@@ -2,6 +2,7 @@
 
 import gc
 import os
+import random
 import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -45,6 +46,7 @@ class Bench:
         self._prove_origin()
         versions |= self._backend.versions()
         self.listing = Listing(self._backend.processor(), versions, list(self._cases), offer)
+        self._held: tuple[Work, Timer] | None = None
         gc.freeze()  # so that collecting after each case need not walk the libraries
 
     def measure(self, job: Job) -> Measurement:
@@ -60,6 +62,10 @@ class Bench:
         if job.case not in self._cases:
             return Measurement(Status.ERROR, "the suite lists other cases each time it is loaded")
         try:
+            if job.step == "sample":
+                return self._sample(job)
+            if self._held:
+                self.recover()
             return self._measure(self._cases[job.case], job)
         except Skip as skip:
             return Measurement(Status.SKIPPED, str(skip) or "no reason given")
@@ -68,12 +74,15 @@ class Bench:
 
     def recover(self) -> bool:
         """Free what the last case held. False if this process is no longer fit to measure."""
+        self._held = None
         gc.collect()
         return self._backend.recover()
 
     def _measure(self, case: BoundCase, job: Job) -> Measurement:
         threads = int(case.params.get("threads", 1))
         context = Context(self._backend, threads, case.params.get("precision", "d"), self._build)
+        if job.step == "hold":
+            self._ballast = _shifted_heap()
         work = case.kernel.set_up(context, **case.arguments())
         if not isinstance(work, Work):
             raise TypeError(f"a kernel must return kt.Work(run=…), not {type(work).__name__}")
@@ -82,7 +91,8 @@ class Bench:
             metrics = _metrics(work)
             with _without_garbage_collection():
                 timer, samples = self._time(work, case.params.get("cache") == "cold", job)
-        warnings = self._backend.warnings()
+        self._held = (work, timer) if job.step == "hold" else None
+        warnings = [] if self._held else self._backend.warnings()  # its partner is no rival
         if samples.throttled:
             warnings.append(f"{job.case.name}: the clock sagged and did not recover")
         return Measurement(
@@ -96,6 +106,27 @@ class Bench:
             telemetry=self._backend.telemetry() | dict(_clock_telemetry(samples)),
             warnings=warnings,
         )
+
+    def _sample(self, job: Job) -> Measurement:
+        assert self._held is not None and job.plan is not None
+        work, timer = self._held
+        if job.plan.timer != timer.name:
+            timer = self._backend.timer(timer.run, timer.prepare, job.plan)
+        timer.calls = job.plan.calls
+        if job.cpu is not None:  # cores differ from moment to moment, so both sides use the same
+            allowed = os.sched_getaffinity(0)
+            os.sched_setaffinity(0, {job.cpu})
+            os.sched_setaffinity(0, allowed)
+        with _without_garbage_collection():
+            try:
+                if timer.calls > 1 and timer.prepare is None:
+                    timer.elapsed(1)  # the other side has had the caches
+                seconds = timer.sample()
+            except TimerUnfit as unfit:
+                timer = unfit.fallback
+                seconds = timer.sample()
+        self._held = (work, timer)
+        return Measurement(Status.OK, samples=[seconds], plan=TimerPlan(timer.name, timer.calls))
 
     def _first_call(self, work: Work, precision: str | None, check: bool) -> None:
         """The call that compiles and loads, and whose output is checked. It is never timed."""
@@ -135,6 +166,15 @@ class Bench:
     def _prove_origin(self) -> None:
         if self._other_commit:
             self._other_commit.prove()
+
+
+def _shifted_heap() -> list[bytearray]:
+    """Alignment can change a kernel's speed, and follows from trifles such as a path's length.
+
+    Made random, it is noise between processes rather than a bias between two commits.
+    """
+    chance = random.Random()
+    return [bytearray(16 * chance.randrange(1, 1 << bits)) for bits in (6, 6, 8, 8, 10, 12) * 2]
 
 
 def _metrics(work: Work) -> dict[str, tuple[float, str]]:

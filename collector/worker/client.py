@@ -64,7 +64,7 @@ class Worker:
     def measure(self, job: Job) -> Measurement:
         self._tree.new_output()
         self.usable = False
-        answer = self._ask(asdict(job), self._timeout_s)
+        answer = self._ask(vars(job), self._timeout_s)
         self.usable = answer["usable"]
         self.jobs_done += 1
         return Measurement.from_json(answer["measurement"])

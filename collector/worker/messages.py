@@ -46,10 +46,14 @@ class Job:
     case: Case
     budget_s: float
     plan: TimerPlan | None = None
+    # "round" ends the case. "hold" keeps it set up, and "sample" takes one sample of what is held.
+    step: str = "round"
+    cpu: int | None = None  # the core on which to start a sample
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Job":
-        return cls(Case(*data["case"]), data["budget_s"], data["plan"] and TimerPlan(*data["plan"]))
+        data.update(case=Case(*data["case"]), plan=data["plan"] and TimerPlan(*data["plan"]))
+        return cls(**data)
 
 
 @dataclass(frozen=True)

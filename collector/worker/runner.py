@@ -40,13 +40,22 @@ class WorkerRunner(Runner):
             return runner.listing()
 
     def measure(self, case: Case, budget_s: float, plan: TimerPlan | None) -> Round:
-        time = Quantity(case)
+        return self._do(Job(case, budget_s, plan))
+
+    def hold(self, case: Case, plan: TimerPlan | None) -> Round:
+        return self._do(Job(case, 0, plan, "hold"))
+
+    def sample(self, case: Case, plan: TimerPlan | None, cpu: int | None) -> Round:
+        return self._do(Job(case, 0, plan, "sample", cpu))
+
+    def _do(self, job: Job) -> Round:
+        case, time = job.case, Quantity(job.case)
         try:
             worker = self._worker_with(threads_of(case))
         except UserError as error:  # it loaded before, so this is the case's bad luck
             return Round.failed(time, Status.ERROR, str(error))
         try:
-            return as_round(case, worker.measure(Job(case, budget_s, plan)))
+            return as_round(case, worker.measure(job))
         except WorkerTimedOut:
             self.close()
             return Round.failed(
@@ -54,10 +63,10 @@ class WorkerRunner(Runner):
             )
         except WorkerDied as death:
             self.close()
-            if worker.jobs_done == 0:
+            if worker.jobs_done == 0 or job.step == "sample":
                 return Round.failed(time, Status.ERROR, str(death))
             # An earlier case may have corrupted the heap, so only a fresh process can tell.
-            again = self.measure(case, budget_s, plan)
+            again = self._do(job)
             if again.results[0].status is not Status.OK:
                 return again
             doubt = f"{case.name} passed alone, but after other cases {str(death).splitlines()[0]}"

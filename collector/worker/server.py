@@ -33,5 +33,7 @@ def serve(descriptor: int) -> None:
         return
     send(listing=asdict(bench.listing))
     for line in lines:
-        measurement = bench.measure(Job.from_json(json.loads(line)))
-        send(measurement=asdict(measurement), usable=bench.recover())
+        job = Job.from_json(json.loads(line))
+        measurement = bench.measure(job)
+        holding = job.step != "round" and measurement.plan is not None
+        send(measurement=vars(measurement), usable=holding or bench.recover())

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import kerneltrend
-from kerneltrend.cli import data, measure, site
+from kerneltrend.cli import data, measure, site, verdicts
 from results_db.errors import UnavailableError, UserError
 
 # Plain help: formatting it with rich would double the time to answer.
@@ -24,6 +24,9 @@ app.command("list")(measure.list_)
 app.command("run")(measure.run)
 app.command("import")(data.import_)
 app.command("export")(data.export)
+app.command("changes")(verdicts.changes)
+app.command("compare")(verdicts.compare)
+app.command("bisect")(verdicts.bisect)
 app.command("build")(site.build)
 app.command("serve")(site.serve)
 
@@ -45,7 +48,7 @@ def _kerneltrend(
 
 def main() -> None:
     arguments, suite_options = sys.argv[1:], []
-    if arguments[:1] in (["list"], ["run"]) and "--" in arguments:
+    if arguments[:1] in (["list"], ["run"], ["compare"], ["bisect"]) and "--" in arguments:
         split = arguments.index("--")
         arguments, suite_options = arguments[:split], arguments[split + 1 :]
     for number in (signal.SIGTERM, signal.SIGHUP):  # a cancelled job cleans up as Ctrl-C does

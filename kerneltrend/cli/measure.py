@@ -59,12 +59,7 @@ def run(
         int | None,
         typer.Option(metavar="N", parser=options.count, help="With --commits: every Nth only."),
     ] = None,
-    todays_suite: Annotated[
-        bool,
-        typer.Option(
-            "--todays-suite", help="With --commits: today's suite file, not each one's own."
-        ),
-    ] = False,
+    todays_suite: options.TodaysSuite = False,
     rounds: Annotated[
         int | None,
         typer.Option(metavar="N", parser=options.count, help="Processes per case.  [default: 3]"),
@@ -75,12 +70,7 @@ def run(
             metavar="SECONDS", parser=options.seconds, help="Sampling per round.  [default: 0.3]"
         ),
     ] = None,
-    timeout: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SECONDS", parser=options.seconds, help="Limit per round.  [default: 300]"
-        ),
-    ] = None,
+    timeout: options.Timeout = None,
     in_process: Annotated[
         bool, typer.Option("--in-process", help="No workers, for debuggers. Stores nothing.")
     ] = False,

@@ -44,7 +44,7 @@ Db = Annotated[
 ]
 Repo = Annotated[Path | None, Option("--repo", metavar="DIR", help="The project.  [default: here]")]
 MachineName = Annotated[
-    str | None, Option("--machine", metavar="NAME", help="The name to file the results under.")
+    str | None, Option("--machine", metavar="NAME", help="The machine's name in the store.")
 ]
 Suites = Annotated[
     list[str] | None,
@@ -82,6 +82,12 @@ Patterns = Annotated[
     Option(
         "-k", metavar="TEXT", help="Only cases whose name has all these words. Repeat for more."
     ),
+]
+TodaysSuite = Annotated[
+    bool, Option("--todays-suite", help="Measure other commits with today's suite file.")
+]
+Timeout = Annotated[
+    float | None, Option(metavar="SECONDS", parser=seconds, help="Limit per round.  [default: 300]")
 ]
 ColdCache = Annotated[bool, Option("--cold-cache", help="Flush the cache before every call.")]
 

@@ -20,7 +20,7 @@ _LOG_LINE_S = 15.0
 class Terminal(Observer):
     """Draws only when told to: a thread of its own would compete with the kernels."""
 
-    def __init__(self, report: RunReport) -> None:
+    def __init__(self, report: RunReport | None = None) -> None:
         self._report = report
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._bar = Progress(
@@ -80,4 +80,5 @@ class Terminal(Observer):
             self._console.print(f"warning: {message}", style="yellow", soft_wrap=True)
 
     def stored(self, run: Run, results: Sequence[Result]) -> None:
-        self._report.runs.append((run, results))
+        if self._report:
+            self._report.runs.append((run, results))

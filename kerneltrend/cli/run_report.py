@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from kerneltrend.cli import tables
 from kerneltrend.cli.paths import short_path
 from results_db.names import parse_pairs
 from results_db.records import Result, Run, Status
@@ -27,9 +27,7 @@ class RunReport:
         self.commits_skipped: int | None = None
         self._store = store
         self._unstored: Sequence[Result] = ()
-        # A log or a pipe has no width to fit.
-        width = None if sys.stdout.isatty() else 10_000
-        self._console = Console(width=width, markup=False, highlight=False, emoji=False)
+        self._console = tables.console()
 
     @property
     def has_failures(self) -> bool:
@@ -79,7 +77,7 @@ class RunReport:
         for (suite, kernel), own in by_kernel.items():
             params = [parse_pairs(result.quantity.case.params) for result in own]
             shared = {k: v for k, v in params[0].items() if all(p.get(k) == v for p in params)}
-            table = _table(["case"], ["time", "spread", "GFLOP/s", "GB/s"], ["status"])
+            table = tables.table(["case"], ["time", "spread", "GFLOP/s", "GB/s"], ["status"])
             for result, pairs in zip(own, params, strict=True):
                 label = " ".join(f"{k}={v}" for k, v in pairs.items() if k not in shared) or kernel
                 if result.quantity.metric != "time":
@@ -93,7 +91,7 @@ class RunReport:
         self._show_reasons([(r.quantity.case.name, r) for r in results])
 
     def _show_commits(self) -> None:
-        table = _table(["commit", "suite"], [], ["results"])
+        table = tables.table(["commit", "suite"], [], ["results"])
         failures = []
         for run, results in self.runs:
             failed = run.failure or any(result.status.failed for result in results)
@@ -124,17 +122,6 @@ class RunReport:
     def _print(self, table: Table) -> None:
         self._console.print(table)
         self._console.print()
-
-
-def _table(names: list[str], figures: list[str], words: list[str]) -> Table:
-    table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
-    for title in names:
-        table.add_column(title, overflow="fold")
-    for title in figures:
-        table.add_column(title, justify="right", no_wrap=True)
-    for title in words:
-        table.add_column(title)
-    return table
 
 
 def _figures(result: Result) -> list[str]:

@@ -66,13 +66,16 @@ def demo(
 
     Example: kerneltrend demo
     """
+    from kerneltrend.cli.changes_report import show_changes
     from kerneltrend.cli.progress import Terminal
-    from kerneltrend.cli.run_report import RunReport
     from kerneltrend.workflows.demo import run_demo
+    from results_db.changes import find_changes
 
-    with Terminal(RunReport(folder)) as terminal:
-        index, planted = run_demo(folder, terminal)
+    with Terminal() as terminal:
+        index, planted, trends = run_demo(folder, terminal)
     print(f"Measured every commit of {short_path(folder)}. These changed a kernel on purpose:\n")
     for commit, step in planted:
         print(f"  {commit[:10]}  {step.subject}: {step.effect}")
+    print("\nThis is what `kerneltrend changes` finds there:\n")
+    show_changes(find_changes(trends), trends, as_json=False)
     print(f"\nOpen {index.resolve().as_uri()}")

@@ -9,8 +9,9 @@ from kerneltrend.project import Project
 from kerneltrend.workflows.backfill import Range, backfill
 from kerneltrend.workflows.demo_project import FILES, STEPS, Step
 from kerneltrend.workflows.observer import Observer
-from kerneltrend.workflows.publishing import publish
+from kerneltrend.workflows.publishing import current_trends, publish
 from results_db.errors import UserError
+from results_db.trends import Trends
 
 # The user's own git settings must neither stop the commits nor sign them.
 _SETTINGS = {
@@ -22,14 +23,14 @@ _SETTINGS = {
 }
 
 
-def run_demo(folder: Path, observer: Observer) -> tuple[Path, list[tuple[str, Step]]]:
-    """Returns the site's front page, and the commits that were meant to change a kernel."""
+def run_demo(folder: Path, observer: Observer) -> tuple[Path, list[tuple[str, Step]], Trends]:
+    """Returns the front page, the commits that were meant to change a kernel, and the trends."""
     _clear(folder)
     planted = _make_history(folder)
     project = Project.open(folder, None)
     backfill(project, project.suites([], {}), Request(), None, Range("HEAD"), observer)
     publish(project, folder / "site")
-    return folder / "site" / "index.html", planted
+    return folder / "site" / "index.html", planted, current_trends(project)
 
 
 def _mark(folder: Path) -> Path:

@@ -11,14 +11,18 @@ from kerneltrend.project import Project
 from kerneltrend.workflows.git_history import record_history
 from results_db.errors import UnavailableError, UserError
 from results_db.folders import is_site
-from results_db.trends import load_trends
+from results_db.trends import Trends, load_trends
 from site_builder.site import Built, build_site
 
 
-def publish(project: Project, folder: Path) -> Built:
+def current_trends(project: Project) -> Trends:
     record_history(project)
+    return load_trends(project.store, project.config.decisions)
+
+
+def publish(project: Project, folder: Path) -> Built:
     title = project.config.title or (project.root.name if project.repository else "kerneltrend")
-    return build_site(load_trends(project.store), folder, title)
+    return build_site(current_trends(project), folder, title)
 
 
 @contextmanager

@@ -44,6 +44,11 @@ def new_run(suite: Suite, request: Request, listing: Listing, commit: str, name:
     )
 
 
+def with_suite_file(run: Run, suite: Suite, checkout: Checkout) -> Run:
+    file = suite.file_within(checkout.repository)
+    return replace(run, suite_file=file, suite_hash=suite.fingerprint(checkout))
+
+
 class Recording:
     """One suite in one checkout, on its way into the store."""
 
@@ -64,7 +69,7 @@ class Recording:
         progress: Callable[[float], None],
         became_dirty: Callable[[], bool] = lambda: False,
     ) -> None:
-        self._run = replace(run, suite_hash=self.suite.fingerprint(self.checkout))
+        self._run = with_suite_file(run, self.suite, self.checkout)
         tallies: dict[Case, Tally] = {}
         rounds, steps_done = self.suite.settings.rounds, 0
         try:
@@ -79,7 +84,7 @@ class Recording:
                 self._tick()
             self._run = replace(self._run, complete=True)
         finally:
-            with _uninterrupted():
+            with uninterrupted():
                 self.runner.close()
                 if tallies:
                     self._run = replace(self._run, dirty=run.dirty or became_dirty())
@@ -94,7 +99,7 @@ class Recording:
         self._observer.tick()
         if self._run and self._unsaved and time.monotonic() - self._saved_at > _SAVE_EVERY_S:
             try:
-                with _uninterrupted():
+                with uninterrupted():
                     self._save(self._run, patient=False)
             except UnavailableError:  # a reader holds the file; measure on, and try again later
                 self._saved_at = time.monotonic()
@@ -107,7 +112,7 @@ class Recording:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
     """Let Ctrl-C wait until a write is done."""
     caught: list[int] = []
     before = {each: signal.signal(each, lambda n, _: caught.append(n)) for each in _STOP_SIGNALS}

@@ -94,7 +94,7 @@ KT.trend = (() => {
         line: { color: colour, width: 1.8, dash: dashed ? "dot" : "solid" },
         marker: { color: colour, size: joined.length === 1 ? 10 : 5 },
       });
-      trace(loose, (point) => [amount(point), "measured later, in another environment"], {
+      trace(loose, (point) => [amount(point), "excluded, or measured later in another environment"], {
         marker: { color: colour, size: 8, symbol: "diamond-open" },
       });
       const broken = failed.filter(({ index }) => statuses[series.status[index]] !== "skipped");

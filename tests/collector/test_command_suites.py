@@ -99,7 +99,8 @@ def test_a_bare_number_on_hip_with_the_device_from_the_output(project):
         device_pattern = 'Device ID \\d+ : (.+)'
         """,
     )
-    project.commits(2)
+    project.commit()
+    project.commit()
     options = ["--backend", "hip", "--precision", "s", "--commits", "HEAD"]
     project("run", *options)
     rows = project.rows()

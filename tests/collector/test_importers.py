@@ -338,4 +338,6 @@ def test_an_asv_history_moves_over_in_date_order_and_a_new_version_is_no_regress
         "benchmark version old → new"
         in (project.root / f"site/commits/{'b' * 40}.html").read_text()
     )
-    assert "worse" not in (project.root / "site/index.html").read_text().replace("up is worse", "")
+    assert {each["cause"] for each in project.json("changes") if each["kind"] == "step"} <= {
+        "environment"
+    }

@@ -41,6 +41,19 @@ def test_the_demo_measures_a_history_that_really_changes(demo):
     ]
 
 
+def test_the_demo_shows_its_planted_changes_found(demo):
+    project, output = demo
+    found = {(c["kernel"], c["kind"], c["verdict"], c["commit"]) for c in project.json("changes")}
+    for subject, *change in [
+        ("cancellation", "moving_average", "step", "regression"),
+        ("without bincount", "count_labels", "step", "regression"),
+        ("matrix product", "squared_distances", "step", "improvement"),
+        ("Save a pass", "softmax", "failure", "regression"),
+    ]:
+        assert (*change, project.git("log", "--format=%H", f"--grep={subject}")) in found
+    assert "$ kerneltrend bisect 'tinynum/softmax[" in output
+
+
 def test_the_demo_never_overwrites_the_users_files(project):
     project.write("mine.txt", "mine")
     assert "not empty" in project("demo", ".", status=2).stderr

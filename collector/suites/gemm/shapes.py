@@ -2,6 +2,7 @@
 
 import cmath
 import csv
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -108,6 +109,8 @@ def _shape(cells: list[str]) -> Shape:
 
 def _count(name: str, cell: str, least: int = 1) -> int:
     digits = cell.removesuffix(".0").removesuffix(",0")
+    if re.fullmatch(r"\d(\.\d+)?e\+?0?\d", cell) and float(cell).is_integer():
+        digits = str(int(float(cell)))
     if not (digits.isdecimal() and least <= int(digits) < 2**31):
         raise ValueError(f"{name} must be a whole number from {least} to 2^31 - 1, not {cell!r}")
     return int(digits)

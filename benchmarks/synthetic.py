@@ -1,0 +1,52 @@
+"""Synthetic series with known changes and awkward noise, for testing the detector."""
+
+import numpy as np
+
+NOISES = ("plain", "spikes", "correlated", "two modes", "rounded")
+
+
+def noisy(kind: str, levels: np.ndarray, sigma: float, rng: np.random.Generator) -> np.ndarray:
+    """Values round the given logs. `sigma` is the noise's standard deviation, spikes aside."""
+    count, noise = len(levels), rng.standard_normal(len(levels))
+    if kind == "spikes":
+        noise += (rng.random(count) < 0.04) * rng.uniform(5, 40, count)
+    elif kind == "correlated":
+        memory = rng.uniform(0.3, 0.7)
+        for i in range(1, count):
+            noise[i] = memory * noise[i - 1] + np.sqrt(1 - memory**2) * noise[i]
+    elif kind == "two modes":
+        share = rng.uniform(0.1, 0.5)
+        noise = noise + 6 * (rng.random(count) < share)
+        noise /= np.sqrt(1 + 36 * share * (1 - share))
+    values = np.exp(levels + sigma * noise)
+    tick = sigma * rng.uniform(1, 3)
+    return np.round(values / tick) * tick if kind == "rounded" else values
+
+
+def with_steps(kind: str, rng: np.random.Generator) -> tuple[np.ndarray, list[int]]:
+    """No to three steps of 3 to 10 standard deviations, at least 15 points apart."""
+    count, sigma = int(rng.integers(80, 400)), np.exp(rng.uniform(np.log(0.003), np.log(0.04)))
+    places = np.arange(15, count - 15, 20)
+    cuts = sorted(
+        int(at + rng.integers(5)) for at in rng.choice(places, rng.integers(4), replace=False)
+    )
+    levels = np.zeros(count)
+    for cut in cuts:
+        levels[cut:] += rng.choice([-1, 1]) * sigma * rng.uniform(3, 10)
+    return noisy(kind, levels, sigma, rng), cuts
+
+
+def with_drift(kind: str, rng: np.random.Generator) -> np.ndarray:
+    """10 to 30% over 30 points or more, under 0.5 to 3% of noise."""
+    count = int(rng.integers(100, 400))
+    width = int(rng.integers(30, count))
+    ramp = np.clip((np.arange(count) - rng.integers(count - width + 1)) / width, 0, 1)
+    return noisy(kind, ramp * np.log(rng.uniform(1.1, 1.3)), rng.uniform(0.005, 0.03), rng)
+
+
+def f1(outcomes: list[tuple[list[int], list[int]]]) -> float:
+    """Over (true cuts, alarms) pairs. An alarm within five points finds a cut."""
+    found = sum(
+        any(abs(cut - at) <= 5 for at in alarms) for cuts, alarms in outcomes for cut in cuts
+    )
+    return 2 * found / sum(len(cuts) + len(alarms) for cuts, alarms in outcomes)

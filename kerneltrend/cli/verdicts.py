@@ -1,0 +1,181 @@
+"""`changes`, `compare` and `bisect`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from kerneltrend.cli import options
+from results_db.errors import UserError
+
+
+class Plain(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+class Report(StrEnum):
+    TABLE = "table"
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
+SuiteNames = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--suite", metavar="SUITE", help="Repeat for more.  [default: as configured or stored]"
+    ),
+]
+
+
+def changes(
+    output: Annotated[Plain, typer.Option("--format")] = Plain.TABLE,
+    threshold: Annotated[
+        float,
+        typer.Option(metavar="PERCENT", min=0, max=1e6, help="The smallest change to report."),
+    ] = 0,
+    db: options.Db = None,
+    repo: options.Repo = None,
+) -> None:
+    """Find the regressions, improvements and failures in the history.
+
+    Example: kerneltrend changes --threshold 5
+    """
+    from kerneltrend.cli.changes_report import show_changes
+    from kerneltrend.project import Project
+    from kerneltrend.workflows.publishing import current_trends
+    from results_db.changes import find_changes
+
+    trends = current_trends(Project.open(repo, db))
+    show_changes(find_changes(trends, threshold), trends, as_json=output is Plain.JSON)
+
+
+def compare(
+    context: typer.Context,
+    base: Annotated[str, typer.Argument(metavar="BASE", help="A commit, tag, branch or machine.")],
+    head: Annotated[
+        str, typer.Argument(metavar="[HEAD]", help="Another; . is your work tree.")
+    ] = ".",
+    run: Annotated[bool, typer.Option("--run", help="Measure both now, in turn.")] = False,
+    fail_on_regression: Annotated[
+        bool,
+        typer.Option(
+            "--fail-on-regression", help="Exit 1 if slower or failed, 4 if nothing was judged."
+        ),
+    ] = False,
+    output: Annotated[Report, typer.Option("--format")] = Report.TABLE,
+    time_limit: Annotated[
+        float,
+        typer.Option(
+            metavar="SECONDS",
+            parser=options.seconds,
+            help="The time budget of --run, builds aside.",
+        ),
+    ] = 300,
+    suites: SuiteNames = None,
+    backend: options.Backend = None,
+    threads: options.Threads = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+    size: options.Size = None,
+    patterns: options.Patterns = None,
+    cold_cache: options.ColdCache = False,
+    todays_suite: options.TodaysSuite = False,
+    timeout: options.Timeout = None,
+    machine: options.MachineName = None,
+    db: options.Db = None,
+    repo: options.Repo = None,
+) -> None:
+    """Compare two commits or machines, each row by its own noise.
+
+    Example: kerneltrend compare main . --run --fail-on-regression
+    """
+    from kerneltrend.cli.comparison_report import show_comparison
+    from kerneltrend.cli.progress import Terminal
+    from kerneltrend.project import Project
+    from kerneltrend.workflows import comparing
+    from kerneltrend.workflows.comparing_live import compare_live
+    from kerneltrend.workflows.duel import Arena
+    from kerneltrend.workflows.finding_cases import stored_suites
+
+    request = options.request_from(
+        backend, threads, device, precision, size, patterns, cold_cache, context.obj
+    )
+    project = Project.open(repo, db)
+    if run:
+        comparison = comparing.sides(project, base, head)
+        chosen = project.suites(suites or stored_suites(project), {"timeout": timeout})
+        with Terminal() as terminal:
+            arenas = [
+                Arena(project, each, request, machine, todays_suite, terminal) for each in chosen
+            ]
+            compare_live(arenas, comparison, time_limit)
+    elif any(
+        (suites, backend, threads, precision, size, cold_cache, todays_suite, timeout, context.obj)
+    ):
+        raise UserError(
+            "those options go with --run; stored results are narrowed by -k and --machine"
+        )
+    else:
+        comparison = comparing.compare_stored(project, base, head, machine)
+        comparison.rows = [row for row in comparison.rows if request.matches(row.quantity.case)]
+    show_comparison(comparison, output.value)
+    if fail_on_regression:
+        raise typer.Exit(1 if comparison.regressed else 0 if comparison.judged else 4)
+
+
+def bisect(
+    context: typer.Context,
+    case: Annotated[str, typer.Argument(metavar="CASE", help="Any unambiguous part of its name.")],
+    good: Annotated[str, typer.Argument(metavar="GOOD")],
+    bad: Annotated[str, typer.Argument(metavar="BAD")],
+    output: Annotated[Plain, typer.Option("--format")] = Plain.TABLE,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="[default: the time]")] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Do not go on from earlier measurements.")
+    ] = False,
+    suites: SuiteNames = None,
+    backend: options.Backend = None,
+    threads: options.Threads = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+    size: options.Size = None,
+    cold_cache: options.ColdCache = False,
+    todays_suite: options.TodaysSuite = False,
+    timeout: options.Timeout = None,
+    machine: options.MachineName = None,
+    db: options.Db = None,
+    repo: options.Repo = None,
+) -> None:
+    """Find the commit that made a case slower, or wrong.
+
+    After an interruption, the same command goes on where it stopped.
+
+    Example: kerneltrend bisect "matmul n=256" v1.0 main
+    """
+    from kerneltrend.cli.comparison_report import show_bisection
+    from kerneltrend.cli.progress import Terminal
+    from kerneltrend.project import Project
+    from kerneltrend.workflows import bisecting
+    from kerneltrend.workflows.duel import Arena
+    from kerneltrend.workflows.finding_cases import locate
+
+    request = options.request_from(
+        backend, threads, device, precision, size, None, cold_cache, context.obj
+    )
+    project = Project.open(repo, db)
+    if project.repository is None:
+        raise UserError(f"bisect needs a git repository, and {project.root} is not in one")
+    ends = project.repository.commit(good), project.repository.commit(bad)
+    with Terminal() as terminal:
+        suite, request, found = locate(project, case, suites or [], request, terminal)
+        arena = Arena(
+            project,
+            suite.with_settings({"timeout": timeout}),
+            request,
+            machine,
+            todays_suite,
+            terminal,
+        )
+        outcome = bisecting.bisect(arena, found, metric, *ends, fresh)
+    show_bisection(outcome, as_json=output is Plain.JSON)

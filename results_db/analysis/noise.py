@@ -1,0 +1,42 @@
+"""A series' noise, learnt from its own history, and the series with its spikes taken out."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import median_filter
+
+Floats = NDArray[np.float64]
+_LEAST_NOISE = 1e-6
+
+
+def on_working_scale(values: Floats) -> Floats:
+    """Logs, since noise and changes are proportional; a plain scale for what reaches zero."""
+    if values.min() > 0:
+        return np.log(values)
+    return values / (np.abs(values).max() or 1)
+
+
+def from_working_scale(level: float, values: Floats) -> float:
+    return float(np.exp(level) if values.min() > 0 else level * (np.abs(values).max() or 1))
+
+
+def point_noise(x: Floats) -> float:
+    """The standard deviation of a point, from the moves between neighbours.
+
+    It goes by their 90th percentile, not their median: noise with two modes, or rounded by a
+    timer, has mostly small moves and some large ones.
+    """
+    moves = np.sort(np.abs(np.diff(x)))
+    count = len(moves)
+    # A short series has too few moves for its steps to stay out of the top tenth.
+    usual = moves[max(0, min(int(0.9 * count), count - 3))] if count > 3 else moves[0]
+    noise = float(usual) / 2.326
+    changed = moves[moves > 1e-12]
+    if 4 <= len(changed) <= 0.7 * count:  # a rounded timer: its tick is no step
+        noise = max(noise, 0.4 * float(changed[1]))
+    return max(noise, _LEAST_NOISE)
+
+
+def without_spikes(x: Floats, noise: float) -> Floats:
+    """Replace up to two points in a row that stray from their neighbours' median."""
+    local: Floats = median_filter(x, 5, mode="mirror")
+    return np.where(np.abs(x - local) > 3 * noise, local, x)
