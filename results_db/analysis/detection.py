@@ -24,15 +24,15 @@ from results_db.analysis.noise import (
 from results_db.analysis.ramps import best_ramp
 from results_db.analysis.segments import best_cuts, refined
 
-_PRICE = 3.0  # of a cut, times ln n, in units of the noise's variance
+_PRICE = 2.8  # of a cut, times ln n, in units of the noise's variance
 _FEWEST_POINTS = 5
-_LEAST_COUNT = 30  # a shorter series tells little about its noise, so its cuts get no cheaper
+_FEW_POINTS = 13  # a series this short tells little about its noise, so its cuts cost double
 _LEAST_VARIANCE = 0.7  # noise that cuts have fitted away is still noise, and so is a timer's tick
 _MOST_CORRELATION = 0.9
 _CORRELATION_PRICE = 8.0  # or else strong correlation would explain away every real step
 _RUN_SHARE = 0.5  # stray points cluster, so each further one in a row counts as this much of one
-_RAMP_PRICE = 0.3  # in cuts, beyond a step's: a ramp has two ends to choose
-_FRESH_JUMP_SIGMAS = 5.0
+_RAMP_PRICE = 0.5  # in cuts, beyond a step's: a ramp has two ends to choose
+_FRESH_JUMP_SIGMAS = 6.0
 
 
 class Shift(NamedTuple):
@@ -58,7 +58,7 @@ def analyse(values: Floats, stated_noise: float = math.nan) -> Analysis:
         return Analysis(_in_short_series(values, x, stated_noise), math.nan)
     noise = point_noise(x)
     z = without_spikes((x - x[0]) / noise, 1.0)
-    price = _PRICE * math.log(max(len(z), _LEAST_COUNT))
+    price = _PRICE * math.log(len(z)) * (1 + (_FEW_POINTS / len(z)) ** 2)
     cuts, variance = best_cuts(z, 0.8 * price), 1.0
     if cuts:
         cuts, variance = _beyond_correlation(z, cuts, price)
@@ -185,7 +185,7 @@ def _fresh_jump(values: Floats, x: Floats, noise: float, shifts: list[Shift]) ->
     since = last - 3 if drifting else max(shifts[-1].end if shifts else 0, last - 50)
     recent = np.sort(x[since:last])
     distance = float(x[last] - recent[len(recent) // 2])
-    if abs(distance) < _FRESH_JUMP_SIGMAS * noise:
+    if abs(distance) < _FRESH_JUMP_SIGMAS * noise * math.hypot(1, _FEW_POINTS / len(x)):
         return []
     return [
         Shift(

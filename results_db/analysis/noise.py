@@ -1,10 +1,14 @@
 """A series' noise, learnt from its own history, and the series with its spikes taken out."""
 
+import math
+from statistics import NormalDist
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
 Floats = NDArray[np.float64]
+_NORMAL = NormalDist()
 _LEAST_NOISE = 1e-6
 
 
@@ -28,8 +32,10 @@ def point_noise(x: Floats) -> float:
     moves = np.sort(np.abs(np.diff(x)))
     count = len(moves)
     # A short series has too few moves for its steps to stay out of the top tenth.
-    usual = moves[max(0, min(int(0.9 * count), count - 3))] if count > 3 else moves[0]
-    noise = float(usual) / 2.326
+    rank = max(0, min(int(0.9 * count), count - 3))
+    noise = float(moves[rank]) / (
+        math.sqrt(2) * _NORMAL.inv_cdf(0.5 + (rank + 1) / (count + 1) / 2)
+    )
     changed = moves[moves > 1e-12]
     if 4 <= len(changed) <= 0.7 * count:  # a rounded timer: its tick is no step
         noise = max(noise, 0.4 * float(changed[1]))
