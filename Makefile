@@ -10,10 +10,15 @@ demo: $(VENV)/installed
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile
 
-lint: $(VENV)/installed-dev
+lint: $(VENV)/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	node_modules/.bin/eslint templates/static
+
+node_modules/installed: package.json
+	npm install --silent --no-package-lock
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

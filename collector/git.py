@@ -64,6 +64,9 @@ class Repository:
     def head(self) -> str | None:
         return self.resolve(["HEAD"]).get("HEAD")
 
+    def origin(self) -> str:
+        return git(self.root, "config", "--default", "", "--get", "remote.origin.url").strip()
+
     def is_shallow(self) -> bool:
         return git(self.root, "rev-parse", "--is-shallow-repository").strip() == "true"
 

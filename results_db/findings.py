@@ -37,7 +37,8 @@ class Finding:
             return lead.status
         words = ("slower", "faster") if lead.series.metric == "time" else ("worse", "better")
         word = words[lead.verdict == "improvement"]
-        return f"{format_change(lead.ratio)} {word}" + " by drift" * (lead.kind == "drift")
+        size = format_change(lead.ratio).lstrip("+-")
+        return f"{size} {word}" + " by drift" * (lead.kind == "drift")
 
     @property
     def others(self) -> str:
@@ -61,7 +62,7 @@ class Finding:
 
 
 def group(changes: Iterable[Change]) -> list[Finding]:
-    """Current regressions first, failures ahead of slowdowns, and then by weight."""
+    """Current regressions first, the sure ahead of the doubtful, failures next, then weight."""
     groups: dict[tuple[object, ...], list[Change]] = {}
     for change in sorted(changes, key=lambda each: -each.size):
         # A drift belongs to no commit, so those of one kernel go together.
@@ -75,6 +76,7 @@ def group(changes: Iterable[Change]) -> list[Finding]:
         return (
             not finding.is_current,
             state,
+            all(change.confidence != "high" for change in finding.changes),
             lead.kind != "failure",
             -finding.weight,
             -lead.position,

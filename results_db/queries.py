@@ -19,6 +19,7 @@ class StoredHistory(NamedTuple):
     in_git: set[str]
     measured: set[str]
     refs: set[Ref]
+    forge: str | None = None
 
 
 class StoredAtCommit(NamedTuple):
@@ -39,6 +40,7 @@ def stored_history(path: Path) -> StoredHistory:
             {name for (name,) in db.execute("SELECT hash FROM commits WHERE in_git").fetchall()},
             {name for (name,) in db.execute("SELECT DISTINCT commit_hash FROM runs").fetchall()},
             {Ref(*row) for row in db.execute("FROM refs").fetchall()},
+            db.execute("SELECT forge FROM kerneltrend").fetchall()[0][0],
         )
 
 

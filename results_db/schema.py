@@ -5,8 +5,8 @@ from duckdb import DuckDBPyConnection
 # No indexes or keys: they would take twenty times the space of the results. The writer keeps
 # ids unique, inside transactions that exclude all other processes.
 _VERSION_1 = """
-CREATE TABLE kerneltrend (schema_version INTEGER NOT NULL);
-INSERT INTO kerneltrend VALUES (0);
+CREATE TABLE kerneltrend (schema_version INTEGER NOT NULL, forge VARCHAR);
+INSERT INTO kerneltrend VALUES (0, NULL);
 
 CREATE TABLE commits (
     hash VARCHAR NOT NULL, parents VARCHAR[] NOT NULL, subject VARCHAR NOT NULL,

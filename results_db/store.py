@@ -44,10 +44,15 @@ def save_progress(path: Path, run: Run, results: Sequence[Result], patient: bool
 
 
 def save_history(
-    path: Path, commits: Sequence[Commit], refs: Sequence[Ref], resolved: Mapping[str, str]
+    path: Path,
+    commits: Sequence[Commit],
+    refs: Sequence[Ref],
+    resolved: Mapping[str, str],
+    forge: str | None,
 ) -> None:
     """Record what git knows. `resolved` maps names that results came with to full hashes."""
     with writing(path) as db:
+        db.execute("UPDATE kerneltrend SET forge = coalesce(?, forge)", [forge])
         _stage(db, "resolved", {"name": "VARCHAR", "hash": "VARCHAR"}, resolved.items())
         db.execute("UPDATE runs SET commit_hash = hash FROM resolved WHERE commit_hash = name")
         db.execute("DELETE FROM commits WHERE NOT in_git AND hash IN (SELECT name FROM resolved)")

@@ -53,6 +53,7 @@ class RunSummary(NamedTuple):
     suite: str | None
     failure: str | None
     results: int
+    throttled: int  # of those
     uid: str
     excluded: str | None = None  # the reason, if a decision leaves it out of the trends
 
@@ -92,6 +93,7 @@ class Trends:
     settings: list[Setting]
     runs: list[RunSummary]  # dirty ones too
     decisions: Decisions
+    forge: str | None  # the repository's web address
 
 
 def load_trends(path: Path, decisions: Decisions | None = None) -> Trends:
@@ -103,6 +105,7 @@ def load_trends(path: Path, decisions: Decisions | None = None) -> Trends:
             for name, parents, *rest in db.execute("FROM commits ORDER BY rowid").fetchall()
         ]
         refs = [Ref(*row) for row in db.execute("FROM refs").fetchall()]
+        forge = db.execute("SELECT forge FROM kerneltrend").fetchall()[0][0]
         history = arrange(commits, refs, {run.commit for run in runs})
         hashes = pd.Series([commit.hash for commit in history.commits], dtype=object)
         db.register("positions", pd.DataFrame({"hash": hashes, "position": range(len(hashes))}))
@@ -110,17 +113,19 @@ def load_trends(path: Path, decisions: Decisions | None = None) -> Trends:
         db.register("excluded", pd.DataFrame({"uid": excluded}))
         settings, series = _series(db, history, _identities(db, decisions))
     series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
-    return Trends(history, series, settings, runs, decisions)
+    return Trends(history, series, settings, runs, decisions, forge)
 
 
 def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:
     rows = db.execute("""
         SELECT commit_hash, name, processor, versions, started, purpose, dirty, complete, suite,
-               failure, coalesce(results, 0), uid
+               failure, coalesce(results, 0), coalesce(throttled, 0), uid
         FROM runs
         JOIN machines ON machines.id = machine_id
         JOIN environments ON environments.id = environment_id
-        LEFT JOIN (SELECT run_id, count(*) AS results FROM results GROUP BY 1) ON run_id = runs.id
+        LEFT JOIN (SELECT run_id, count(*) AS results,
+                          count(*) FILTER (contains(telemetry, 'throttle')) AS throttled
+                   FROM results GROUP BY 1) ON run_id = runs.id
         ORDER BY started NULLS FIRST, uid""").fetchall()
     runs = [
         RunSummary(commit, decisions.machine(Machine(name, model)), *rest)
@@ -187,15 +192,7 @@ def _series(
         "SELECT versions, timer, version, environment FROM settings ORDER BY setting"
     ).fetchall()
     environment_of = np.array([row[3] for row in setting_rows], np.int32)
-    points = db.execute("""
-        SELECT series_id, position, setting, status, excluded, max(turn) AS turn,
-               if(count(value) > 1, min(value), 'nan') AS least,
-               if(count(value) > 1, max(value), 'nan') AS most,
-               coalesce(median(value), 'nan') AS value,
-               coalesce(median(spread), 'nan')::FLOAT AS spread,
-               coalesce(max(flops), 'nan') AS flops, coalesce(max(bytes), 'nan') AS bytes
-        FROM placed GROUP BY ALL ORDER BY series_id, position, turn""").fetchnumpy()
-    columns = {name: np.asarray(column) for name, column in points.items()}
+    columns = _points(db)
     reasons = {
         (series_id, turn): reason
         for series_id, turn, reason in db.execute(
@@ -222,3 +219,36 @@ def _series(
         identity: Any = identities[number]
         series.append(Series(*identity, **fields))
     return [Setting(*row[:3]) for row in setting_rows], series
+
+
+def _points(db: DuckDBPyConnection) -> dict[str, Any]:
+    """Columns of points, by series, commit and run time. A point is the median of its runs.
+
+    Few points have several runs, so only those are aggregated: SQL takes five times as long.
+    """
+    fetched = db.execute("""
+        SELECT series_id, position, setting, status, excluded, turn,
+               coalesce(value, 'nan') AS value, coalesce(spread, 'nan')::FLOAT AS spread,
+               coalesce(flops, 'nan') AS flops, coalesce(bytes, 'nan') AS bytes
+        FROM placed""").fetchnumpy()
+    rows = {name: np.asarray(column) for name, column in fetched.items()}
+    place = rows["series_id"].astype(np.int64) << 32 | rows["position"]
+    order = np.argsort(place)
+    shared = np.diff(place[order]) == 0
+    repeated = (
+        order[np.append(shared, False) | np.insert(shared, 0, False)] if len(order) else order
+    )
+    rows["least"], rows["most"] = np.full((2, len(order)), np.nan)
+    if len(repeated):
+        runs = pd.DataFrame({name: column[repeated] for name, column in rows.items()}, repeated)
+        key = ["series_id", "position", "setting", "status", "excluded"]
+        points = runs.groupby(key)
+        several = points["value"].transform("count") > 1
+        for name in ("value", "spread", "flops", "bytes"):
+            rows[name][repeated] = points[name].transform("median")
+        rows["least"][repeated] = points["value"].transform("min").where(several)
+        rows["most"][repeated] = points["value"].transform("max").where(several)
+        order = np.lexsort((rows["turn"], place))
+        newest = runs.sort_values("turn").groupby(key).tail(1).index  # it stands for them all
+        order = order[~np.isin(order, np.setdiff1d(repeated, newest))]
+    return {name: column[order] for name, column in rows.items()}

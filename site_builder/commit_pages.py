@@ -43,11 +43,11 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
 
     for position, commit in enumerate(history.commits):
         points = overview.at_commit(position)
-        moved = points[points["verdict"] != 0]
-        size = np.nan_to_num(np.abs(np.log(moved["ratio"])), nan=np.inf)
-        ranked = moved[np.lexsort((-size, -moved["verdict"]))]
-        failed = points[FAILED[points["status"]] & points["stands"]]
-        bases = np.unique(points["base_position"][points["base"] >= 0])[::-1]
+        moved = np.flatnonzero(points["verdict"])
+        size = np.nan_to_num(np.abs(points["step"][moved]), nan=np.inf)
+        ranked = moved[np.lexsort((-size, -points["verdict"][moved]))]
+        failed = np.flatnonzero(FAILED[points["status"]] & points["stands"])
+        bases = [base for base in np.unique(points["base_position"]).tolist()[::-1] if base >= 0]
         parent = history.parent[position]
         yield (
             commit,
@@ -58,17 +58,21 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
                 "older": history.commits[parent] if parent >= 0 else None,
                 "newer": history.commits[child[position]] if position in child else None,
                 "runs": runs.get(commit.hash, []),
-                "results": int(points["stands"].sum()),
+                "results": overview.counts["results"][position],
                 "bases": [history.commits[base] for base in bases if base != position],
-                "moves": [_move(overview, point) for point in ranked[:_MOST_ROWS]],
+                "moves": [_move(overview, _one(points, at)) for at in ranked[:_MOST_ROWS]],
                 "move_count": len(moved),
-                "failures": [_failure(overview, point) for point in failed[:_MOST_ROWS]],
+                "failures": [_failure(overview, _one(points, at)) for at in failed[:_MOST_ROWS]],
                 "failure_count": len(failed),
             },
         )
 
 
-def _move(overview: Overview, point: Points) -> Move:
+def _one(points: Points, at: int) -> dict[str, Any]:
+    return {name: column[at] for name, column in points.items()}
+
+
+def _move(overview: Overview, point: dict[str, Any]) -> Move:
     series, settings = overview.series[int(point["series"])], overview.trends.settings
     base, index = int(point["base"]), int(point["index"])
     return Move(
@@ -84,6 +88,6 @@ def _move(overview: Overview, point: Points) -> Move:
     )
 
 
-def _failure(overview: Overview, point: Points) -> Failure:
+def _failure(overview: Overview, point: dict[str, Any]) -> Failure:
     series = overview.series[int(point["series"])]
     return Failure(series, STATUSES[int(point["status"])], series.reasons[int(point["index"])])

@@ -5,12 +5,14 @@ scripts, because a page opened from disk may not fetch.
 """
 
 import json
+import math
 from collections.abc import Iterator
 from datetime import UTC
 from typing import Any
 
 import numpy as np
 
+from results_db.changes import Change
 from results_db.names import parse_pairs
 from results_db.trends import STATUSES, Series
 from site_builder import packing
@@ -23,36 +25,49 @@ def data_files(overview: Overview) -> Iterator[tuple[str, str]]:
     for name, content in _contents(overview):
         text = json.dumps(content, separators=(",", ":"), allow_nan=False)
         # As a string: browsers parse JSON faster than code, and "__proto__" stays a key.
-        yield f"data/{name}.js", f"KT.receive({json.dumps(name)},{json.dumps(text)})\n"
+        quoted = text.replace("\\", "\\\\").replace("'", "\\'")
+        yield f"data/{name}.js", f"KT.receive({json.dumps(name)},'{quoted}')\n"
 
 
 def _contents(overview: Overview) -> Iterator[tuple[str, Any]]:
     exponents = np.array([packing.exponent_for(series.value) for series in overview.series], int)
+    # Values go as their distance from a typical one, which takes fewer digits.
+    centres = np.array(
+        [packing.centre_of(s.value, e) for s, e in zip(overview.series, exponents, strict=True)]
+    )
+    identities = [
+        _identity(overview, series, noise) | {"exponent": int(exponent), "centre": float(centre)}
+        for series, noise, exponent, centre in zip(
+            overview.series, overview.noise, exponents, centres, strict=True
+        )
+    ]
+    changes: dict[int, list[Change]] = {}
+    for change in (change for finding in overview.findings for change in finding.changes):
+        changes.setdefault(id(change.series), []).append(change)
+
     yield "history", _history(overview)
     yield "kernels", [[kernel.id, kernel.suite, kernel.name] for kernel in overview.kernels]
+    numbered = enumerate(overview.kernels)
     yield (
         "series",
-        [
-            _identity(overview, overview.series[number]) | {"kernel": index, "exponent": exponent}
-            for index, kernel in enumerate(overview.kernels)
-            for number, exponent in zip(
-                kernel.series, exponents[kernel.series].tolist(), strict=True
-            )
-        ],
+        [identities[n] | {"kernel": at} for at, kernel in numbered for n in kernel.series],
     )
     for kernel in overview.kernels:
-        yield f"kernels/{kernel.id}", _kernel(overview, kernel, exponents.tolist())
+        yield f"kernels/{kernel.id}", _kernel(overview, kernel, identities, changes)
     for position, commit in enumerate(overview.history.commits):
-        points = overview.at_commit(position)
-        if len(points := points[points["stands"]]):
-            compared = points["base_position"] != position
+        if overview.counts["results"][position]:
+            everything = overview.at_commit(position)
+            number, status, value, base = (
+                everything[name][everything["stands"]]
+                for name in ("series", "status", "value", "base_position")
+            )
             yield (
                 f"commits/{commit_id(commit.hash)}",
                 {
-                    "series": packing.steps(points["series"]),
-                    "status": packing.runs(points["status"]),
-                    "value": packing.multiples(points["value"], exponents[points["series"]]),
-                    "base": packing.runs(np.where(compared, points["base_position"], -1)),
+                    "series": packing.steps(number),
+                    "status": packing.runs(status),
+                    "value": packing.multiples(value, exponents[number], centres[number]),
+                    "base": packing.runs(np.where(base != position, base, -1)),
                 },
             )
 
@@ -75,15 +90,17 @@ def _history(overview: Overview) -> dict[str, Any]:
         "lines": history.lines,
         "trunkLength": history.trunk_length,
         "statuses": STATUSES,
+        "forge": overview.forge,
+        "outsideGit": [i for i, c in enumerate(commits) if not c.in_git],
         "counts": {
-            name: packing.runs(np.array(counts, int))
-            for name, counts in overview.counts_by_commit().items()
+            name: packing.runs(np.array(counts, int)) for name, counts in overview.counts.items()
         },
     }
 
 
-def _identity(overview: Overview, series: Series) -> dict[str, Any]:
+def _identity(overview: Overview, series: Series, noise: float) -> dict[str, Any]:
     return {
+        "noise": None if math.isnan(noise) else float(f"{noise:.2g}"),
         "params": list(parse_pairs(series.case.params).items()),
         "machine": overview.machines[series.machine],
         "metric": metric_label(series),
@@ -91,17 +108,27 @@ def _identity(overview: Overview, series: Series) -> dict[str, Any]:
     } | ({"higher": True} if series.higher_is_better else {})
 
 
-def _kernel(overview: Overview, kernel: Kernel, exponents: list[int]) -> dict[str, Any]:
-    members = [(overview.series[number], exponents[number]) for number in kernel.series]
+def _kernel(
+    overview: Overview,
+    kernel: Kernel,
+    identities: list[dict[str, Any]],
+    changes: dict[int, list[Change]],
+) -> dict[str, Any]:
+    members = [(overview.series[number], identities[number]) for number in kernel.series]
     used = np.unique(np.concatenate([series.setting for series, _ in members]))
     reasons: dict[str, int] = {}
     packed = [
-        _identity(overview, series)
+        identity
         | {
             "checked": series.checked,
-            "exponent": exponent,
+            "name": series.case.name,
+            "changes": [
+                [c.kind, c.verdict, c.state, c.previous, c.position, c.ratio and round(c.ratio, 4)]
+                for c in changes.get(id(series), ())
+                if c.kind != "failure"
+            ],
             "position": packing.steps(series.position),
-            "value": packing.multiples(series.value, exponent),
+            "value": packing.multiples(series.value, identity["exponent"], identity["centre"]),
             "spread": packing.per_mille(series.spread),
             "status": packing.runs(series.status),
             "setting": packing.runs(np.searchsorted(used, series.setting)),
@@ -113,7 +140,7 @@ def _kernel(overview: Overview, kernel: Kernel, exponents: list[int]) -> dict[st
                 for index, text in series.reasons.items()
             },
         }
-        for series, exponent in members
+        for series, identity in members
     ]
     settings = [overview.trends.settings[number].facts() for number in used]
     return {"series": packed, "settings": settings, "reasons": list(reasons)}

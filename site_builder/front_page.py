@@ -3,53 +3,94 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from results_db.records import Case
+from results_db.findings import Finding
+from results_db.records import Case, Machine
+from results_db.trends import RunSummary
+from results_db.units import counted
 from site_builder.overview import Kernel, Overview
-from site_builder.sparkline import sparkline
+from site_builder.sparkline import Index, index_of
 
-_RECENT_FINDINGS = 8
 _RETIRED_AFTER = 5  # commits at which its suite was measured without it; one or two may be a -k
+
+
+class Health(NamedTuple):
+    level: str  # bad, warn, good, or empty where nothing can be said
+    headline: str
+    badge: str
 
 
 class KernelRow(NamedTuple):
     kernel: Kernel
     cases: int
     failing: int
-    sparkline: str
+    index: Index
     unchecked: bool
     retired: bool
 
 
 def front_page(overview: Overview) -> dict[str, Any]:
-    history, counts = overview.history, overview.counts_by_commit()
-    measured = [p for p in range(history.trunk_length) if counts["results"][p]]
-    current = [each for each in overview.findings if each.is_current]
-    failing = {c.series.case for f in current for c in f.changes if c.kind == "failure"}
-    reached: dict[str, set[int]] = {}  # the commits at which each suite was last seen
-    for series in overview.series:
-        on_trunk = series.position[series.position < history.trunk_length]
-        reached.setdefault(series.case.suite, set()).update(on_trunk[-_RETIRED_AFTER:].tolist())
-    newest_run = {run.machine: run for run in overview.trends.runs}
+    history = overview.history
+    measured = [p for p in range(history.trunk_length) if overview.counts["results"][p]]
     position = {commit.hash: index for index, commit in enumerate(history.commits)}
+    failing = {
+        c.series.case for f in overview.findings if f.is_current for c in f.changes if c.status
+    }
     unbuilt = [
         run
         for run in overview.trends.runs
         if run.failure and max(measured, default=-1) < position[run.commit] < history.trunk_length
     ]
+    reached: dict[str, set[int]] = {}  # the commits at which each suite was last seen
+    members: dict[tuple[str, Machine], list[int]] = {}
+    for number, series in enumerate(overview.series):
+        on_trunk = series.position[series.position < history.trunk_length]
+        reached.setdefault(series.case.suite, set()).update(on_trunk[-_RETIRED_AFTER:].tolist())
+        members.setdefault((series.case.suite, series.machine), []).append(number)
+    stories = _by_commit(overview.findings)
+    current = [story for story in stories if story[0].is_current]
     return {
+        "health": _health(len(measured), len(failing), unbuilt, current),
         "measured": len(measured),
         "newest": history.commits[measured[-1]] if measured else None,
-        "unbuilt": unbuilt if not failing else [],
-        "failing": len(failing),
-        "current": current,
+        "unbuilt": unbuilt,
+        "attention": current,
         "past": sorted(
-            (each for each in overview.findings if not each.is_current),
-            key=lambda finding: -finding.lead.position,
-        )[:_RECENT_FINDINGS],
+            (s for s in stories if not s[0].is_current), key=lambda s: -s[0].lead.position
+        ),
+        "indices": [(*key, index_of(overview, numbers, 1.1)) for key, numbers in members.items()],
         "kernels": [_row(overview, kernel, failing, reached) for kernel in overview.kernels],
-        "machines": [(label, newest_run[machine]) for machine, label in overview.machines.items()],
+        "newest_runs": {run.machine: run for run in overview.trends.runs},
         "only_dirty": bool(overview.trends.runs) and not overview.series,
     }
+
+
+def _by_commit(findings: list[Finding]) -> list[list[Finding]]:
+    """All that one commit did, its most urgent finding first."""
+    stories: dict[object, list[Finding]] = {}
+    for number, finding in enumerate(findings):
+        key = ("drift", number) if finding.lead.kind == "drift" else finding.lead.position
+        stories.setdefault(key, []).append(finding)
+    return list(stories.values())
+
+
+def _health(
+    measured: int, failing: int, unbuilt: list[RunSummary], current: list[list[Finding]]
+) -> Health:
+    confirmed = sum(story[0].lead.state == "open" for story in current)
+    if unbuilt:
+        return Health("bad", "The newest commit could not be measured", "not built")
+    if failing:
+        verb = "is" if failing == 1 else "are"
+        return Health("bad", f"{counted(failing, 'case')} {verb} failing", f"{failing:,} failing")
+    if confirmed:
+        return Health(
+            "warn", counted(confirmed, "open regression"), counted(confirmed, "regression")
+        )
+    if current:
+        return Health("warn", "The newest commit may be slower", "unconfirmed")
+    if not measured:
+        return Health("", "No results yet", "no results")
+    return Health("good", "Nothing is broken", "ok")
 
 
 def _row(
@@ -60,5 +101,5 @@ def _row(
     unchecked = any(series.checked is False for series in members)
     last = max(int(series.position[-1]) for series in members)
     retired = sum(position > last for position in reached[kernel.suite]) >= _RETIRED_AFTER
-    line = sparkline(overview, kernel)
-    return KernelRow(kernel, len(cases), len(cases & failing), line, unchecked, retired)
+    index = index_of(overview, kernel.series, 2)
+    return KernelRow(kernel, len(cases), len(cases & failing), index, unchecked, retired)

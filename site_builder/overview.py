@@ -1,37 +1,39 @@
 """Every point beside the one before it, arranged so that each page can take its slice."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from results_db.analysis.moves import baselines, moves
+from results_db.analysis.noise import on_working_scale, point_noise
 from results_db.changes import find_changes
 from results_db.findings import group
-from results_db.records import Status
+from results_db.forge import pages_prefix
 from results_db.trends import STATUSES, Series, Trends
 from site_builder.addresses import kernel_id, machine_labels, series_page
 
 FAILED = np.array([status.failed for status in STATUSES])
-SKIPPED = STATUSES.index(Status.SKIPPED)
-POINT = np.dtype(
-    [
-        ("series", "i4"),
-        ("index", "i4"),  # within its series
-        ("position", "i4"),
-        ("status", "u1"),
-        ("value", "f8"),
-        ("base", "i4"),  # the index of the point that it is compared with, or -1
-        ("base_position", "i4"),
-        ("ratio", "f4"),
-        ("threshold", "f4"),
-        ("verdict", "i1"),  # beyond its noise: 1 worse, -1 better
-        ("same_setting", "?"),
-        ("stands", "?"),  # it is what counts for its commit: no later run there replaces it
-    ]
-)
-Points = NDArray[np.void]
+_FEWEST_FOR_NOISE = 8
+_COLUMNS = {
+    "series": "i4",
+    "index": "i4",  # within its series
+    "position": "i4",
+    "status": "u1",
+    "value": "f8",
+    "base": "i4",  # the index of the point that it is compared with, or -1
+    "base_position": "i4",
+    "step": "f4",  # from that point, as a log; positive is worse
+    "threshold": "f4",
+    "verdict": "i1",  # beyond its noise: 1 worse, -1 better
+    "same_setting": "?",
+    "stands": "?",  # it is what counts for its commit: no later run there replaces it
+}
+Points = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -53,50 +55,83 @@ class Overview:
             )
         ]
         self.findings = group(find_changes(trends))
-        self._series_edges = np.cumsum([0, *(len(series.value) for series in self.series)])
-        self.points: Points = np.zeros(self._series_edges[-1], POINT)
+        self._links: dict[int, str] = {}
+        self.forge = trends.forge and pages_prefix(trends.forge)
+        self.noise = [self._noise_of(series) for series in self.series]
+        self._series_edges = np.cumsum([0, *(len(series.value) for series in self.series)]).tolist()
+        self._points = {
+            name: np.zeros(self._series_edges[-1], kind) for name, kind in _COLUMNS.items()
+        }
         for number in range(len(self.series)):
             self._fill(number)
-        self._by_commit = np.argsort(self.points["position"], kind="stable")
+        length = len(self.history.commits)
+        # NumPy sorts 16-bit keys by radix, several times faster.
+        positions = self._points["position"].astype(np.min_scalar_type(length))
+        order = np.argsort(positions, kind="stable")
+        self._by_commit = {name: column[order] for name, column in self._points.items()}
         self._commit_edges = np.searchsorted(
-            self.points["position"][self._by_commit], np.arange(len(self.history.commits) + 1)
-        )
-
-    def of_series(self, number: int) -> Points:
-        return self.points[self._series_edges[number] : self._series_edges[number + 1]]
+            self._by_commit["position"], np.arange(length + 1)
+        ).tolist()
+        self.counts = self._counts()
 
     def at_commit(self, position: int) -> Points:
         start, end = self._commit_edges[position : position + 2]
-        return self.points[self._by_commit[start:end]]
+        return {name: column[start:end] for name, column in self._by_commit.items()}
 
-    def counts_by_commit(self) -> dict[str, list[int]]:
-        """Worse and better count the steps found; another environment is no commit's doing."""
-        points, length = self.points, len(self.history.commits)
-        standing = points[points["stands"]]
-        steps = [
+    def steps(self, numbers: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The position and size of every step of these series."""
+        parts = [self._of_series(number) for number in numbers]
+        positions, steps = (
+            np.concatenate([part[name] for part in parts]) for name in ("position", "step")
+        )
+        known = np.isfinite(steps)
+        return positions[known], steps[known]
+
+    def link(self, series: Series) -> str:
+        if id(series) not in self._links:
+            self._links[id(series)] = series_page(series, self.machines[series.machine])
+        return self._links[id(series)]
+
+    def _of_series(self, number: int) -> Points:
+        start, end = self._series_edges[number : number + 2]
+        return {name: column[start:end] for name, column in self._points.items()}
+
+    def _noise_of(self, series: Series) -> float:
+        """Of a point: from its history, or while that is short, from its runs' spreads."""
+        values = series.value[series.line(self.history.trunk_length)]
+        if len(values) >= _FEWEST_FOR_NOISE:
+            return point_noise(on_working_scale(values))
+        return math.nan if np.isnan(series.spread).all() else float(np.nanmax(series.spread))
+
+    def _counts(self) -> dict[str, list[int]]:
+        """By commit. Worse and better count the steps found; `net` is in per mille."""
+        points, length = self._points, len(self.history.commits)
+        found = [
             c for f in self.findings for c in f.changes if (c.kind, c.cause) == ("step", "code")
         ]
         positions = {
-            "results": standing["position"],
-            "worse": [change.position for change in steps if change.verdict == "regression"],
-            "better": [change.position for change in steps if change.verdict == "improvement"],
-            "failed": standing["position"][FAILED[standing["status"]]],
+            "results": points["position"][points["stands"]],
+            "worse": [change.position for change in found if change.verdict == "regression"],
+            "better": [change.position for change in found if change.verdict == "improvement"],
+            "failed": points["position"][points["stands"] & FAILED[points["status"]]],
         }
-        return {
-            name: np.bincount(np.array(at, int), minlength=length).tolist()
-            for name, at in positions.items()
+        counts = {
+            name: np.bincount(np.array(at, int), minlength=length) for name, at in positions.items()
         }
-
-    def link(self, series: Series) -> str:
-        return series_page(series, self.machines[series.machine])
+        stepped = np.isfinite(points["step"]) & points["same_setting"]
+        at = points["position"][stepped]
+        counts["compared"] = np.bincount(at, minlength=length)
+        total = np.bincount(at, points["step"][stepped], length)
+        counts["net"] = np.rint(1000 * total / np.maximum(counts["compared"], 1)).astype(int)
+        return {name: column.tolist() for name, column in counts.items()}
 
     def _fill(self, number: int) -> None:
-        series, points = self.series[number], self.of_series(number)
-        points["series"], points["index"] = number, np.arange(len(points))
+        series, points = self.series[number], self._of_series(number)
+        points["series"][:], points["index"][:] = number, np.arange(len(series.value))
         for name in ("position", "status", "value"):
-            points[name] = getattr(series, name)
-        points["base"] = points["base_position"] = -1
-        points["ratio"] = np.nan
+            points[name][:] = getattr(series, name)
+        points["base"][:] = points["base_position"][:] = -1
+        points["step"][:] = np.nan
         # At each commit the last point on the line stands, or else the last of any.
         order = np.lexsort((series.on_line, series.position))
         points["stands"][order[np.diff(series.position[order], append=-1) != 0]] = True
@@ -105,9 +140,9 @@ class Overview:
         position, value, setting = series.position[line], series.value[line], series.setting[line]
         before = baselines(position, self.history.parent, self.history.trunk_length)
         ratio, threshold, moved = moves(value, series.spread[line], before)
-        rose = np.where(value > value[before], 1, -1)
+        direction = -1 if series.higher_is_better else 1
         points["base"][line] = np.where(before >= 0, line[before], -1)
         points["base_position"][line] = np.where(before >= 0, position[before], -1)
-        points["ratio"][line], points["threshold"][line] = ratio, threshold
-        points["verdict"][line] = moved * (-rose if series.higher_is_better else rose)
+        points["step"][line], points["threshold"][line] = direction * np.log(ratio), threshold
+        points["verdict"][line] = moved * np.where(value > value[before], direction, -direction)
         points["same_setting"][line] = setting == setting[before]

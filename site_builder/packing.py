@@ -13,6 +13,8 @@ def runs(values: NDArray[Any]) -> list[Any]:
     """value, count, value, count, …"""
     if not len(values):
         return []
+    if (values == values[0]).all():
+        return [values[0].item(), len(values)]
     starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
     counts = np.diff(starts, append=len(values))
     return [x for pair in zip(values[starts].tolist(), counts.tolist(), strict=True) for x in pair]
@@ -29,12 +31,21 @@ def exponent_for(values: NDArray[np.float64]) -> int:
     return max(-300, math.floor(math.log10(sizes.min())) - _DIGITS + 1) if len(sizes) else 0
 
 
-def multiples(values: NDArray[np.float64], exponent: NDArray[np.integer] | int) -> list[Any]:
-    """Values in units of 10**exponent. Missing ones give 0; their status tells them apart."""
+def centre_of(values: NDArray[np.float64], exponent: int) -> float:
+    """A typical value, in units of 10**exponent; 0 where adding it back would lose digits."""
+    known = values[np.isfinite(values)]
     with np.errstate(over="ignore"):
-        whole = np.rint(np.nan_to_num(np.nan_to_num(values) / 10.0**exponent))
-    fits = not len(whole) or np.abs(whole).max() < 2**53
-    return list((whole.astype(np.int64) if fits else whole).tolist())
+        centre = float(np.rint(known[len(known) // 2] / 10.0**exponent)) if len(known) else 0.0
+    return centre if abs(centre) < 2**50 else 0.0
+
+
+def multiples(values: NDArray[np.float64], exponent: Any, centre: Any) -> list[Any]:
+    """Distances from the centre, in units of 10**exponent. A missing value gives 0."""
+    with np.errstate(over="ignore"):
+        whole = np.rint(values / 10.0**exponent - centre)
+    if np.abs(whole).max(initial=0) < 2**53:  # false for NaN too
+        return list(whole.astype(np.int64).tolist())
+    return [int(x) if abs(x) < 2**53 else x for x in np.nan_to_num(whole).tolist()]
 
 
 def per_mille(spread: NDArray[np.floating]) -> list[int] | None:

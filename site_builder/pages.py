@@ -1,6 +1,8 @@
 """Rendering the HTML pages from the Jinja2 templates."""
 
+import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,11 @@ from results_db.units import counted, format_change, format_value
 from site_builder import addresses, sparkline
 from site_builder.commit_pages import commit_pages
 from site_builder.front_page import front_page
+from site_builder.machines_page import machine_records
 from site_builder.overview import Overview
 
+_FEED_ENTRIES = 50
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _HERE = Path(__file__).resolve().parent
 # Inside this package in a wheel, and beside it in a checkout.
 TEMPLATES = _HERE / "templates" if (_HERE / "templates").is_dir() else _HERE.parent / "templates"
@@ -26,9 +31,22 @@ def pages(overview: Overview, title: str) -> Iterator[tuple[str, str]]:
     def render(template: str, root: str = "", **values: Any) -> str:
         return environment.get_template(template).render(root=root, **values)
 
-    yield "index.html", render("index.html", **front_page(overview))
-    yield "history.html", render("history.html")
-    yield "kernel.html", render("kernel.html")
+    front = front_page(overview)
+    for name in ("index.html", "badge.svg"):
+        yield name, render(name, **front)
+    regressions = [
+        f
+        for f in overview.findings
+        if f.lead.verdict == "regression" and f.lead.state != "unconfirmed"
+    ]
+    regressions.sort(key=lambda finding: -finding.lead.position)
+    yield (
+        "feed.xml",
+        _NOT_IN_XML.sub("", render("feed.xml", regressions=regressions[:_FEED_ENTRIES])),
+    )
+    yield "machines.html", render("machines.html", records=machine_records(overview))
+    for name in ("history.html", "kernel.html", "compare.html"):
+        yield name, render(name)
     for commit, values in commit_pages(overview):
         page = render("commit.html", "../", commit=commit, **values)
         yield addresses.commit_page(commit.hash), page
@@ -54,13 +72,22 @@ def _environment(overview: Overview, title: str) -> jinja2.Environment:
         title=title, overview=overview, addresses=addresses, sparkline=sparkline
     )
     environment.filters.update(
-        value=format_value, pairs=parse_pairs, change=_change, counted=counted, moment=_moment
+        value=format_value,
+        pairs=cache(parse_pairs),
+        change=_change,
+        counted=counted,
+        moment=_moment,
+        iso=_iso,
     )
     return environment
 
 
 def _change(after: float, before: float) -> str:
     return format_change(ratio_of(after, before))
+
+
+def _iso(time: Any) -> str:
+    return f"{time:%Y-%m-%dT%H:%M:%SZ}" if time else "1970-01-01T00:00:00Z"
 
 
 def _moment(time: Any) -> str:

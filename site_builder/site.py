@@ -1,8 +1,10 @@
 """Putting the site together: pages, data, scripts and styles."""
 
+import multiprocessing
+import os
 import shutil
+from collections.abc import Iterable
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,9 +28,32 @@ def build_site(trends: Trends, folder: Path, title: str) -> Built:
             (draft / name).mkdir(parents=True)
         for file in (*(TEMPLATES / "static").iterdir(), _plotly_bundle()):
             shutil.copyfile(file, draft / "static" / file.name)
-        for name, text in chain(pages(overview, title), data_files(overview)):
-            (draft / name).write_bytes(text.encode())
+        # Pages and data take about as long as each other, so a second core writes the pages.
+        helper = multiprocessing.get_context("fork").Process(
+            target=_write_quietly, args=(draft, pages(overview, title)), daemon=True
+        )
+        helper.start()
+        try:
+            _write(draft, data_files(overview))
+            helper.join()
+        finally:
+            helper.kill()
+            helper.join()
+        if helper.exitcode:  # do it here, where its error can be raised
+            _write(draft, pages(overview, title))
     return Built(len(overview.kernels), len({run.commit for run in trends.runs}))
+
+
+def _write(folder: Path, files: Iterable[tuple[str, str]]) -> None:
+    for name, text in files:
+        (folder / name).write_bytes(text.encode())
+
+
+def _write_quietly(folder: Path, files: Iterable[tuple[str, str]]) -> None:
+    try:
+        _write(folder, files)
+    except BaseException:
+        os._exit(1)
 
 
 def _plotly_bundle() -> Path:

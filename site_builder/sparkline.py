@@ -1,38 +1,41 @@
-"""A kernel's whole history as one small line."""
+"""Many series as one index, and an index as one small line."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from site_builder.overview import Kernel, Overview
+from site_builder.overview import Overview
 
 WIDTH, HEIGHT = 120, 28
 _MOST_POINTS = 60
-_LEAST_RANGE = np.log(2.0)  # noise must not fill the height and look like news
 
 
-def sparkline(overview: Overview, kernel: Kernel) -> str:
-    """SVG points of the geometric mean of its cases' steps, chained, so that cases may come and go.
+class Index(NamedTuple):
+    points: str  # for an SVG polyline; up is worse. Empty if nothing was measured twice
+    ratio: float  # of its end to its start
 
-    Up is worse. Empty if nothing was measured twice.
+
+def index_of(overview: Overview, numbers: Sequence[int], least_range: float) -> Index:
+    """The geometric mean of the series' steps, chained, so that cases may come and go.
+
+    The line spans at least that ratio, so that noise does not fill its height and look like news.
     """
-    length = overview.history.trunk_length
-    total, count = np.zeros(length), np.zeros(length)
-    metrics = [overview.series[number].metric for number in kernel.series]
+    metrics = [overview.series[number].metric for number in numbers]
     shown = "time" if "time" in metrics else metrics[0]
-    for number, metric in zip(kernel.series, metrics, strict=True):
-        points = overview.of_series(number)
-        points = points[(points["position"] < length) & np.isfinite(points["ratio"])]
-        if metric == shown:
-            direction = -1 if overview.series[number].higher_is_better else 1
-            np.add.at(total, points["position"], direction * np.log(points["ratio"]))
-            count[points["position"]] += 1
-    measured = np.flatnonzero(count)
-    if not len(measured):
-        return ""
-    level = np.concatenate([[0], np.cumsum(total[measured] / count[measured])])
-    level = np.array(
-        [np.median(part) for part in np.array_split(level, min(len(level), _MOST_POINTS))]
+    positions, steps = overview.steps(
+        [n for n, metric in zip(numbers, metrics, strict=True) if metric == shown]
     )
-    middle, span = (level.max() + level.min()) / 2, max(np.ptp(level), _LEAST_RANGE)
-    xs = np.linspace(1, WIDTH - 1, len(level))
-    ys = HEIGHT / 2 - (level - middle) / span * (HEIGHT - 4)
-    return " ".join(f"{x:.0f},{y:.1f}" for x, y in zip(xs, ys, strict=True))
+    on_trunk = positions < overview.history.trunk_length
+    count = np.bincount(positions[on_trunk])
+    if not count.any():
+        return Index("", 1)
+    total = np.bincount(positions[on_trunk], steps[on_trunk])
+    level = np.concatenate([[0], np.cumsum(total[count > 0] / count[count > 0])])
+    width = -(-len(level) // _MOST_POINTS)
+    level = np.median(level[len(level) % width :].reshape(-1, width), axis=1)
+    middle, span = (level.max() + level.min()) / 2, max(np.ptp(level), np.log(least_range))
+    xs = np.linspace(1, WIDTH - 1, len(level)).tolist()
+    ys = (HEIGHT / 2 - (level - middle) / span * (HEIGHT - 4)).tolist()
+    points = " ".join(f"{x:.0f},{y:.1f}" for x, y in zip(xs, ys, strict=True))
+    return Index(points, float(np.exp(np.clip(level[-1] - level[0], -50, 50))))

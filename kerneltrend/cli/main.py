@@ -1,5 +1,6 @@
 """The `kerneltrend` command: its subcommands, and the one place where errors become exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -54,6 +55,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):  # a cancelled job cleans up as Ctrl-C does
         if signal.getsignal(number) is signal.SIG_DFL:  # but nohup is respected
             signal.signal(number, signal.default_int_handler)
+    # Imports and results make many objects and little garbage, so collect less often.
+    gc.set_threshold(100_000)
     try:
         app(arguments, prog_name="kerneltrend", obj=suite_options)
     except UserError as error:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from kerneltrend.project import Project
+from results_db.forge import web_address
 from results_db.queries import stored_history
 from results_db.store import save_history
 
@@ -24,5 +25,6 @@ def record_history(project: Project, new_commits: Collection[str] = ()) -> None:
     tips = {*resolved.values(), *(ref.commit for ref in refs if ref.kind == "trunk")}
     commits = repository.commits_behind(tips, stored.in_git)
     renamed = {name: full for name, full in resolved.items() if name != full}
-    if commits or renamed or set(refs) != stored.refs:
-        save_history(project.store, commits, refs, renamed)
+    forge = web_address(repository.origin())
+    if commits or renamed or set(refs) != stored.refs or forge not in (None, stored.forge):
+        save_history(project.store, commits, refs, renamed, forge)

@@ -25,6 +25,8 @@ def baselines(
 ) -> NDArray[np.int64]:
     """For each point, the index of the one before it along first parents, or -1."""
     before = np.arange(len(position)) - 1
+    if not len(position) or position[-1] < trunk_length:
+        return before
     first_at_commit = np.diff(position, prepend=-1) != 0
     measured = set(position[position >= trunk_length].tolist())
     for index in np.flatnonzero((position >= trunk_length) & first_at_commit):
@@ -50,7 +52,9 @@ def moves(
     known = step[np.isfinite(step)]
     limit = SPREADS * np.hypot(spread, spread[before]).astype(np.float64)
     if len(known) >= _FEWEST_STEPS:
-        limit = np.fmax(limit, SIGMAS * MAD_TO_SIGMA * np.median(known))
+        limit = np.fmax(
+            limit, SIGMAS * MAD_TO_SIGMA * np.partition(known, len(known) // 2)[len(known) // 2]
+        )
     limit = np.minimum(np.nan_to_num(limit, nan=_UNKNOWN_LIMIT), 50)
     threshold = np.maximum(np.exp(limit), 1 + SMALLEST_MOVE)
     no_percentage = np.isnan(ratio) & np.isfinite(value) & np.isfinite(base)

@@ -5,7 +5,6 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter
 
 Floats = NDArray[np.float64]
 _NORMAL = NormalDist()
@@ -44,5 +43,12 @@ def point_noise(x: Floats) -> float:
 
 def without_spikes(x: Floats, noise: float) -> Floats:
     """Replace up to two points in a row that stray from their neighbours' median."""
-    local: Floats = median_filter(x, 5, mode="mirror")
+    mirrored = np.concatenate([x[2:0:-1], x, x[-2:-4:-1]])
+    a, b, d, e = mirrored[:-4], mirrored[1:-3], mirrored[3:-1], mirrored[4:]
+    # The median of five: the point, held between the middle two of its four neighbours.
+    one, other = (
+        np.maximum(np.minimum(a, b), np.minimum(d, e)),
+        np.minimum(np.maximum(a, b), np.maximum(d, e)),
+    )
+    local = np.minimum(np.maximum(x, np.minimum(one, other)), np.maximum(one, other))
     return np.where(np.abs(x - local) > 3 * noise, local, x)

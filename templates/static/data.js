@@ -49,7 +49,7 @@ window.KT = (() => {
   const history = () => load("history", (data) => {
     const parent = steps(data.parent);
     const counts = Object.entries(data.counts).map(([name, packed]) => [name, runs(packed)]);
-    const unbuilt = new Set(data.unbuilt);
+    const [unbuilt, outside] = [new Set(data.unbuilt), new Set(data.outsideGit)];
     const commits = data.id.map((id, position) => ({
       id,
       position,
@@ -61,6 +61,7 @@ window.KT = (() => {
       parent: parent[position],
       tags: data.tags[position] ?? [],
       unbuilt: unbuilt.has(position),
+      inGit: !outside.has(position),
       ...Object.fromEntries(counts.map(([name, column]) => [name, column[position]])),
     }));
     const lines = data.lines.map(([name, tip]) => ({ name, tip }));
@@ -69,7 +70,10 @@ window.KT = (() => {
       for (let at = line?.tip ?? -1; at >= 0; at = parent[at]) chain.push(commits[at]);
       return chain.reverse();
     }
-    return { commits, lines, along, statuses: data.statuses, trunkLength: data.trunkLength };
+    // By hash, or the start of one, or by tag.
+    const find = (name) => (name ? commits.findLast((c) => c.tags.includes(name) || c.short === name || c.id.startsWith(name)) : undefined);
+    const line = (name) => lines.find((each) => each.name === name);
+    return { commits, lines, along, find, line, statuses: data.statuses, forge: data.forge };
   });
 
   const kernels = () => load("kernels", (rows) => rows.map(([id, suite, name]) => ({ id, suite, name })));
@@ -80,7 +84,9 @@ window.KT = (() => {
       ...series,
       params: new Map(series.params),
       position: steps(series.position),
-      value: series.value.map((whole) => scaled(whole, series.exponent)),
+      value: series.value.map((whole) => scaled(whole + series.centre, series.exponent)),
+      changes: series.changes.map(([kind, verdict, state, previous, position, ratio]) => (
+        { kind, verdict, state, previous, position, ratio })),
       spread: (series.spread ?? []).map((perMille) => (perMille < 0 ? undefined : perMille / 1000)),
       reason: (index) => data.reasons[series.reason[index]],
       ...Object.fromEntries(
@@ -98,7 +104,7 @@ window.KT = (() => {
       const [status, base] = [runs(data.status), runs(data.base)];
       return new Map(steps(data.series).map((number, i) => [
         number,
-        { status: status[i], base: base[i], value: scaled(data.value[i], all[number].exponent) },
+        { status: status[i], base: base[i], value: scaled(data.value[i] + all[number].centre, all[number].exponent) },
       ]));
     });
   }

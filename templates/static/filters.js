@@ -3,7 +3,6 @@
 
 KT.filters = (() => {
   const { buttons, choose, select } = KT.view;
-  const MOST_LINES = 16;
   const MOST_BUTTONS = 8;
   const ALL = "\u2217";
   const collator = new Intl.Collator("en", { numeric: true });
@@ -22,28 +21,10 @@ KT.filters = (() => {
     ].map((each) => ({ ...each, values: [...new Set(allSeries.map(each.of))].sort(inOrder) }));
   }
 
-  // With nothing chosen, narrow a large kernel until its chart can be read.
-  function opening(allSeries, varying) {
-    const picked = new Map();
-    let left = allSeries;
-    for (const dimension of varying.toSorted((a, b) => a.values.length - b.values.length)) {
-      const value = dimension.of(left[0]);
-      const narrowed = left.filter((series) => dimension.of(series) === value);
-      if (left.length > MOST_LINES && narrowed.length >= MOST_LINES / 2 && narrowed.length < left.length) {
-        picked.set(dimension.key, [value]);
-        left = narrowed;
-      }
-    }
-    return picked;
-  }
-
   function apply(allSeries, choices) {
     const all = dimensions(allSeries);
     const varying = all.filter(({ values }) => values.length > 1);
-    const untouched = !varying.some(({ key }) => choices.has(key));
-    const picked = untouched
-      ? opening(allSeries, varying)
-      : new Map(varying.map(({ key }) => [key, choices.getAll(key).filter((value) => value !== ALL)]));
+    const picked = new Map(varying.map(({ key }) => [key, choices.getAll(key)]));
     const valuesOf = ({ key }) => picked.get(key) ?? [];
     const matching = allSeries.filter((series) => varying.every(
       (dimension) => !valuesOf(dimension).length || valuesOf(dimension).includes(dimension.of(series)),
@@ -51,7 +32,7 @@ KT.filters = (() => {
 
     function control(dimension) {
       const current = valuesOf(dimension);
-      const set = (values) => choose({ ...Object.fromEntries(picked), [dimension.key]: values.length ? values : ALL });
+      const set = (values) => choose({ [dimension.key]: values });
       const options = [[ALL, "all"], ...dimension.values.map((value) => [value, value || "none"])];
       if (options.length > MOST_BUTTONS) {
         return select(dimension.name, options, current[0] ?? ALL, (value) => set(value === ALL ? [] : [value]));
@@ -72,11 +53,18 @@ KT.filters = (() => {
       .join(" ");
     return {
       matching,
+      only: (series) => Object.fromEntries(varying.map((dimension) => [dimension.key, dimension.of(series)])),
       controls: varying.map(control),
       shared: describe(all.filter(({ values }) => values.length === 1), allSeries[0]),
       label: (series) => describe(telling.length ? telling : varying, series),
     };
   }
 
-  return { apply, MOST_LINES };
+  // The parameters that could be a problem's size: numbers that vary, those with most values first.
+  const sizes = (allSeries) => dimensions(allSeries)
+    .filter(({ key, values }) => key !== "machine" && values.length > 1 && values.every((value) => Number(value) > 0))
+    .sort((a, b) => b.values.length - a.values.length)
+    .map(({ name }) => name);
+
+  return { apply, sizes };
 })();

@@ -37,6 +37,8 @@ KT.format = (() => {
     unitFor,
     value,
     change,
+    // As one word for a POSIX shell.
+    quoted: (text) => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`),
     spread: (fraction) => (fraction === undefined ? "" : `±${(fraction * 100).toFixed(1)}%`),
     day: (seconds) => (seconds === null ? "" : new Date(seconds * 1000).toISOString().slice(0, 10)),
     counted: (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`,

@@ -1,57 +1,67 @@
-// The kernel page: one kernel's trends. It stays loaded from kernel to kernel, and so does Plotly.
+// The kernel page. It stays loaded from kernel to kernel, and so does Plotly.
 "use strict";
 
 (() => {
-  const { data, filters, format, trend } = KT;
-  const { branchSelect, buttons, choose, el, pill, select, show, statusPill, table } = KT.view;
-  const part = (id) => document.getElementById(id);
-  const fill = (id, ...children) => part(id).replaceChildren(...children.flat().filter(Boolean));
+  const { cases, data, filters, heatmap, plot, points, scaling, trend } = KT;
+  const { branchSelect, buttons, choose, commitField, el, fill, part, select, show } = KT.view;
+  const MOST_LINES = 16;
+  const LINES_UNDER_MAP = 8;
   const siteTitle = document.querySelector(".brand").textContent;
 
   function notify(text, withFigure) {
     part("notice").hidden = !text;
     part("notice").textContent = text;
     part("figure").hidden = !withFigure;
+    if (!withFigure) part("map").hidden = part("scaling").hidden = true;
   }
 
   // The chosen branch; else the first on which this kernel has results.
   function lineFor(history, allSeries, name) {
     const measured = new Set(allSeries.flatMap(({ position }) => [position[0], position.at(-1)]));
-    return history.lines.find((line) => line.name === name)
+    return history.line(name)
       ?? history.lines.find((line) => history.along(line).some(({ position }) => measured.has(position)))
       ?? history.lines[0];
   }
 
-  function caseTable(lines, drawn, commits, statuses) {
-    const onLine = new Map(commits.map((commit) => [commit.position, commit]));
-    const rates = ["flops", "bytes"].filter((name) => lines.some(({ series }) => series[name].some(Boolean)));
-    const columns = [
-      ["Case"], ["Latest", "number"], ["Spread", "number wide"],
-      ...rates.map((name, i) => [trend.SCALES[name].label, i ? "number wide" : "number"]),
-      ["Commit", "number wide"],
-    ];
-    return table(columns, lines, (line) => {
-      const { series, label } = line;
-      const { colour, dashed } = trend.style(lines.indexOf(line));
-      const look = `border-top-color:${colour};border-top-style:${dashed ? "dotted" : "solid"}`;
-      const name = [drawn.includes(line) && el("span", { class: "swatch", style: look }), label];
-      const last = series.position.findLastIndex((position, i) => onLine.has(position) && series.onLine[i]);
-      if (last < 0) return [name, el("small", null, "not on this branch")];
-      const commit = onLine.get(series.position[last]);
-      const link = el("a", { class: "hash", href: commit.page }, commit.short);
-      if (series.status[last] !== 0) {
-        const reason = el("pre", null, series.reason(last));
-        return [[...name, reason], statusPill(statuses[series.status[last]]), "", ...rates.map(() => ""), link];
-      }
-      const figures = rates.map((rate) => trend.SCALES[rate].of(series, last));
-      return [
-        series.checked === false ? [...name, " ", pill("", "unchecked")] : name,
-        format.value(series.value[last], series.unit),
-        format.spread(series.spread[last]),
-        ...figures.map((figure) => figure && format.number(figure)),
-        link,
-      ];
-    }, 50);
+  // A zoom goes into the URL as two commits, which outlast a rebuild of the site.
+  function rememberZoom(event, commits) {
+    const at = (key, round) => commits[Math.min(commits.length - 1, Math.max(0, round(event[key])))].short;
+    if ("xaxis.range[0]" in event) choose({ from: at("xaxis.range[0]", Math.ceil), to: at("xaxis.range[1]", Math.floor) });
+    else if (event["xaxis.autorange"] || "xaxis.range" in event) choose({ from: null, to: null });
+  }
+
+  function drawTrend(kernel, settings, history, commits, lines, drawn, choices) {
+    const scales = Object.keys(points.SCALES).filter((name) => lines.some(({ series }) => series[name]?.some(Boolean) ?? true));
+    const y = scales.includes(choices.get("y")) ? choices.get("y") : "value";
+    const dated = commits.every(({ time }) => time !== null);
+    const byDate = dated && choices.get("x") === "date";
+    const base = history.find(choices.get("base"));
+    const ends = ["from", "to"].map((key) => commits.indexOf(history.find(choices.get(key))));
+    const figure = trend.figure({
+      lines: drawn, commits, byDate, base, settings,
+      scale: points.SCALES[y],
+      log: choices.has("scale") ? choices.get("scale") === "log" : undefined,
+      range: ends[0] >= 0 && ends[0] <= ends[1] ? ends : undefined,
+      statuses: history.statuses,
+    });
+    const title = (name) => (name === "value" && drawn[0].series.metric === "time" ? "Time" : points.SCALES[name].label);
+    const toggle = (label, key, options, current) => buttons(label, options, (v) => v === current, (v) => choose({ [key]: v }));
+    const ranges = [50, 200, 1000].filter((count) => count < commits.length).map((count) => [count, `Last ${count}`]);
+    fill("axes",
+      toggle("Show", "y", scales.map((name) => [name, title(name)]), y),
+      y === "relative" && commitField("Baseline", history, base, (short) => choose({ base: short })),
+      toggle("Scale", "scale", [["linear", "Linear"], ["log", "Log"]], figure.logarithmic ? "log" : "linear"),
+      dated && toggle("Along", "x", [["commit", "Commits"], ["date", "Dates"]], byDate ? "date" : "commit"),
+      !byDate && (ranges.length > 0 || ends[0] >= 0) && buttons("Range", [[0, "All"], ...ranges],
+        (count) => (count ? ends[0] === commits.length - count : ends[0] < 0),
+        (count) => choose({ from: count ? commits.at(-count).short : null, to: count ? commits.at(-1).short : null })),
+      el("button", { type: "button", onclick: () => cases.download(kernel, lines, commits, history.statuses) }, "Download CSV"));
+    part("chart").hidden = !figure.traces.length;
+    const listeners = {
+      click: ({ points: [point] }) => location.assign(commits[point.data.places[point.pointIndex]].page),
+      relayout: (event) => !byDate && rememberZoom(event, commits),
+    };
+    return { y, hasValues: figure.hasValues, start: () => figure.traces.length && plot.draw(part("chart"), figure.traces, figure.layout, listeners) };
   }
 
   const redraw = show(async (choices) => {
@@ -59,46 +69,51 @@
     const [history, kernels] = await Promise.all([data.history(), data.kernels()]);
     const kernel = choices.has("kernel") ? kernels.find(({ id }) => id === choices.get("kernel")) : kernels[0];
     const names = kernels.map(({ id, suite, name }) => [id, `${suite}/${name}`]);
-    const open = (id) => location.assign(`#kernel=${id}`);
-    fill("switcher", names.length > 0 && select("Kernel", names, kernel?.id, open));
+    fill("switcher", names.length > 0 && select("Kernel", names, kernel?.id, (id) => location.assign(`#kernel=${id}`)));
     if (!kernel) {
       ["shared", "filters"].forEach((id) => fill(id));
       fill("name", "Kernels");
-      return notify(names.length ? "This site has no such kernel. Choose another." : "No results yet.", false);
+      notify(names.length ? "This site has no such kernel. Choose another." : "No results yet.", false);
+      return;
     }
     const { series: allSeries, settings } = await data.kernel(kernel.id);
-    if (location.hash !== asked) return undefined;
+    if (location.hash !== asked) return;
 
     const metrics = [...new Set(allSeries.map(({ metric }) => metric))];
     const metric = [choices.get("metric"), "time", metrics[0]].find((name) => metrics.includes(name));
-    const { matching, controls, shared, label } = filters.apply(allSeries.filter((s) => s.metric === metric), choices);
+    const { matching, controls, shared, label, only } = filters.apply(allSeries.filter((s) => s.metric === metric), choices);
     const line = lineFor(history, allSeries, choices.get("branch"));
     document.title = `${kernel.suite}/${kernel.name} · ${siteTitle}`;
     fill("name", el("span", { class: "muted" }, `${kernel.suite}/`), kernel.name);
     fill("shared", shared);
     fill("filters", controls, branchSelect(history, line),
       metrics.length > 1 && select("Metric", metrics.map((m) => [m, m]), metric, (m) => choose({ metric: m })));
-    if (!matching.length) return notify("No case has all the chosen values.", false);
+    if (!matching.length) {
+      notify("No case has all the chosen values.", false);
+      return;
+    }
 
-    const lines = matching.map((series) => ({ series, label: label(series) || kernel.name }));
-    const drawn = lines.slice(0, filters.MOST_LINES);
-    const scales = Object.keys(trend.SCALES).filter((name) => matching.some((s) => s[name]?.some(Boolean) ?? true));
-    const y = scales.includes(choices.get("y")) ? choices.get("y") : "value";
     const commits = history.along(line);
-    const log = choices.has("scale") ? choices.get("scale") === "log" : undefined;
-    const figure = trend.figure({ lines: drawn, commits, scale: trend.SCALES[y], log, settings, statuses: history.statuses });
-    const scaleLabel = (name) => (name === "value" && metric === "time" ? "Time" : trend.SCALES[name].label);
-    fill("axes",
-      buttons("Show", scales.map((name) => [name, scaleLabel(name)]), (name) => name === y, (name) => choose({ y: name })),
-      buttons("Scale", [["linear", "Linear"], ["log", "Log"]],
-        (name) => (name === "log") === figure.logarithmic, (scale) => choose({ scale })));
-    fill("cases", caseTable(lines, drawn, commits, history.statuses));
+    let lines = matching.map((series) => ({ series, label: label(series) || kernel.name }));
+    const crowded = lines.length > MOST_LINES;
+    part("map").hidden = !crowded || commits.length < 2;
+    if (!part("map").hidden) {
+      const map = heatmap.build(lines, commits, ({ series }) => choose(only(series)));
+      fill("map", map.elements);
+      lines = map.ranked;
+    }
+    const drawn = crowded ? lines.slice(0, LINES_UNDER_MAP) : lines;
+    const chart = drawTrend(kernel, settings, history, commits, lines, drawn, choices);
+    fill("cases", cases.table(lines, drawn.length, commits, history.statuses, only));
+    const which = part("map").hidden ? "the first" : "the most changed";
+    const note = crowded ? `The chart shows ${which} ${drawn.length} of ${lines.length} cases.` : "";
+    notify(chart.hasValues ? note : "These cases have no successful result here.", true);
+    await chart.start();
 
-    const hasValues = figure.traces.some((trace) => !trace.yaxis);
-    const crowded = lines.length > drawn.length && `The chart shows ${drawn.length} of ${lines.length} cases; narrow them above.`;
-    notify(hasValues ? crowded || "" : "These cases have no successful result here.", true);
-    part("chart").hidden = !figure.traces.length;
-    return figure.traces.length ? trend.draw(part("chart"), figure) : undefined;
+    await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+    if (location.hash !== asked) return;
+    const newest = commits.findLast(({ position }) => matching.some((series) => series.position.lastIndexOf(position) >= 0));
+    await scaling.draw(matching, history, newest, points.SCALES[chart.y === "relative" ? "value" : chart.y], choices);
   });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 })();

@@ -31,13 +31,14 @@ KT.view = (() => {
   function show(draw) {
     async function redraw() {
       const focused = document.activeElement?.dataset.key;
+      document.querySelector("main > [role=alert]")?.remove();
       try {
         await draw(choices());
       } catch (error) {
         document.querySelector("main").prepend(el("p", { class: "notice", role: "alert" }, error.message));
         throw error;
       }
-      if (focused) document.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus();
+      if (focused) document.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
     }
     addEventListener("hashchange", redraw);
     redraw();
@@ -65,6 +66,24 @@ KT.view = (() => {
     const names = history.lines.map(({ name }) => [name, name]);
     return names.length > 1 && select("Branch", names, line.name, (branch) => choose({ branch }));
   }
+
+  // A field for a hash or tag, which suggests the tags and the newest measured commits.
+  function commitField(label, history, current, onChange) {
+    const id = `commits-${label.replace(/\W/g, "")}`;
+    const measured = history.commits.filter(({ results }) => results);
+    const offered = new Set([...measured.slice(-100), ...measured.filter(({ tags }) => tags.length)].reverse());
+    const input = el("input", { list: id, "data-key": label, size: 14, placeholder: "hash or tag", value: current?.short });
+    input.onchange = () => {
+      const commit = history.find(input.value.trim());
+      input.setCustomValidity(commit?.results || !input.value ? "" : "No measured commit has this name.");
+      if (input.reportValidity()) onChange(commit?.short ?? null);
+    };
+    const options = [...offered].map(({ short, subject, tags }) => el("option", { value: tags[0] ?? short }, subject));
+    return el("label", null, label, input, el("datalist", { id }, options));
+  }
+
+  const part = (id) => document.getElementById(id);
+  const fill = (id, ...children) => part(id).replaceChildren(...children.flat().filter(Boolean));
 
   // Columns are [title, class] pairs. Long tables grow on request.
   function table(columns, items, cellsOf, pageSize = 200) {
@@ -94,5 +113,8 @@ KT.view = (() => {
     return `${KT.root}kernel.html${hashWith(wanted, new URLSearchParams())}`;
   }
 
-  return { el, choices, hashWith, choose, show, select, buttons, branchSelect, table, pill, statusPill, seriesLink };
+  return {
+    el, part, fill, choices, hashWith, choose, show,
+    select, buttons, branchSelect, commitField, table, pill, statusPill, seriesLink,
+  };
 })();

@@ -3,12 +3,14 @@
 import csv
 import io
 import re
+import subprocess
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
 
 from results_db.names import format_params
-from support import HEADER, Sandbox
+from support import HEADER, ROOT, Sandbox, needs
 
 MARKUP = '<img src=x onerror=alert(1)><b>&amp;"x"</b></script>'
 ODD_NAMES = ["a/b", "a_b", "A_b", 'f<int, "x">', "_copy", "x" * 299 + "1", "x" * 299 + "2", MARKUP]
@@ -21,6 +23,7 @@ def built(tmp_path_factory):
     project = Sandbox(tmp_path_factory.mktemp("site"))
     hashes = [project.commit(MARKUP if i == SLOW else f"Change {i}") for i in range(12)]
     project.git("tag", "v1.0", hashes[3])
+    project.git("remote", "add", "origin", "https://me:hunter2@gitlab.com/acme/fast.git")
     rows = []
     for i, commit in enumerate(hashes):
         if i == UNMEASURED:
@@ -48,6 +51,23 @@ def built(tmp_path_factory):
             for k, name in enumerate(ODD_NAMES)
             for n in (1, 2)
         ]
+    rows += [
+        [
+            commit,
+            "fast",
+            "blas",
+            "wide",
+            f"n={n}",
+            2 if n == 300 and i > 5 else 1,
+            "us",
+            "ok",
+            "",
+            "",
+        ]
+        for i, commit in enumerate(hashes)
+        for n in range(1, 501)
+        if i != UNMEASURED
+    ]
     rows.append([hashes[-1], "fast", "blas", "once", "", 5, "us", "ok", "", ""])
     text = io.StringIO()
     csv.writer(text).writerows(rows)
@@ -69,8 +89,9 @@ def open_kernel(page, name):
 
 
 def plotted(page, count):
-    expect(page.locator("#chart .scatterlayer .trace")).to_have_count(count)
-    return page.evaluate("document.getElementById('chart').data.map(trace => trace.y)")
+    lines = "document.getElementById('chart').data?.filter(trace => trace.line)"
+    page.wait_for_function(f"{lines}?.length === {count}")
+    return page.evaluate(f"{lines}.map(trace => trace.y)")
 
 
 def hover_point(page, trace, index):
@@ -95,7 +116,7 @@ def test_s1_from_the_front_page_to_the_guilty_commit(built, base, hosted, visit,
     assert plotted(page, 1)[0][:2] == pytest.approx([3.072, 3.103])
     assert sum("data/kernels/" in url for url in page.requested) == 1
 
-    label = hover_point(page, 0, SLOW - 1)
+    label = hover_point(page, 1, 0)
     for part in (built.hashes[SLOW][:8], MARKUP, "6.27 ms ±2.0%"):
         expect(label).to_contain_text(part)
     page.mouse.down()
@@ -105,7 +126,7 @@ def test_s1_from_the_front_page_to_the_guilty_commit(built, base, hosted, visit,
         f"against {built.hashes[UNMEASURED - 1][:8]}"
     )
     expect(page.locator("#moves tbody tr")).to_have_count(4)
-    row = page.locator("#results tr", has_text="n=1024 · slow")
+    row = page.locator("#results tr", has_text="gemm n=1024 · slow")
     expect(row.locator("td.number")).to_have_text(["3.07 ms", "6.27 ms", "2.0×"])
 
     page.go_back()
@@ -159,9 +180,154 @@ def test_no_page_is_wider_than_a_phone(built, base, visit):
     for path, ready in [
         ("index.html", "#kernels"),
         ("history.html", ".commit"),
+        ("compare.html", "#summary b"),
+        ("machines.html", ".facts"),
         (kernel, ".point"),
         (commit, "#results td"),
     ]:
         page.goto(base + path)
         page.wait_for_selector(ready)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_is_anything_broken(built, base, visit):
+    page = visit(base)
+    stories = page.locator("#attention .finding")
+    expect(stories).to_have_count(3)
+    expect(stories.first).to_contain_text(re.compile("error.*blas/never", re.DOTALL))
+    expect(stories.nth(1)).to_contain_text(
+        re.compile(r"slower.*blas/gemm.*3 more cases.*1 unmeasured", re.DOTALL)
+    )
+    expect(page.locator("#indices li")).to_have_count(3)
+
+    shown = page.locator("#kernels tbody tr:visible")
+    page.get_by_role("button", name="Change").click()
+    expect(shown.first).to_contain_text("blas/gemm")
+    page.get_by_label("Search kernels").fill("blas on")
+    page.reload()
+    expect(shown).to_have_count(1)
+
+    site = built.root / "site"
+    assert "1 failing" in ElementTree.parse(site / "badge.svg").getroot().get("aria-label")
+    entries = ElementTree.parse(site / "feed.xml").findall("{*}entry")
+    assert len(entries) == 3 and entries[0].find("{*}summary").text.startswith(MARKUP)
+    assert (site / entries[0].find("{*}link").get("href")).exists()
+    assert not any(b"hunter2" in path.read_bytes() for path in built.root.glob("[s.][ik]*/**/*.*"))
+
+
+def test_how_has_this_kernel_moved(built, base, visit):
+    page = visit(base)
+    open_kernel(page, "blas/wide")
+    expect(page.locator("#cases tbody tr").first).to_contain_text("n=300")
+    canvas = page.locator("#map canvas")
+    canvas.click(position={"x": 20, "y": 299.5 * canvas.bounding_box()["height"] / 500})
+    assert plotted(page, 1)[0] == [1] * 6 + [2] * 5
+
+    open_kernel(page, "blas/gemm")
+    page.get_by_role("button", name="Relative").click()
+    page.get_by_label("Baseline").fill(built.hashes[SLOW][:8])
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Dates").click()
+    page.get_by_label("Add a commit").fill("v1.0")
+    page.keyboard.press("Enter")
+    expect(page.locator("#scaling-chart .legendtext")).to_have_count(4)
+    page.reload()
+    assert plotted(page, 4)[0][SLOW - 1] == 1
+    assert page.evaluate("document.getElementById('chart').layout.xaxis.type") == "date"
+    expect(page.locator("#chart .js-fill")).to_have_count(4)  # the noise bands
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    rows = list(csv.DictReader(download.value.path().read_text().splitlines()))
+    assert len(rows) == 44 and (rows[0]["commit"], float(rows[0]["value"])) == (
+        built.hashes[0],
+        64e-6,
+    )
+
+
+def test_which_commit_did_it(built, base, visit):
+    page, hashes = visit(base, "history.html"), built.hashes
+    page.get_by_role("combobox", name="Kernel").select_option(label="blas/gemm")
+    expect(page.locator(".commit").first).to_contain_text("131 µs")
+    page.get_by_role("button", name=f"Mark {hashes[1][:8]} good").click()
+    page.get_by_role("button", name=f"Mark {hashes[11][:8]} bad").click()
+    panel = page.locator("#suspects")
+    expect(panel).to_contain_text(f"2 suspects. Measure {hashes[UNMEASURED][:8]} next.")
+    expect(panel.locator("pre")).to_have_text(
+        f"kerneltrend bisect 'blas/gemm[n=64]' {hashes[6][:12]} {hashes[SLOW][:12]}"
+    )
+    diff = f"https://gitlab.com/acme/fast/-/compare/{hashes[6]}...{hashes[SLOW]}"
+    expect(panel.get_by_role("link", name="Diff")).to_have_attribute("href", diff)
+    expect(page.locator(".commit.suspect")).to_have_count(2)
+    page.get_by_role("combobox", name="Kernel").select_option(label="All kernels")
+    expect(panel).to_contain_text("which worsened most")
+    page.go_back()
+    page.go_back()
+    expect(panel).to_be_hidden()
+
+
+def test_compare_hides_noise_and_takes_commits_or_machines(built, base, visit):
+    page = visit(base, "compare.html")
+    page.get_by_label("Base commit").fill("v1.0")
+    page.keyboard.press("Enter")
+    expect(page.locator("#rows .pill.worse")).to_have_count(5)
+    expect(page.locator("#rows tbody tr", has_text="odd/")).to_have_count(0)
+    page.get_by_role("button", name="within noise").click()
+    expect(page.locator("#rows tbody tr")).to_have_count(200)
+
+    page.goto(base + "compare.html#base.machine=slow&head.machine=fast")
+    expect(page.locator("#rows .pill.better")).to_have_count(2)
+    page.wait_for_function(
+        "Math.round(document.getElementById('scaling-chart').data?.[0].y[0]) === 3"
+    )
+    page.locator("#rows a").first.click()
+    plotted(page, 1)
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_axe_finds_nothing_serious(built, base, visit, scheme):
+    axe = ROOT / "node_modules/axe-core/axe.min.js"
+    needs(axe.exists(), "axe-core, which `make lint` brings,")
+    page = visit(base)
+    page.emulate_media(color_scheme=scheme)
+    wide = page.get_by_role("link", name="blas/wide").last.get_attribute("href")
+    for path, ready in [
+        ("index.html", "#kernels"),
+        (wide, "#scaling-chart .point"),
+        (f"history.html#good=v1.0&bad={built.hashes[-1]}", ".suspect"),
+        ("compare.html#base=v1.0", "#scaling-chart .point"),
+        (f"commits/{built.hashes[SLOW]}.html", "#results td"),
+        ("machines.html", ".facts"),
+    ]:
+        page.goto(base + path)
+        page.wait_for_selector(ready)
+        page.evaluate(axe.read_text())
+        serious = [
+            (each["id"], each["nodes"][0]["html"], each["nodes"][0]["failureSummary"])
+            for each in page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+            if each["impact"] in ("serious", "critical")
+        ]
+        assert serious == [], path
+
+
+def test_s2_a_long_history_stays_light_and_a_range_can_be_picked(project, visit):
+    stream = "".join(
+        f"commit refs/heads/main\ncommitter A <a@b.invalid> {1_700_000_000 + i} +0000\ndata <<E\nChange {i}\nE\n"
+        for i in range(2000)
+    )
+    subprocess.run(
+        ["git", "fast-import", "--quiet"], input=stream, text=True, cwd=project.root, check=True
+    )
+    hashes = project.git("rev-list", "--reverse", "main").split()
+    project.import_history(hashes, {"one": [1] * 2000, "two": [2] * 2000})
+    project("build")
+    page = visit((project.root / "site").as_uri() + "/", "history.html")
+    expect(page.locator("#summary")).to_contain_text("2,000 commits")
+    page.keyboard.press("End")
+    expect(page.get_by_role("link", name="Change 0", exact=True)).to_be_visible()
+    assert page.locator(".commit").count() < 100
+    open_kernel(page, "s/two")
+    assert len(plotted(page, 1)[0]) == 2000
+    page.get_by_role("button", name="Last 50").click()
+    page.wait_for_function("document.getElementById('chart').layout.xaxis.range[0] === 1949.5")
+    assert sum("data/kernels/" in url for url in page.requested) == 1

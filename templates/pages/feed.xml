@@ -1,0 +1,22 @@
+<?xml version="1.0" encoding="utf-8"?>
+{% set commits = overview.history.commits %}
+{% set feed_id = "urn:kerneltrend:" ~ addresses.kernel_id(overview.trends.forge or "", title) %}
+<feed xmlns="http://www.w3.org/2005/Atom">
+  <id>{{ feed_id }}</id>
+  <title>{{ title }}: regressions</title>
+  <author><name>kerneltrend</name></author>
+  <link href="index.html"/>
+  <updated>{{ commits | map(attribute="date") | select | max | default(none) | iso }}</updated>
+  {% for finding in regressions %}
+    {% set lead = finding.lead %}
+    {% set commit = commits[lead.position] %}
+    <entry>
+      {# A drift's end moves with every commit, so its id goes by its kernel. #}
+      <id>{{ feed_id }}:{{ lead.kind }}:{{ lead.cause }}:{{ lead.state }}:{{ addresses.kernel_id(*lead.series.case[:2]) if lead.kind == "drift" else addresses.commit_id(commit.hash) }}</id>
+      <title>{{ lead.series.case.suite }}/{{ lead.series.case.kernel }}: {{ finding.effect }} at {{ addresses.short_commit(commit.hash) }}{% if lead.state != "open" %} ({{ lead.state }}){% endif %}</title>
+      <link href="{{ addresses.commit_page(commit.hash) }}"/>
+      <updated>{{ commit.date | iso }}</updated>
+      <summary>{{ commit.subject }}: {{ lead.series.case.name }} on {{ lead.series.machine.name }}{% if finding.others %}, and {{ finding.others }}{% endif %}. {{ finding.remarks | join("; ") }}</summary>
+    </entry>
+  {% endfor %}
+</feed>

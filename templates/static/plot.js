@@ -1,0 +1,96 @@
+// Plotly in the site's look, and the light sketch that stands in while its bundle loads.
+"use strict";
+
+KT.plot = (() => {
+  const css = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+  // Plotly reads a label as markup, and would show &quot; as it stands.
+  const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  const label = (text, length = 72) => plain(text.length > length ? `${text.slice(0, length - 1)}…` : text);
+
+  function style(number) {
+    const colours = css("--series").split(/\s+/);
+    return { colour: colours[number % colours.length], dashed: number >= colours.length };
+  }
+
+  function axis(title, logarithmic, more) {
+    return {
+      type: logarithmic ? "log" : "linear",
+      title: { text: plain(title), standoff: 8 },
+      gridcolor: css("--line"),
+      linecolor: css("--line"),
+      zeroline: false,
+      automargin: true,
+      minorloglabels: "complete",
+      exponentformat: "SI",
+      minexponent: 6,
+      ...more,
+    };
+  }
+
+  const layout = (more) => ({
+    margin: { l: 64, r: 16, t: 36, b: 32 },
+    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: css("--muted") },
+    paper_bgcolor: "rgba(0,0,0,0)",
+    plot_bgcolor: "rgba(0,0,0,0)",
+    showlegend: false,
+    legend: { orientation: "h", yref: "container", y: 0 },
+    hovermode: "closest",
+    hoverlabel: { bgcolor: css("--card"), font: { color: css("--text"), size: 13 }, align: "left" },
+    modebar: { bgcolor: "rgba(0,0,0,0)", color: css("--muted"), activecolor: css("--text") },
+    ...more,
+  });
+
+  // Lines with a legend, from a map of names to [x, y] pairs.
+  const lines = (groups) => [...groups].slice(0, 16).map(([name, pairs], number) => ({
+    type: "scatter",
+    mode: "lines+markers",
+    name: label(name),
+    x: pairs.sort((a, b) => a[0] - b[0]).map(([x]) => x),
+    y: pairs.map(([, y]) => y),
+    line: { color: style(number).colour, width: 1.8, dash: style(number).dashed ? "dot" : "solid" },
+    hovertemplate: "%{y:.4~r} at %{x}<br>%{fullData.name}<extra></extra>",
+  }));
+
+  function sketch(element, traces, { yaxis }) {
+    const svg = (tag, attributes) => {
+      const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+      Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
+      return node;
+    };
+    const drawn = traces.filter((trace) => trace.mode?.includes("lines") && !trace.fill);
+    const height = yaxis.type === "log" ? Math.log : Number;
+    const extent = (values) => values.reduce(([a, b], v) => [Math.min(a, v), Math.max(b, v)], [Infinity, -Infinity]);
+    const [left, right] = extent(drawn.flatMap(({ x }) => x));
+    const [low, high] = extent(drawn.flatMap(({ y }) => y.map(height)).concat(yaxis.type === "log" ? [] : [0]));
+    const picture = svg("svg", { class: "sketch", viewBox: "0 -5 100 110", preserveAspectRatio: "none", "aria-hidden": true });
+    for (const { x, y, line } of drawn) {
+      const place = (i) => `${(100 * (x[i] - left)) / (right - left || 1)},${(100 * (high - height(y[i]))) / (high - low || 1)}`;
+      picture.append(svg("polyline", { points: [...x.keys(), x.length - 1].map(place).join(" "), stroke: line.color }));
+    }
+    element.replaceChildren(picture);
+  }
+
+  // `listeners` are Plotly's events. Of several calls for one element, the last wins.
+  async function draw(element, traces, plotLayout, listeners = {}) {
+    element.listeners = listeners;
+    if (!element.on) {
+      sketch(element, traces, plotLayout);
+      await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+      await KT.data.script("static/plotly.min.js");
+      if (element.listeners !== listeners) return;
+    }
+    const fresh = !element.on;
+    if (fresh) element.replaceChildren();
+    await Plotly.react(element, traces, plotLayout, {
+      responsive: true,
+      displaylogo: false,
+      showSendToCloud: false,
+      modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
+    });
+    for (const name of fresh ? ["click", "relayout"] : []) {
+      element.on(`plotly_${name}`, (event) => element.listeners[name]?.(event));
+    }
+  }
+
+  return { css, label, style, axis, layout, lines, draw };
+})();
