@@ -90,7 +90,9 @@ def localise_libraries(site: Path) -> None:
         return f'"{files.get(name) or files[name.replace(".min", "")]}"'
 
     index = site / "index.html"
-    index.write_text(re.sub(r'"https://[^"]*/([^"/]+)" integrity="[^"]*"', local, index.read_text()))
+    index.write_text(
+        re.sub(r'"https://[^"]*/([^"/]+)" integrity="[^"]*"', local, index.read_text())
+    )
 
 
 def cold_visit(browser: Browser, url: str, selector: str) -> tuple[Page, float]:
@@ -160,7 +162,9 @@ def main(folder: Path, long_folder: Path, scratch: Path) -> None:
     timed(import_for_build(long_folder, scratch / "long"))
     command = import_for_build(folder, scratch / "ours")
     builds = [timed_with_memory(command) for _ in range(3)]
-    asv_s = timed([sys.executable, "-m", "asv", "publish", "--no-pull", "-o", scratch / "asv"], folder)
+    asv_s = timed(
+        [sys.executable, "-m", "asv", "publish", "--no-pull", "-o", scratch / "asv"], folder
+    )
     files = [path for path in (scratch / "ours").rglob("*.*") if path.name != "plotly.min.js"]
     rows = [
         row("build, s", statistics.median(build.seconds for build in builds), asv_s / 10, asv_s),

@@ -23,7 +23,7 @@ class KernelRow(NamedTuple):
     kernel: Kernel
     cases: int
     failing: int
-    index: Index
+    trend: Index
     unchecked: bool
     retired: bool
 

@@ -5,6 +5,7 @@ KT.heatmap = (() => {
   const { format, plot, points } = KT;
   const { el } = KT.view;
   const MOST_COLUMNS = 200;
+  const SNAP_PIXELS = 2;
   const FULL_COLOUR = Math.log(1.5);
 
   // A cell is the median of its commits, so that a spike does not show. Positive is worse.
@@ -43,10 +44,16 @@ KT.heatmap = (() => {
 
     const hint = `${format.counted(lines.length, "case")} down, commits across. Orange is worse than at first, blue better, red no result. Click a row for its line.`;
     const caption = el("small", null, hint);
-    const under = ({ offsetX, offsetY }) => [
-      Math.min(lines.length - 1, Math.max(0, Math.floor((offsetY / canvas.clientHeight) * lines.length))),
-      Math.min(columns - 1, Math.max(0, Math.floor((offsetX / canvas.clientWidth) * columns))),
-    ];
+    const moved = rows.map((row) => Math.abs(row.findLast((cell) => typeof cell === "number") ?? 0));
+    // Rows can be a pixel thin, so the pointer snaps to one close by that has moved clearly more.
+    const under = ({ offsetX, offsetY }) => {
+      const rowAt = (y) => Math.min(lines.length - 1, Math.max(0, Math.floor((y / canvas.clientHeight) * lines.length)));
+      let row = rowAt(offsetY);
+      for (let near = rowAt(offsetY - SNAP_PIXELS); near <= rowAt(offsetY + SNAP_PIXELS); near++) {
+        if (moved[near] > moved[row] + FULL_COLOUR / 10) row = near;
+      }
+      return [row, Math.min(columns - 1, Math.max(0, Math.floor((offsetX / canvas.clientWidth) * columns)))];
+    };
     canvas.onmousemove = (event) => {
       const [y, x] = under(event);
       const cell = rows[y][x];
@@ -56,7 +63,6 @@ KT.heatmap = (() => {
     canvas.onmouseleave = () => caption.replaceChildren(hint);
     canvas.onclick = (event) => onPick(lines[under(event)[0]]);
 
-    const moved = rows.map((row) => Math.abs(row.findLast((cell) => typeof cell === "number") ?? 0));
     const ranked = [...lines.keys()].sort((a, b) => moved[b] - moved[a]).map((at) => lines[at]);
     return { elements: [canvas, caption], ranked };
   }

@@ -280,7 +280,7 @@ def test_compare_hides_noise_and_takes_commits_or_machines(built, base, visit):
     page.wait_for_function(
         "Math.round(document.getElementById('scaling-chart').data?.[0].y[0]) === 3"
     )
-    page.locator("#rows a").first.click()
+    page.get_by_role("link", name="blas/gemm").first.click()
     plotted(page, 1)
 
 
@@ -290,6 +290,7 @@ def test_axe_finds_nothing_serious(built, base, visit, scheme):
     needs(axe.exists(), "axe-core, which `make lint` brings,")
     page = visit(base)
     page.emulate_media(color_scheme=scheme)
+    found = []
     wide = page.get_by_role("link", name="blas/wide").last.get_attribute("href")
     for path, ready in [
         ("index.html", "#kernels"),
@@ -304,10 +305,11 @@ def test_axe_finds_nothing_serious(built, base, visit, scheme):
         page.evaluate(axe.read_text())
         serious = [
             (each["id"], each["nodes"][0]["html"], each["nodes"][0]["failureSummary"])
-            for each in page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+            for each in page.evaluate("axe.run({preload: false})")["violations"]
             if each["impact"] in ("serious", "critical")
         ]
-        assert serious == [], path
+        found += [(path, *each) for each in serious]
+    assert not found, "\n".join(map(str, found))
 
 
 def test_s2_a_long_history_stays_light_and_a_range_can_be_picked(project, visit):
