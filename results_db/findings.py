@@ -37,7 +37,9 @@ class Finding:
             return lead.status
         words = ("slower", "faster") if lead.series.metric == "time" else ("worse", "better")
         word = words[lead.verdict == "improvement"]
-        size = format_change(lead.ratio).lstrip("+-")
+        # A twelfth of the time is "12.0× faster"; "91.7% faster" would read as barely twice.
+        ratio = 1 / lead.ratio if lead.ratio and 0 < lead.ratio <= 0.5 else lead.ratio
+        size = format_change(ratio).lstrip("+-")
         return f"{size} {word}" + " by drift" * (lead.kind == "drift")
 
     @property

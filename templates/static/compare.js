@@ -23,6 +23,14 @@
     return { ...found, results };
   }
 
+  function effect(base, head, verdict) {
+    if (base?.status !== 0 || head?.status !== 0) return verdict;
+    const signed = format.change(head.value, base.value);
+    if (!(verdict in STYLES)) return verdict === "unchanged" ? signed : `${signed} ${verdict}`;
+    const size = head.value <= base.value / 2 ? format.change(base.value, head.value) : signed;
+    return `${size.replace(/^[+-]/, "")} ${verdict}`;
+  }
+
   function rowTable(rows, kernels, statuses) {
     const severalMachines = new Set(rows.map(({ series }) => series.machine)).size > 1;
     const columns = [["Case"], ["Base", "number wide"], ["Head", "number"], ["Change", "number"], ["Threshold", "number wide"]];
@@ -30,12 +38,11 @@
       const kernel = kernels[series.kernel];
       const details = [format.pairs(params), series.metric !== "time" && series.metric, severalMachines && series.machine];
       const shown = (result) => result && (result.status ? statuses[result.status] : format.value(result.value, series.unit));
-      const change = base?.status === 0 && head?.status === 0 ? `${format.change(head.value, base.value)} ` : "";
       return [
         [el("a", { href: seriesLink(kernel, series) }, `${kernel.suite}/${kernel.name}`), " ", el("small", null, details.filter(Boolean).join(" · "))],
         shown(base),
         shown(head),
-        pill(STYLES[verdict] ?? "", verdict === "unchanged" ? change.trim() : `${change.replace(/^[+-]/, verdict in STYLES ? "" : "$&")}${verdict}`),
+        pill(STYLES[verdict] ?? "", effect(base, head, verdict)),
         format.spread(threshold),
       ];
     });

@@ -21,6 +21,7 @@ KT.plot = (() => {
       zeroline: false,
       automargin: true,
       minorloglabels: "complete",
+      nticks: logarithmic ? 5 : 0, // 1, 2 and 5 of a decade, where all nine labels would collide
       exponentformat: "SI",
       minexponent: 6,
       ...more,

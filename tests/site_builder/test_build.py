@@ -48,3 +48,16 @@ def test_serve_shows_the_store_on_loopback(measured):
     finally:
         server.send_signal(signal.SIGINT)
         assert "Traceback" not in server.communicate()[1]
+
+
+def test_the_same_store_gives_the_same_bytes(project):
+    hashes = [project.commit() for _ in range(12)]
+    project.import_history(hashes, {name: [1] * 6 + [2] * 6 for name in "abcdef"})
+
+    def built(name):
+        project("build", "-o", name)
+        folder = project.root / name
+        return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+
+    first = built("first")
+    assert len(first) > len(hashes) and built("second") == first

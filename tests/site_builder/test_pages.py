@@ -276,7 +276,7 @@ def test_compare_hides_noise_and_takes_commits_or_machines(built, base, visit):
     expect(page.locator("#rows tbody tr")).to_have_count(200)
 
     page.goto(base + "compare.html#base.machine=slow&head.machine=fast")
-    expect(page.locator("#rows .pill.better")).to_have_count(2)
+    expect(page.locator("#rows .pill.better")).to_have_text(["3.0× better"] * 2)
     page.wait_for_function(
         "Math.round(document.getElementById('scaling-chart').data?.[0].y[0]) === 3"
     )
@@ -333,3 +333,11 @@ def test_s2_a_long_history_stays_light_and_a_range_can_be_picked(project, visit)
     page.get_by_role("button", name="Last 50").click()
     page.wait_for_function("document.getElementById('chart').layout.xaxis.range[0] === 1949.5")
     assert sum("data/kernels/" in url for url in page.requested) == 1
+
+
+def test_an_improvement_is_told_as_a_factor(project, visit):
+    hashes = [project.commit(f"Change {i}") for i in range(12)]
+    project.import_history(hashes, {"one": [12] * 6 + [1] * 6})
+    project("build")
+    page = visit((project.root / "site").as_uri() + "/")
+    expect(page.locator("#past .pill.better")).to_have_text("12.0× faster")
