@@ -341,3 +341,15 @@ def test_an_improvement_is_told_as_a_factor(project, visit):
     project("build")
     page = visit((project.root / "site").as_uri() + "/")
     expect(page.locator("#past .pill.better")).to_have_text("12.0× faster")
+
+
+def test_an_upgrade_is_marked_on_the_trend_and_listed_with_its_machine(project, visit):
+    values = ["1,s,driver=550"] * 8 + ["2,s,driver=580"] * 8
+    project.import_history(project.commits(16), {"k": values}, HEADER + ",environment")
+    project("build")
+    page = visit((project.root / "site").as_uri() + "/")
+    expect(page.locator(".finding")).to_contain_text("driver 550 → 580")
+    open_kernel(page, "s/k")
+    expect(page.locator("#chart .annotation-text")).to_contain_text("550 → 580")
+    page.get_by_role("link", name="Machines").click()
+    expect(page.locator("main")).to_contain_text("580")
