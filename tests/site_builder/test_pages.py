@@ -353,3 +353,17 @@ def test_an_upgrade_is_marked_on_the_trend_and_listed_with_its_machine(project, 
     expect(page.locator("#chart .annotation-text")).to_contain_text("550 → 580")
     page.get_by_role("link", name="Machines").click()
     expect(page.locator("main")).to_contain_text("580")
+
+
+def test_compare_pairs_the_cases_of_two_backends(project, visit):
+    series = {
+        f"k,backend={backend};n={n}": [n * scale] * 12
+        for backend, scale in (("cpu", 4), ("cuda", 1))
+        for n in (1, 2)
+    }
+    project.import_history(project.commits(12), series)
+    project("build")
+    page = visit((project.root / "site").as_uri() + "/", "compare.html")
+    page.get_by_label("Base backend").select_option("cpu")
+    page.get_by_label("Head backend").select_option("cuda")
+    expect(page.locator("#rows .pill")).to_have_text(["4.0× better"] * 2)
