@@ -26,6 +26,10 @@ class Finding:
         return self.lead.verdict == "regression" and self.lead.state in ("open", "unconfirmed")
 
     @property
+    def is_doubtful(self) -> bool:
+        return all(change.confidence != "high" for change in self.changes)
+
+    @property
     def weight(self) -> float:
         """Size and breadth: ten cases at 10% weigh as one at 35%."""
         return math.hypot(*(change.size for change in self.changes))
@@ -58,7 +62,7 @@ class Finding:
             remarks.append(f"or {counted(unmeasured, 'unmeasured commit')} before it")
         if lead.state == "unconfirmed":
             remarks.append("one run shows it so far")
-        elif all(change.confidence != "high" for change in self.changes):
+        elif self.is_doubtful:
             remarks.append(f"{lead.confidence} confidence")
         return remarks
 
@@ -78,7 +82,7 @@ def group(changes: Iterable[Change]) -> list[Finding]:
         return (
             not finding.is_current,
             state,
-            all(change.confidence != "high" for change in finding.changes),
+            finding.is_doubtful,
             lead.kind != "failure",
             -finding.weight,
             -lead.position,

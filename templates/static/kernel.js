@@ -110,7 +110,7 @@
     notify(chart.hasValues ? note : "These cases have no successful result here.", true);
     await chart.start();
 
-    await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+    await plot.painted();
     if (location.hash !== asked) return;
     const newest = commits.findLast(({ position }) => matching.some((series) => series.position.lastIndexOf(position) >= 0));
     await scaling.draw(matching, history, newest, points.SCALES[chart.y === "relative" ? "value" : chart.y], choices);

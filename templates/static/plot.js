@@ -71,12 +71,14 @@ KT.plot = (() => {
     element.replaceChildren(picture);
   }
 
+  const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+
   // `listeners` are Plotly's events. Of several calls for one element, the last wins.
   async function draw(element, traces, plotLayout, listeners = {}) {
     element.listeners = listeners;
     if (!element.on) {
       sketch(element, traces, plotLayout);
-      await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+      await painted();
       await KT.data.script("static/plotly.min.js");
       if (element.listeners !== listeners) return;
     }
@@ -93,5 +95,5 @@ KT.plot = (() => {
     }
   }
 
-  return { css, label, style, axis, layout, lines, draw };
+  return { css, label, style, axis, layout, lines, painted, draw };
 })();
