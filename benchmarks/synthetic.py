@@ -1,4 +1,6 @@
-"""Synthetic series with known changes and awkward noise, for testing the detector."""
+"""Synthetic series with known changes and awkward noise, for tests and benchmarks."""
+
+from pathlib import Path
 
 import numpy as np
 
@@ -50,3 +52,20 @@ def f1(outcomes: list[tuple[list[int], list[int]]]) -> float:
         any(abs(cut - at) <= 5 for at in alarms) for cuts, alarms in outcomes for cut in cuts
     )
     return 2 * found / sum(len(cuts) + len(alarms) for cuts, alarms in outcomes)
+
+
+def write_history(file: Path, series: int, commits: int) -> Path:
+    """A long CSV with 2% of noise, in which every tenth series has a step."""
+    rng = np.random.default_rng(1)
+    levels = np.exp(rng.uniform(-12, -3, series))
+    cuts = np.where(np.arange(series) % 10, commits, rng.integers(commits, size=series))
+    names = [f"m{i % 2},suite{i % 5},kernel{i // 20},n={i % 20}" for i in range(series)]
+    with file.open("w") as out:
+        out.write("commit,machine,suite,kernel,params,value,unit\n")
+        for at in range(commits):
+            commit = rng.bytes(20).hex()
+            values = levels * np.where(at < cuts, 1, 1.3) * np.exp(rng.normal(0, 0.02, series))
+            out.writelines(
+                f"{commit},{n},{v:.6g},s\n" for n, v in zip(names, values.tolist(), strict=True)
+            )
+    return file

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from results_db.errors import UnavailableError, UserError
+from results_db.forge import without_credentials
 from results_db.records import Commit, Ref
 
 # Inside a git hook these would point every call at the hook's own repository and index.
@@ -19,20 +20,31 @@ class GitError(UserError):
 
 
 def git(folder: Path, *arguments: str, lines_in: Iterable[str] | None = None) -> str:
+    text_in = "".join(f"{line}\n" for line in lines_in or ())
+    return git_bytes(folder, arguments, text_in.encode()).decode(errors="replace")
+
+
+def git_bytes(
+    folder: Path, arguments: Sequence[str], data_in: bytes = b"", shielded: bool = False
+) -> bytes:
+    """A shielded git outlives a kill of our process group, and so never leaves a lock behind."""
     variables = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
     try:
         done = subprocess.run(
             ["git", "-C", str(folder), "--no-optional-locks", *_OPTIONS, *arguments],
-            input="".join(f"{line}\n" for line in lines_in or ()).encode(),
+            input=data_in,
             capture_output=True,
             env=variables | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
+            start_new_session=shielded,
         )
     except FileNotFoundError:
         raise UnavailableError("git is not installed") from None
     if done.returncode:
-        message = " ".join(done.stderr.decode(errors="replace").split())
-        raise GitError(f"git {arguments[0]}: {message.removeprefix('fatal: ')}")
-    return done.stdout.decode(errors="replace")
+        lines = done.stderr.decode(errors="replace").splitlines()
+        message = " ".join(" ".join(x for x in lines if not x.startswith("hint:")).split())
+        verb = arguments[2 if arguments[0] == "-c" else 0]
+        raise GitError(f"git {verb}: {without_credentials(message.removeprefix('fatal: '))}")
+    return done.stdout
 
 
 class Repository:
@@ -63,6 +75,10 @@ class Repository:
 
     def head(self) -> str | None:
         return self.resolve(["HEAD"]).get("HEAD")
+
+    def branch(self) -> str:
+        """Empty on a detached head."""
+        return git(self.root, "branch", "--show-current").strip()
 
     def origin(self) -> str:
         return git(self.root, "config", "--default", "", "--get", "remote.origin.url").strip()
@@ -117,11 +133,12 @@ class Repository:
             elif (name := full_name.removeprefix("refs/remotes/origin/")) != full_name:
                 local = branches.get(name, commit)
                 branches[name] = commit if self._is_behind(local, commit) else local
-        if trunk is not None and trunk not in branches:
+        current = self.branch()
+        # CI often fetches one commit and no branch, and measuring it needs none.
+        if trunk is not None and trunk not in branches and current and not self.is_shallow():
             raise UserError(f"kerneltrend.toml names the branch {trunk!r}, which git does not have")
         default = targets.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
-        current = git(self.root, "branch", "--show-current").strip()
-        guesses = (trunk, default, "main", "master", current)
+        guesses = (trunk,) if trunk else (default, "main", "master", current)
         trunk = next((name for name in guesses if name in branches), None)
         return refs + [
             Ref(name, "trunk" if name == trunk else "branch", commit)

@@ -16,6 +16,10 @@ def web_address(remote: str) -> str | None:
     return f"{'http' if scheme == 'http' else 'https'}://{host}{web_port}/{path}"
 
 
+def without_credentials(text: str) -> str:
+    return re.sub(r"(https?://)[^/\s]*@", r"\1", text)
+
+
 def pages_prefix(address: str) -> str:
     """What precedes `commit/HASH` and `compare/A...B`."""
     return address + ("/-/" if "gitlab" in address.split("/")[2] else "/")

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+from duckdb import DuckDBPyConnection
 
 from results_db.connection import reading
-from results_db.records import Case, Machine, Quantity, Ref, Result, Run, Status
+from results_db.records import Case, Commit, Machine, Quantity, Ref, Result, Run, Status
 
 _CLEAN_RUNS = """
     SELECT runs.* FROM runs JOIN machines ON machines.id = machine_id
@@ -30,6 +31,12 @@ class StoredAtCommit(NamedTuple):
 def load_measurements(path: Path) -> pd.DataFrame:
     with reading(path) as db:
         return db.execute("FROM measurements").df()
+
+
+def stored_commits(db: DuckDBPyConnection) -> list[Commit]:
+    """In the order in which the store learnt of them."""
+    rows = db.execute("FROM commits ORDER BY rowid").fetchall()
+    return [Commit(name, tuple(parents), *rest) for name, parents, *rest in rows]
 
 
 def stored_history(path: Path) -> StoredHistory:
@@ -67,19 +74,20 @@ def measured_cases(path: Path) -> dict[Case, tuple[str, str | None]]:
 
 
 def results_at(path: Path, commits: Collection[str]) -> list[tuple[Run, Result]]:
-    """Every result of these commits, oldest run first, without samples."""
+    """The results of these commits, oldest run first, without samples or other people's edits."""
     with reading(path) as db:
         rows = db.execute(
             """SELECT "commit", machine, processor, environment, run, dirty, suite, kernel, params,
-                      metric, unit, better, status, value, reason, timer, version, rounds
+                      metric, unit, better, status, value, reason, timer, version, rounds, date
                FROM measurements
                WHERE list_contains(?::VARCHAR[], "commit") AND purpose <> 'comparison'
+                 AND run NOT IN (SELECT uid FROM runs WHERE dirty AND pulled)
                ORDER BY date NULLS FIRST, run""",
             [list(commits)],
         ).fetchall()
     return [
         (
-            Run(row[0], Machine(*row[1:3]), row[3], uid=row[4], dirty=row[5]),
+            Run(row[0], Machine(*row[1:3]), row[3], row[18], row[4], dirty=row[5]),
             Result(
                 Quantity(Case(*row[6:9]), *row[9:12]), Status(row[12]), row[13], row[14],
                 timer=row[15], version=row[16], rounds=tuple(row[17] or ()),

@@ -20,7 +20,7 @@ CREATE TABLE runs (
     machine_id INTEGER NOT NULL, environment_id INTEGER NOT NULL, started TIMESTAMP,
     purpose VARCHAR NOT NULL, dirty BOOLEAN NOT NULL, suite VARCHAR, suite_file VARCHAR,
     suite_hash VARCHAR, selection VARCHAR, complete BOOLEAN NOT NULL, failure VARCHAR,
-    digest VARCHAR
+    digest VARCHAR, pulled BOOLEAN NOT NULL
 );
 CREATE TABLE series (
     id INTEGER NOT NULL, machine_id INTEGER NOT NULL, suite VARCHAR NOT NULL,

@@ -27,6 +27,7 @@ from results_db.trends import Setting, Trends, load_trends
 Key = tuple[Quantity, Machine]
 Entries = list[tuple[Run, Result]]
 _FEWEST_POINTS = 8
+_STALE_DAYS = 14
 
 
 class _Pair(NamedTuple):
@@ -61,6 +62,7 @@ def compare_commits(
             comparison.notes.append(
                 f"Nothing is stored for {side}; `kerneltrend run` or --run measures it."
             )
+    comparison.notes += _staleness(comparison.base, base, head)
     # A machine or suite that one side never ran says nothing about the change.
     common = {(q.case.suite, m) for q, m in base} & {(q.case.suite, m) for q, m in head}
     if base and head and not base.keys() & head.keys():
@@ -74,6 +76,20 @@ def compare_commits(
     comparison.rows = with_unit_changes_joined(
         _rows(load_trends(store, decisions), pairs, same_machine=True)
     )
+
+
+def _staleness(name: Side, base: dict[Key, Entries], head: dict[Key, Entries]) -> list[str]:
+    """Machines drift in ways that no recorded version shows."""
+    then, now = (
+        max((run.started for own in side.values() for run, _ in own if run.started), default=None)
+        for side in (base, head)
+    )
+    if not then or not now or (now - then).days < _STALE_DAYS:
+        return []
+    return [
+        f"{name} was last measured on {then:%Y-%m-%d}, {(now - then).days:,} days before the other "
+        "side; --run measures both now."
+    ]
 
 
 def compare_machines(store: Path, decisions: Decisions, base: str, head: str) -> Comparison:

@@ -15,7 +15,8 @@ from results_db.connection import reading
 from results_db.decisions import Decisions
 from results_db.history import History, arrange
 from results_db.names import natural_key, parse_pairs
-from results_db.records import Case, Commit, Machine, Ref, Status
+from results_db.queries import stored_commits
+from results_db.records import Case, Machine, Ref, Status
 
 STATUSES = list(Status)
 _Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
@@ -100,10 +101,7 @@ def load_trends(path: Path, decisions: Decisions | None = None) -> Trends:
     decisions = decisions or Decisions()
     with reading(path) as db:
         runs = _runs(db, decisions)
-        commits = [
-            Commit(name, tuple(parents), *rest)
-            for name, parents, *rest in db.execute("FROM commits ORDER BY rowid").fetchall()
-        ]
+        commits = stored_commits(db)
         refs = [Ref(*row) for row in db.execute("FROM refs").fetchall()]
         forge = db.execute("SELECT forge FROM kerneltrend").fetchall()[0][0]
         history = arrange(commits, refs, {run.commit for run in runs})

@@ -5,7 +5,7 @@ import re
 from urllib.parse import quote
 
 from results_db.names import parse_pairs
-from results_db.records import Machine
+from results_db.records import Machine, Quantity
 from results_db.trends import Series
 
 _HASH = re.compile("[0-9a-f]{7,64}")
@@ -38,7 +38,7 @@ def kernel_page(suite: str, kernel: str) -> str:
     return f"kernel.html#kernel={kernel_id(suite, kernel)}"
 
 
-def series_page(series: Series, machine_label: str) -> str:
+def series_page(series: Series | Quantity, machine_label: str) -> str:
     """The kernel's page, narrowed to one series."""
     choices = {f"p.{key}": value for key, value in parse_pairs(series.case.params).items()}
     choices |= {"machine": machine_label, "metric": metric_label(series)}
@@ -46,7 +46,7 @@ def series_page(series: Series, machine_label: str) -> str:
     return kernel_page(*series.case[:2]) + narrowing
 
 
-def metric_label(series: Series) -> str:
+def metric_label(series: Series | Quantity) -> str:
     plain = not series.unit or (series.metric, series.unit) == ("time", "s")
     return series.metric if plain else f"{series.metric} ({series.unit})"
 

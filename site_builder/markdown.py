@@ -1,15 +1,38 @@
 """A comparison as Markdown, for a pull request, and the cells that the terminal shows too."""
 
+import bisect
 import re
-from itertools import groupby
+from collections import Counter
+from urllib.parse import quote
 
 from results_db.comparison import Comparison, Row, Verdict
 from results_db.units import format_change, format_value
+from site_builder.addresses import series_page
 
 _MARKERS = {Verdict.FAILED: "-", Verdict.SLOWER: "-", Verdict.FASTER: "+", Verdict.UNSURE: "!"}
+_MOST_UNFOLDED, _MOST_LINKS, _MOST_NOTES = 25, 10, 10
+_LONGEST_TEXT, _WIDEST_COLUMN = 400, 100
 
 
-def markdown(comparison: Comparison) -> str:
+def markdown(comparison: Comparison, site: str | None = None, most_bytes: int | None = None) -> str:
+    """With links into the site at that address. To fit, it leaves out the least urgent rows."""
+    rows = comparison.ranked()
+
+    def with_first(count: int) -> str:
+        return _document(comparison, rows[:count], rows[count:], site)
+
+    if most_bytes is None or len(with_first(len(rows)).encode()) <= most_bytes:
+        return with_first(len(rows))
+    changed = sum(row.verdict is not Verdict.UNCHANGED for row in rows)
+    fitting = bisect.bisect(
+        range(changed + 1), most_bytes, key=lambda count: len(with_first(count).encode())
+    )
+    return with_first(max(0, fitting - 1))
+
+
+def _document(
+    comparison: Comparison, shown: list[Row], left_out: list[Row], site: str | None
+) -> str:
     lines = [
         f"**{comparison.headline()}.**",
         "",
@@ -17,21 +40,41 @@ def markdown(comparison: Comparison) -> str:
     ]
     if (mean := comparison.geometric_mean()) is not None:
         lines[-1] += f" Geometric mean of the times: {format_change(mean)}."
-    lines += [f"\n> {_code(note)}" for note in comparison.notes]
-
-    def group_of(row: Row) -> tuple[str, str]:
-        return row.quantity.case.suite, row.machine
-
-    for (suite, machine), members in groupby(sorted(comparison.ranked(), key=group_of), group_of):
-        rows = list(members)
-        unchanged = [row for row in rows if row.verdict is Verdict.UNCHANGED]
-        lines += ["", f"### {_code(suite)} on {_code(machine)}"]
-        if len(unchanged) < len(rows):
-            lines += ["", *_block(rows[: len(rows) - len(unchanged)])]
-        if unchanged:
-            summary = f"<details><summary>{len(unchanged):,} unchanged</summary>"
-            lines += ["", summary, "", *_block(unchanged), "", "</details>"]
+    lines += [f"\n> {_code(note)}" for note in comparison.notes[:_MOST_NOTES]]
+    if len(comparison.notes) > _MOST_NOTES:
+        lines += [f"\n> And {len(comparison.notes) - _MOST_NOTES:,} more notes."]
+    groups: dict[tuple[str, str], list[Row]] = {}
+    for row in shown:
+        groups.setdefault((row.quantity.case.suite, row.machine), []).append(row)
+    for (suite, machine), rows in groups.items():
+        lines += ["", f"### {_code(suite)} on {_code(machine)}", *_section(rows, site)]
+    if counts := Counter(row.verdict.value for row in left_out):
+        tally = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
+        lines += ["", f"Left out for lack of room: {tally}."]
+    if site:
+        lines += ["", f"[All trends]({_address(site, '')})"]
     return "\n".join(lines) + "\n"
+
+
+def _section(rows: list[Row], site: str | None) -> list[str]:
+    changed = [row for row in rows if row.verdict is not Verdict.UNCHANGED]
+    lines = ["", *_block(changed[:_MOST_UNFOLDED])] if changed else []
+    with_trends = [row for row in changed if row.base is not None][:_MOST_LINKS]
+    if site and with_trends:
+        lines += ["", "Trends:"]
+        lines += [
+            f"- [{_code(_name(row))}]({_address(site, series_page(row.quantity, row.machine))})"
+            for row in with_trends
+        ]
+    for label, folded in (("more", changed[_MOST_UNFOLDED:]), ("unchanged", rows[len(changed) :])):
+        if folded:
+            summary = f"<details><summary>{len(folded):,} {label}</summary>"
+            lines += ["", summary, "", *_block(folded), "", "</details>"]
+    return lines
+
+
+def _address(site: str, page: str) -> str:
+    return f"{quote(site.rstrip('/'), safe=':/%~')}/{page}"
 
 
 def cells(row: Row) -> list[str]:
@@ -47,10 +90,16 @@ def cells(row: Row) -> list[str]:
     ]
 
 
+def _name(row: Row) -> str:
+    """Without the suite, which the heading gives."""
+    case = row.quantity.case._replace(suite="")
+    return cells(row._replace(quantity=row.quantity._replace(case=case)))[0][1:]
+
+
 def _block(rows: list[Row]) -> list[str]:
     table = [["Benchmark", "Runtime", "Diff", "Threshold"]]
-    table += [[_one_line(name).partition("/")[2], *rest] for name, *rest in map(cells, rows)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    table += [list(map(_one_line, [_name(row), *cells(row)[1:]])) for row in rows]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*table, strict=True)]
     marks = [" ", *(_MARKERS.get(row.verdict, "#") for row in rows)]
     remarks = ["", *(_remark(row) for row in rows)]
     lines = [
@@ -70,7 +119,7 @@ def _remark(row: Row) -> str:
 
 def _code(text: object) -> str:
     """Users' text as a code span, in which it can neither format nor mention anyone."""
-    line = _one_line(str(text))
+    line = _one_line(str(text)) or " "
     fence = _fence(line, least=1)
     return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
 
@@ -80,4 +129,6 @@ def _fence(text: str, least: int) -> str:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    half = _LONGEST_TEXT // 2
+    return line if len(line) <= _LONGEST_TEXT else f"{line[:half]}…{line[-half:]}"

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -16,12 +15,10 @@ from site_builder.commit_pages import commit_pages
 from site_builder.front_page import front_page
 from site_builder.machines_page import machine_records
 from site_builder.overview import Overview
+from site_builder.template_files import TEMPLATES
 
 _FEED_ENTRIES = 50
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_HERE = Path(__file__).resolve().parent
-# Inside this package in a wheel, and beside it in a checkout.
-TEMPLATES = _HERE / "templates" if (_HERE / "templates").is_dir() else _HERE.parent / "templates"
 
 
 def pages(overview: Overview, title: str) -> Iterator[tuple[str, str]]:

@@ -13,7 +13,8 @@ from results_db.trends import Trends
 from site_builder.data_files import data_files
 from site_builder.folder import replacing
 from site_builder.overview import Overview
-from site_builder.pages import TEMPLATES, pages
+from site_builder.pages import pages
+from site_builder.template_files import TEMPLATES
 
 
 class Built(NamedTuple):

@@ -6,10 +6,14 @@ import sys
 import pytest
 from hypothesis import settings
 
+from stand_ins import github_api
 from support import Sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+for name in [name for name in os.environ if name.startswith(("GITHUB_", "GH_"))]:
+    del os.environ[name]  # no test may comment on a real pull request
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process compiles kerneltrend anew
 os.environ.update(
     GIT_CONFIG_GLOBAL=os.devnull,
     GIT_CONFIG_NOSYSTEM="1",
@@ -42,3 +46,18 @@ def backend(request):
 def project(tmp_path):
     """A git repository without commits. Call it to run kerneltrend there."""
     return Sandbox(tmp_path / "my project")
+
+
+@pytest.fixture
+def origin(project, tmp_path):
+    """A bare repository, as the project's origin."""
+    remote = Sandbox(tmp_path / "origin.git", repository=False)
+    remote.git("init", "--quiet", "--bare", "--initial-branch=main")
+    project.git("remote", "add", "origin", str(remote.root))
+    return remote
+
+
+@pytest.fixture
+def api():
+    with github_api.serving() as server:
+        yield server

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import kerneltrend as kt
+import warm_start
 from collector.backends import open_backend
 from collector.checking import WrongOutput, snapshot, verify
 from collector.importers import read_source
@@ -40,6 +41,7 @@ class Sandbox:
     def __init__(self, root, repository=True):
         self.root = root
         self.variables = {}
+        self.cold_start = False  # set it where the start of Python matters
         root.mkdir(parents=True, exist_ok=True)
         if repository:
             self.git("init", "--quiet", "--initial-branch=main")
@@ -55,6 +57,10 @@ class Sandbox:
         )  # fmt: skip
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
+
+    def clone(self, name, *options):
+        self.git("clone", "--quiet", *options, self.root.as_uri(), str(self.root.parent / name))
+        return Sandbox(self.root.parent / name, repository=False)
 
     def write(self, name, text):
         path = self.root / name
@@ -83,10 +89,14 @@ class Sandbox:
         )  # fmt: skip
 
     def __call__(self, *arguments, status=0, stdin=None):
-        process = self.start(*arguments)
-        out, err = process.communicate(stdin)
+        if self.cold_start or self.variables or "--in-process" in arguments:
+            process = self.start(*arguments)
+            out, err = process.communicate(stdin)
+            ended = process.returncode
+        else:
+            ended, out, err = warm_start.run(list(map(str, arguments)), self.root, stdin)
         assert "Traceback" not in err, err
-        assert process.returncode == status, f"exit {process.returncode}\n{out}\n{err}"
+        assert ended == status, f"exit {ended}\n{out}\n{err}"
         return subprocess.CompletedProcess(arguments, status, out, err)
 
     def measure(self, *arguments, status=0):
@@ -157,6 +167,10 @@ def needs(available, what):
     """CI installs everything, so there a missing tool is a failure."""
     if not available:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+def files_in(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def by_kernel(rows):

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import kerneltrend
-from kerneltrend.cli import data, measure, site, verdicts
+from kerneltrend.cli import data, measure, sharing, site, verdicts
 from results_db.errors import UnavailableError, UserError
 
 # Plain help: formatting it with rich would double the time to answer.
@@ -21,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command("demo")(site.demo)
+app.command("init")(sharing.init)
 app.command("list")(measure.list_)
 app.command("run")(measure.run)
 app.command("import")(data.import_)
@@ -30,6 +31,8 @@ app.command("compare")(verdicts.compare)
 app.command("bisect")(verdicts.bisect)
 app.command("build")(site.build)
 app.command("serve")(site.serve)
+app.command("sync")(sharing.sync)
+app.command("comment")(sharing.comment)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,142 @@
+"""`init`, `sync` and `comment`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kerneltrend.cli import options
+from kerneltrend.cli.paths import short_path
+from results_db.errors import UserError
+from results_db.units import counted
+
+
+class Cuda(StrEnum):
+    CUDA12 = "cuda12"
+    CUDA13 = "cuda13"
+
+
+class Direction(StrEnum):
+    PULL = "pull"
+    PUSH = "push"
+
+
+def init(
+    github: Annotated[
+        bool, typer.Option("--github", help="Also write the workflows for GitHub Actions.")
+    ] = False,
+    gpu: Annotated[
+        Cuda | None, typer.Option(help="Also measure on a self-hosted runner labelled gpu.")
+    ] = None,
+    fail_on_regression: Annotated[
+        bool, typer.Option("--fail-on-regression", help="Let a slowdown fail its pull request.")
+    ] = False,
+    install_from: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="kerneltrend's git URL, for the workflows.  [default: as installed]"
+        ),
+    ] = None,
+    repo: options.Repo = None,
+) -> None:
+    """Write kerneltrend.toml, an example suite and, on request, the workflows.
+
+    Files that exist are kept.
+
+    Example: kerneltrend init --github
+    """
+    from kerneltrend.project import Project
+    from kerneltrend.workflows.initialising import Workflows, initialise
+
+    if not github and (gpu or fail_on_regression or install_from):
+        raise UserError("--gpu, --fail-on-regression and --install-from go with --github")
+    workflows = Workflows(install_from, gpu and gpu.value, fail_on_regression) if github else None
+    outcome = initialise(Project.open(repo, None), workflows)
+    for file, fate in outcome.files.items():
+        print(fate.format(short_path(file)))
+    print("\nNext:")
+    for number, step in enumerate(outcome.steps, 1):
+        print(f"  {number}. {step}")
+
+
+def sync(
+    remote: Annotated[
+        str, typer.Argument(metavar="[REMOTE]", help="A git remote or URL, or a folder.")
+    ] = "origin",
+    only: Annotated[Direction | None, typer.Option(help="Go one way.")] = None,
+    branch: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The data branch.  [default: kerneltrend-data]"),
+    ] = None,
+    db: options.Db = None,
+    repo: options.Repo = None,
+) -> None:
+    """Pull the runs that the store lacks, and push those that the remote lacks.
+
+    Example: kerneltrend sync /shared/results
+    """
+    from kerneltrend.cli.progress import Terminal
+    from kerneltrend.project import Project
+    from kerneltrend.workflows.sync import job
+
+    with Terminal() as terminal:
+        done = job.sync(Project.open(repo, db), remote, branch, only and only.value, terminal)
+    skipped = f"; skipped {counted(len(done.skipped), 'file')}" if done.skipped else ""
+    print(
+        f"Pulled {counted(len(done.pulled), 'run')} and pushed {len(done.pushed):,} "
+        f"({done.remote.label}){skipped}."
+    )
+
+
+def comment(
+    verdicts: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            help="Files from `compare --format json`, or folders of them; - is standard input.",
+        ),
+    ],
+    number: Annotated[
+        int | None,
+        typer.Option(
+            "--pr",
+            metavar="N",
+            parser=options.count,
+            help="The pull request.  [default: the job's]",
+        ),
+    ] = None,
+    site: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="The trend site.  [default: its GitHub Pages address]"),
+    ] = None,
+    only_print: Annotated[
+        bool, typer.Option("--print", help="Print the comment, and post nothing.")
+    ] = False,
+    repo: options.Repo = None,
+) -> None:
+    """Create one comment on a GitHub pull request, or bring it up to date.
+
+    The token is taken from GITHUB_TOKEN.
+
+    Example: kerneltrend compare main --run --format json | kerneltrend comment - --pr 12
+    """
+    from kerneltrend.cli.progress import Terminal
+    from kerneltrend.project import Project
+    from kerneltrend.workflows.comment import posting, pull_request
+    from kerneltrend.workflows.comment.github import GitHub
+    from kerneltrend.workflows.comment.verdict_files import read_verdicts
+
+    if site and not site.startswith(("https://", "http://")):
+        raise UserError(f"--site {site} must start with https:// or http://")
+    project = Project.open(repo, None)
+    repository = pull_request.repository_name(project)
+    text = posting.comment_text(
+        read_verdicts(verdicts), site or pull_request.pages_address(repository)
+    )
+    if only_print:
+        print(text, end="")
+        return
+    pull = pull_request.pull_request(repository, number)
+    github = GitHub(pull_request.api_address(project), posting.token(), Terminal().warn)
+    print(posting.keep_current(github, pull, text))

@@ -1,0 +1,1 @@
+"""`comment`: one pull-request comment, kept current."""

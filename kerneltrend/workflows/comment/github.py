@@ -1,0 +1,113 @@
+"""GitHub's REST API, as far as a comment needs it: pages, rate limits and refusals."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+
+from results_db.errors import UnavailableError, UserError
+
+_MOST_TRIES = 5
+_LONGEST_WAIT_S = 900
+_TIMEOUT_S = 30
+
+
+class Refused(UnavailableError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Unanswered(UnavailableError):
+    """The request may or may not have been carried out."""
+
+
+class GitHub:
+    def __init__(
+        self,
+        api: str,
+        token: str,
+        warn: Callable[[str], None],
+        pause: Callable[[float], None] = time.sleep,
+    ) -> None:
+        if not (token.isascii() and token.isprintable()):
+            raise UserError("the token holds characters that no token has")
+        self._api, self._token, self._warn, self.pause = api.rstrip("/"), token, warn, pause
+        self._session = requests.Session()
+        self._session.auth = self._sign  # as `auth`, so that ~/.netrc cannot replace it
+        self._session.headers.update(
+            {
+                "Accept": "application/vnd.github+json",
+                "User-Agent": "kerneltrend",
+                "X-GitHub-Api-Version": "2022-11-28",
+            }
+        )
+
+    def call(self, method: str, path: str, body: object = None) -> Any:
+        return self._json(self._request(method, self._api + path, body))
+
+    def every(self, path: str) -> Iterator[Any]:
+        """The items of all pages."""
+        url: str | None = f"{self._api}{path}?per_page=100"
+        while url:
+            if urlsplit(url)[:2] != urlsplit(self._api)[:2]:
+                raise UnavailableError("the next page is on another host, which gets no token")
+            response = self._request("GET", url, None)
+            yield from self._json(response)
+            url = response.links.get("next", {}).get("url")
+
+    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
+    def _request(self, method: str, url: str, body: object) -> requests.Response:
+        for tries in range(1, _MOST_TRIES + 1):
+            try:
+                response = self._session.request(method, url, json=body, timeout=_TIMEOUT_S)
+            except requests.RequestException as error:
+                raise Unanswered(f"cannot reach {self._api}: {type(error).__name__}") from None
+            if response.ok:
+                return response
+            answer = f"GitHub answered {response.status_code}, {self._message(response)!r}"
+            wait_s = _rate_limit_wait(response, tries)
+            if response.status_code >= 500:
+                raise Unanswered(answer)
+            if wait_s is None:
+                raise Refused(answer, response.status_code)
+            if tries == _MOST_TRIES or wait_s > _LONGEST_WAIT_S:
+                break
+            self._warn(f"GitHub's rate limit is reached; waiting {wait_s:.0f} s (try {tries})")
+            self.pause(wait_s)
+        raise UnavailableError(f"{answer}; its rate limit lasts, so try again in {wait_s:.0f} s")
+
+    def _json(self, response: requests.Response) -> Any:
+        try:
+            return response.json()
+        except ValueError:
+            raise UnavailableError(f"{self._api} does not answer as GitHub's API does") from None
+
+    def _message(self, response: requests.Response) -> str:
+        try:
+            document = response.json()
+            details = [each["message"] for each in document.get("errors", []) if "message" in each]
+            message = ": ".join([document["message"], *details])
+        except (ValueError, KeyError, TypeError, AttributeError):
+            message = response.reason or ""
+        return message.replace(self._token, "***")[:300]
+
+
+def _rate_limit_wait(response: requests.Response, tries: int) -> float | None:
+    """The seconds that GitHub's documentation asks for; None if the refusal is no rate limit."""
+    headers = response.headers
+    if response.status_code not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdecimal():
+        return int(headers["retry-after"])
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(0, int(reset) - time.time()) + 1
+    if response.status_code == 429 or "rate limit" in response.text.lower():
+        return 60.0 * (1 << (tries - 1))
+    return None

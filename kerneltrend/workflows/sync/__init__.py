@@ -1,0 +1,1 @@
+"""`sync`: sharing runs through a git branch or a folder."""

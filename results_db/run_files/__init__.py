@@ -1,0 +1,1 @@
+"""Run files: immutable Parquet files, in which runs travel from store to store."""

@@ -1,0 +1,157 @@
+"""Runs of kernels in run files: a row for each result, or one without a kernel if there is none."""
+
+import json
+from collections.abc import Iterator, Mapping, Set
+from datetime import datetime
+
+from duckdb import DuckDBPyConnection
+
+from results_db.appending import RUN_COLUMNS, add_commits, append_staged, stage, stage_quantities
+from results_db.batch import RESULT_COLUMNS
+from results_db.names import parse_pairs
+from results_db.queries import stored_commits
+from results_db.records import Case, Commit, Purpose, Quantity, Status
+from results_db.run_files.kind import Kind
+from results_db.units import is_rate
+
+_SERIES = "suite, kernel, params, metric, unit"
+_MOST_ANCESTORS = 10_000
+_ANCESTORS_IF_NONE_MEASURED = 50  # a CI job's store knows nothing of the pushes before it
+
+
+class KernelRuns(Kind):
+    name = "run"
+    columns = (
+        RUN_COLUMNS
+        | dict.fromkeys(["commits", *_SERIES.split(", "), "better"], "VARCHAR")
+        | RESULT_COLUMNS
+    )
+    order = _SERIES
+    row_bytes = """200 + coalesce(strlen(reason), 0) + coalesce(strlen(telemetry), 0)
+                   + 8 * coalesce(len(samples), 0) + 8 * coalesce(len(rounds), 0)"""
+    # A failure ends a case and drops its rounds, so it has to outweigh them.
+    editions = """
+        SELECT uid, complete, if(complete, count(run_id), count(run_id) + coalesce(
+                   sum(if(status <> 'ok', 1000, len(rounds))), 0)), 1000 * count(*)
+        FROM runs LEFT JOIN results ON run_id = runs.id GROUP BY runs.id, uid, complete
+        ORDER BY runs.id"""
+    is_sound = f"""
+        commit_hash <> '' AND machine <> '' AND processor || versions || commits IS NOT NULL
+        AND dirty IS NOT NULL AND complete IS NOT NULL
+        AND purpose IN {tuple(each.value for each in Purpose)}
+        AND (kernel IS NULL OR suite || params || metric || unit IS NOT NULL
+             AND better IN ('lower', 'higher') AND status IN {tuple(each.value for each in Status)}
+             AND if(status = 'ok', isfinite(value), value IS NULL))"""
+
+    def select_outgoing(self, db: DuckDBPyConnection) -> str:
+        commits = {commit.hash: commit for commit in stored_commits(db)}
+        places = {name: i for i, name in enumerate(n for n, c in commits.items() if not c.in_git)}
+        rows = db.execute("SELECT commit_hash, uid IN (FROM leaving) FROM runs").fetchall()
+        measured = {name for name, _ in rows}
+        stage(
+            db,
+            "lineages",
+            {"commit_hash": "VARCHAR", "commits": "VARCHAR"},
+            (
+                (name, _written(_lineage(name, commits, measured), places))
+                for name in {name for name, is_leaving in rows if is_leaving}
+            ),
+        )
+        return f"""
+            SELECT runs.* EXCLUDE (suite), runs.suite AS run_suite, name AS machine, processor,
+                   versions, commits, series.suite, kernel, params, metric, unit, better,
+                   {", ".join(RESULT_COLUMNS)}
+            FROM runs
+            JOIN leaving USING (uid)
+            JOIN lineages USING (commit_hash)
+            JOIN machines ON machines.id = runs.machine_id
+            JOIN environments ON environments.id = environment_id
+            LEFT JOIN (FROM results SEMI JOIN (FROM runs JOIN leaving USING (uid)) ON id = run_id)
+                   ON run_id = runs.id
+            LEFT JOIN series ON series.id = series_id"""
+
+    def store_arrived(self, db: DuckDBPyConnection) -> None:
+        db.execute(f"""
+            CREATE TEMP TABLE new_runs AS
+            SELECT DISTINCT ON (uid) file AS run, true AS pulled, commits, {", ".join(RUN_COLUMNS)}
+            FROM arrived WHERE file_row_number = 0 ORDER BY file DESC""")
+        _store_commits(db)
+        stage_quantities(db, _quantities(db))
+        db.execute(f"""
+            CREATE TEMP VIEW incoming AS
+            SELECT run, quantity, {", ".join(RESULT_COLUMNS)} FROM arrived
+            JOIN (SELECT uid, run FROM new_runs) USING (uid)
+            JOIN quantities USING ({_SERIES})
+            SEMI JOIN (SELECT max(file::BIGINT << 32 | file_row_number) AS latest
+                       FROM arrived GROUP BY uid, {_SERIES})
+                   ON latest = file::BIGINT << 32 | file_row_number""")
+        known = db.execute("SELECT 1 FROM new_runs JOIN runs USING (uid) LIMIT 1").fetchall()
+        append_staged(db, RESULT_COLUMNS, refine=bool(known))
+
+
+def _lineage(name: str, commits: Mapping[str, Commit], measured: Set[str]) -> list[Commit]:
+    """A commit and its unmeasured first parents, which place it where git no longer can."""
+    chain = [commits[name]]
+    while len(chain) < _MOST_ANCESTORS and chain[-1].parents:
+        parent = chain[-1].parents[0]
+        if parent in measured:
+            return chain
+        if parent not in commits:
+            break
+        chain.append(commits[parent])
+    return chain[:_ANCESTORS_IF_NONE_MEASURED]
+
+
+def _written(commits: list[Commit], places: Mapping[str, int]) -> str:
+    return json.dumps(
+        [
+            {
+                "hash": commit.hash,
+                "parents": commit.parents,
+                "subject": commit.subject,
+                "author": commit.author,
+                "date": commit.date and commit.date.isoformat(),
+                "place": places.get(commit.hash),  # among the commits that git does not know
+            }
+            for commit in commits
+        ],
+        ensure_ascii=False,
+    )
+
+
+def _store_commits(db: DuckDBPyConnection) -> None:
+    in_git = dict(db.execute("SELECT hash, in_git FROM commits").fetchall())
+    new: dict[str, tuple[int, Commit]] = {}
+    for own, text, versions in db.execute(
+        "SELECT commit_hash, commits, versions FROM new_runs ORDER BY run"
+    ).fetchall():
+        parse_pairs(versions)
+        for place, commit in _read(text):
+            if commit.hash not in in_git or commit.in_git > in_git[commit.hash]:
+                in_git[commit.hash], new[commit.hash] = commit.in_git, (place, commit)
+        if own not in in_git:
+            raise ValueError("it does not describe its commit")
+    add_commits(db, (commit for _, commit in sorted(new.values(), key=lambda pair: pair[0])))
+
+
+def _read(text: str) -> Iterator[tuple[int, Commit]]:
+    try:
+        for each in json.loads(text):
+            date = datetime.fromisoformat(each["date"]) if each["date"] else None
+            names = str(each["subject"]), str(each["author"])
+            parents = tuple(map(str, each["parents"]))
+            commit = Commit(str(each["hash"]), parents, *names, date, each["place"] is None)
+            yield int(each["place"] or 0), commit
+    except (KeyError, TypeError) as error:
+        raise ValueError("its list of commits is malformed") from error
+
+
+def _quantities(db: DuckDBPyConnection) -> Iterator[Quantity]:
+    """A direction that its unit does not imply was stated by somebody, and so it stands."""
+    for suite, kernel, params, metric, unit, directions in db.execute(f"""
+        SELECT {_SERIES}, list(DISTINCT better) FROM arrived WHERE kernel IS NOT NULL GROUP BY ALL
+        """).fetchall():
+        parse_pairs(params)
+        unusual = "lower" if is_rate(unit) else "higher"
+        stated = unusual if unusual in directions else None
+        yield Quantity(Case(suite, kernel, params), metric, unit, stated)

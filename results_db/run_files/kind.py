@@ -1,0 +1,26 @@
+"""What a kind of run has to say about itself in order to travel."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+from duckdb import DuckDBPyConnection
+
+
+class Kind(ABC):
+    name: str
+    columns: Mapping[str, str]  # of its files, with their SQL types; `uid` and `started` among them
+    editions: str  # a query for each stored run's uid, whether it is complete, extent and bytes
+    order: str  # of a run's rows
+    row_bytes: str  # an expression that is never far below a row's size
+    is_sound: str  # a condition that every row of a file must meet
+
+    @abstractmethod
+    def select_outgoing(self, db: DuckDBPyConnection) -> str:
+        """A query for the rows of the runs whose uids are in the temporary table `leaving`."""
+
+    @abstractmethod
+    def store_arrived(self, db: DuckDBPyConnection) -> None:
+        """Store the rows of `arrived`, where a higher `file` is a later edition.
+
+        Raises ValueError if they make no sense.
+        """

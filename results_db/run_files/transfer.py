@@ -1,0 +1,143 @@
+"""Between the store and run files. Each call holds the store once, and briefly."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from results_db.appending import stage
+from results_db.connection import reading, writing
+from results_db.run_files.kernel_runs import KernelRuns
+from results_db.run_files.kind import Kind
+from results_db.run_files.naming import FORMAT, Edition, RunFile, RunKey, checksum, path_for
+
+KINDS: dict[str, Kind] = {kind.name: kind for kind in (KernelRuns(),)}
+PART_BYTES = 32_000_000  # GitHub warns of files over 50 MiB, and refuses those over 100
+
+
+class StoredRun(NamedTuple):
+    key: RunKey
+    uid: str
+    edition: Edition
+    size: int  # a rough number of bytes
+
+
+def stored_runs(store: Path) -> dict[RunKey, StoredRun]:
+    if not store.exists():
+        return {}
+    with reading(store) as db:
+        return {run.key: run for kind in KINDS.values() for run in _stored(db, kind)}
+
+
+def _stored(db: DuckDBPyConnection, kind: Kind) -> Iterator[StoredRun]:
+    for uid, complete, extent, size in db.execute(kind.editions).fetchall():
+        yield StoredRun(RunKey.of(kind.name, uid), uid, Edition(complete, extent), size)
+
+
+def write_files(store: Path, keys: Sequence[RunKey]) -> dict[str, bytes]:
+    """The files of these runs as they are now, by their paths."""
+    files: dict[str, bytes] = {}
+    wanted = set(keys)
+    with reading(store) as db, tempfile.TemporaryDirectory(prefix="kerneltrend-") as scratch:
+        for kind in (KINDS[name] for name in sorted({key.kind for key in keys})):
+            runs = {run.uid: run for run in _stored(db, kind) if run.key in wanted}
+            stage(db, "leaving", {"uid": "VARCHAR"}, ([uid] for uid in runs))
+            files |= dict(_files_of(db, kind, runs, Path(scratch, "draft.parquet")))
+    return files
+
+
+def _files_of(
+    db: DuckDBPyConnection, kind: Kind, runs: dict[str, StoredRun], draft: Path
+) -> Iterator[tuple[str, bytes]]:
+    columns = ", ".join(f'"{name}"' for name in kind.columns)
+    db.execute(f"""
+        CREATE OR REPLACE TEMP TABLE outgoing AS
+        SELECT *, dense_rank() OVER (PARTITION BY uid ORDER BY share) AS part,
+               dense_rank() OVER (ORDER BY uid, share) AS file
+        FROM (SELECT {columns}, sum({kind.row_bytes}) OVER (
+                         PARTITION BY uid ORDER BY {kind.order}) // {PART_BYTES} AS share
+              FROM ({kind.select_outgoing(db)}))
+        ORDER BY file""")
+    for file, uid, started, part, parts in db.execute("""
+        SELECT DISTINCT file, uid, started, part, max(part) OVER (PARTITION BY uid)
+        FROM outgoing ORDER BY file""").fetchall():
+        db.execute(
+            f"""COPY (SELECT {FORMAT} AS format, {columns} FROM outgoing WHERE file = {file}
+                      ORDER BY {kind.order})
+                TO ? (FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2)""",
+            [str(draft)],
+        )
+        content = draft.read_bytes()
+        yield path_for(runs[uid].key, runs[uid].edition, part, parts, started, content), content
+
+
+def read_files(store: Path, files: Sequence[tuple[RunFile, bytes]]) -> dict[RunFile, str]:
+    """Store the sound files, which come in the order of their editions. Says what ails the rest."""
+    refused: dict[RunFile, str] = {}
+    by_kind: dict[str, dict[str, RunFile]] = {}
+    with tempfile.TemporaryDirectory(prefix="kerneltrend-") as scratch:
+        for number, (file, content) in enumerate(files):
+            if file.key.kind not in KINDS:
+                refused[file] = _NEWER
+            elif checksum(content) != file.checksum:
+                refused[file] = _damaged("its content does not match the checksum in its name")
+            else:
+                copy = Path(scratch, f"{number}.parquet")
+                copy.write_bytes(content)
+                by_kind.setdefault(file.key.kind, {})[str(copy)] = file
+        for name, copies in by_kind.items():
+            refused |= _store_sound(store, KINDS[name], copies)
+    return refused
+
+
+_NEWER = "a newer kerneltrend wrote it; upgrade this one"
+
+
+class _Refused(Exception):
+    pass
+
+
+def _damaged(cause: str) -> str:
+    return f"it is damaged: {cause}. Delete it, and a store that has the run will send it again"
+
+
+def _store_sound(store: Path, kind: Kind, copies: dict[str, RunFile]) -> dict[RunFile, str]:
+    """All at once, which is quick; after a fault, in halves until the file to blame is alone."""
+    try:
+        with writing(store) as db:
+            _load(db, kind, copies)
+        return {}
+    except _Refused as refusal:
+        if len(copies) == 1:
+            return dict.fromkeys(copies.values(), str(refusal))
+    entries, middle = list(copies.items()), len(copies) // 2
+    first = _store_sound(store, kind, dict(entries[:middle]))
+    return first | _store_sound(store, kind, dict(entries[middle:]))
+
+
+def _load(db: DuckDBPyConnection, kind: Kind, copies: dict[str, RunFile]) -> None:
+    paths = [list(copies)]
+    columns = ", ".join(f'"{name}"::{type_} AS "{name}"' for name, type_ in kind.columns.items())
+    try:
+        formats = db.execute("SELECT DISTINCT format FROM read_parquet(?)", paths).fetchall()
+        if set(formats) - {(FORMAT,)}:
+            raise _Refused(_NEWER)
+        db.execute(
+            f"""CREATE TEMP TABLE arrived AS SELECT {columns}, file_index AS file, file_row_number
+                FROM read_parquet(?)""",
+            paths,
+        )
+        found = db.execute(f"""
+            SELECT file, uid, bool_and(coalesce({kind.is_sound}, false))
+            FROM arrived GROUP BY ALL""").fetchall()
+        if not all(is_sound for *_, is_sound in found):
+            raise ValueError("it holds values that no run has")
+        keys = [(file, RunKey.of(kind.name, uid or "")) for file, uid, _ in found]
+        if sorted(keys) != list(enumerate(file.key for file in copies.values())):
+            raise ValueError("it does not hold the run that it is named after")
+        kind.store_arrived(db)
+    except (ValueError, duckdb.DataError, duckdb.ProgrammingError) as error:
+        raise _Refused(_damaged(str(error).splitlines()[0])) from error

@@ -1,0 +1,1 @@
+"""Stand-ins for GitHub, written from its documentation."""
