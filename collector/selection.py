@@ -1,6 +1,7 @@
 """The one set of options that selects cases, for every suite."""
 
 import contextlib
+import hashlib
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -30,6 +31,8 @@ class Request:
     patterns: list[str] = field(default_factory=list)
     options: dict[str, list[str]] = field(default_factory=dict)  # the suites' own, after `--`
     folder: str = "."  # where the paths among those options start
+    shard: int = 1  # of `shards`
+    shards: int = 1
 
     def signature(self) -> str:
         """Equal for two requests that choose the same cases of the same suite file."""
@@ -44,6 +47,14 @@ class Request:
     def matches(self, case: Case) -> bool:
         """Whether any `-k` pattern has all its words in the case's name."""
         return not self.patterns or any(case_matches(each, case) for each in self.patterns)
+
+    def share_of(self, cases: Iterable[Case]) -> list[Case]:
+        """This shard's cases. The name alone decides, so adding a case moves no other."""
+
+        def shard_of(case: Case) -> int:
+            return 1 + int.from_bytes(hashlib.sha256(case.name.encode()).digest()) % self.shards
+
+        return [case for case in cases if shard_of(case) == self.shard]
 
 
 def parse_options(words: Sequence[str]) -> dict[str, list[str]]:

@@ -48,9 +48,12 @@ class Project:
                 )
         return [suite.with_settings(overrides) for suite in suites.values()]
 
-    def own_checkout(self, suite: Suite) -> Checkout:
-        """The user's tree as it stands. Suites that are built alike share a build folder."""
-        recipe = hashlib.sha256(repr((suite.settings.build, suite.settings.python)).encode())
+    def own_checkout(self, suite: Suite, shard: int = 1) -> Checkout:
+        """The user's tree as it stands. Suites that are built alike share a build folder.
+
+        Shards do not, since one would build while another measures.
+        """
+        recipe = hashlib.sha256(repr((suite.settings.build, suite.settings.python, shard)).encode())
         return Checkout(
             self.root, self.root, self.root / OWN_FOLDER / f"build-{recipe.hexdigest()[:8]}"
         )

@@ -10,6 +10,12 @@ class UserError(Exception):
     exit_status = 2
 
 
+class FindingError(UserError):
+    """What was measured is at fault, so badly that the job cannot go on."""
+
+    exit_status = 1
+
+
 class UnavailableError(UserError):
     """The surroundings are at fault: no GPU, a busy store, a full disk."""
 

@@ -33,6 +33,17 @@ CREATE TABLE results (
     calls BIGINT, version VARCHAR, telemetry VARCHAR, rounds DOUBLE[], samples DOUBLE[]
 );
 
+CREATE TABLE cluster_runs (
+    uid VARCHAR NOT NULL, started TIMESTAMP NOT NULL, machine VARCHAR NOT NULL,
+    processor VARCHAR NOT NULL, backend VARCHAR NOT NULL, flops BIGINT NOT NULL,
+    iterations INTEGER NOT NULL, environment VARCHAR NOT NULL
+);
+CREATE TABLE cluster_ranks (
+    uid VARCHAR NOT NULL, benchmark VARCHAR NOT NULL, datatype VARCHAR NOT NULL,
+    rank INTEGER NOT NULL, node VARCHAR NOT NULL, socket INTEGER, core INTEGER, celsius DOUBLE,
+    clock_mhz DOUBLE, times DOUBLE[] NOT NULL
+);
+
 CREATE VIEW measurements AS
 SELECT runs.commit_hash AS "commit", machines.name AS machine, series.suite, kernel, params,
        value, unit, metric, status, runs.uid AS run, runs.started AS date, reason, better,

@@ -34,6 +34,14 @@ def commit_page(commit: str) -> str:
     return f"commits/{commit_id(commit)}.html"
 
 
+def cluster_run_id(uid: str) -> str:
+    return commit_id(uid)
+
+
+def cluster_run_page(uid: str) -> str:
+    return f"nodes/{cluster_run_id(uid)}.html"
+
+
 def kernel_page(suite: str, kernel: str) -> str:
     return f"kernel.html#kernel={kernel_id(suite, kernel)}"
 

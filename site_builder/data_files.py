@@ -22,11 +22,14 @@ from site_builder.overview import Kernel, Overview
 
 def data_files(overview: Overview) -> Iterator[tuple[str, str]]:
     """Each file's path and text."""
-    for name, content in _contents(overview):
-        text = json.dumps(content, separators=(",", ":"), allow_nan=False)
-        # As a string: browsers parse JSON faster than code, and "__proto__" stays a key.
-        quoted = text.replace("\\", "\\\\").replace("'", "\\'")
-        yield f"data/{name}.js", f"KT.receive({json.dumps(name)},'{quoted}')\n"
+    return (data_file(name, content) for name, content in _contents(overview))
+
+
+def data_file(name: str, content: object) -> tuple[str, str]:
+    text = json.dumps(content, separators=(",", ":"), allow_nan=False)
+    # As a string: browsers parse JSON faster than code, and "__proto__" stays a key.
+    quoted = text.replace("\\", "\\\\").replace("'", "\\'")
+    return f"data/{name}.js", f"KT.receive({json.dumps(name)},'{quoted}')\n"
 
 
 def _contents(overview: Overview) -> Iterator[tuple[str, Any]]:

@@ -8,9 +8,11 @@ from typing import Any
 import jinja2
 
 from results_db.changes import ratio_of
+from results_db.cluster.records import BENCHMARKS
 from results_db.names import parse_pairs
 from results_db.units import counted, format_change, format_value
 from site_builder import addresses, sparkline
+from site_builder.cluster_pages import Cluster
 from site_builder.commit_pages import commit_pages
 from site_builder.front_page import front_page
 from site_builder.machines_page import machine_records
@@ -21,9 +23,10 @@ _FEED_ENTRIES = 50
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def pages(overview: Overview, title: str) -> Iterator[tuple[str, str]]:
+def pages(overview: Overview, clusters: list[Cluster], title: str) -> Iterator[tuple[str, str]]:
     """Each page's path and text."""
     environment = _environment(overview, title)
+    environment.globals["clusters"] = clusters
 
     def render(template: str, root: str = "", **values: Any) -> str:
         return environment.get_template(template).render(root=root, **values)
@@ -44,6 +47,14 @@ def pages(overview: Overview, title: str) -> Iterator[tuple[str, str]]:
     yield "machines.html", render("machines.html", records=machine_records(overview))
     for name in ("history.html", "kernel.html", "compare.html"):
         yield name, render(name)
+    if clusters:
+        yield "nodes.html", render("nodes.html")
+    for cluster in clusters:
+        for judged in cluster.runs:
+            page = render(
+                "cluster_run.html", "../", cluster=cluster, judged=judged, kernels=BENCHMARKS
+            )
+            yield addresses.cluster_run_page(judged.run.uid), page
     for commit, values in commit_pages(overview):
         page = render("commit.html", "../", commit=commit, **values)
         yield addresses.commit_page(commit.hash), page

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from results_db.errors import UnavailableError
 from results_db.trends import Trends
+from site_builder.cluster_pages import Cluster, Stored, judge_clusters
 from site_builder.data_files import data_files
 from site_builder.folder import replacing
 from site_builder.overview import Overview
@@ -22,16 +23,18 @@ class Built(NamedTuple):
     commits: int
 
 
-def build_site(trends: Trends, folder: Path, title: str) -> Built:
+def build_site(trends: Trends, cluster_runs: Stored, folder: Path, title: str) -> Built:
     with replacing(folder) as draft:
         overview = Overview(trends)
-        for name in ("commits", "data/commits", "data/kernels", "static"):
+        for name in ("commits", "nodes", "data/commits", "data/kernels", "data/nodes", "static"):
             (draft / name).mkdir(parents=True)
+        clusters: list[Cluster] = []
+        _write(draft, judge_clusters(cluster_runs, clusters))
         for file in (*(TEMPLATES / "static").iterdir(), _plotly_bundle()):
             shutil.copyfile(file, draft / "static" / file.name)
         # Pages and data take about as long as each other, so a second core writes the pages.
         helper = multiprocessing.get_context("fork").Process(
-            target=_write_quietly, args=(draft, pages(overview, title)), daemon=True
+            target=_write_quietly, args=(draft, pages(overview, clusters, title)), daemon=True
         )
         helper.start()
         try:
@@ -41,7 +44,7 @@ def build_site(trends: Trends, folder: Path, title: str) -> Built:
             helper.kill()
             helper.join()
         if helper.exitcode:  # do it here, where its error can be raised
-            _write(draft, pages(overview, title))
+            _write(draft, pages(overview, clusters, title))
     return Built(len(overview.kernels), len({run.commit for run in trends.runs}))
 
 

@@ -169,6 +169,21 @@ def needs(available, what):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
+def serious_faults(page):
+    """What axe-core finds against a page's accessibility."""
+    axe = ROOT / "node_modules/axe-core/axe.min.js"
+    needs(axe.exists(), "axe-core, which `make lint` brings,")
+    page.evaluate(axe.read_text())
+    found = page.evaluate(
+        "axe.run({preload: false, resultTypes: ['violations']}).then(r => r.violations)"
+    )
+    return [
+        (each["id"], each["nodes"][0]["html"], each["nodes"][0]["failureSummary"])
+        for each in found
+        if each["impact"] in ("serious", "critical")
+    ]
+
+
 def files_in(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 

@@ -55,5 +55,9 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
 
 def test_every_command_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
-    for command in app.registered_commands:
-        assert f"kerneltrend {command.name}" in manual
+    for name in [
+        *(command.name for command in app.registered_commands),
+        "nodes run",
+        "nodes report",
+    ]:
+        assert f"kerneltrend {name}" in manual

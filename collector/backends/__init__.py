@@ -44,6 +44,10 @@ class Backend(ABC):
     @abstractmethod
     def flush_cache(self) -> None: ...
 
+    def identity(self) -> str:
+        """What tells this device from the host's others, however they are numbered."""
+        return ""
+
     def versions(self) -> dict[str, str]:
         """The drivers and libraries that belong to the environment."""
         return {}

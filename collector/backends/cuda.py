@@ -46,6 +46,9 @@ class Cuda(Backend):
     def processor(self) -> str:
         return str(self.xp.cuda.runtime.getDeviceProperties(self.device)["name"].decode())
 
+    def identity(self) -> str:
+        return str(self._device.pci_bus_id)
+
     def versions(self) -> dict[str, str]:
         runtime = self.xp.cuda.runtime
 

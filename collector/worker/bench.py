@@ -89,7 +89,7 @@ class Bench:
         with _thread_limit(threads):
             self._first_call(work, case.params.get("precision"), check=job.plan is None)
             metrics = _metrics(work)
-            with _without_garbage_collection():
+            with without_garbage_collection():
                 timer, samples = self._time(work, case.params.get("cache") == "cold", job)
         self._held = (work, timer) if job.step == "hold" else None
         warnings = [] if self._held else self._backend.warnings()  # its partner is no rival
@@ -117,7 +117,7 @@ class Bench:
             allowed = os.sched_getaffinity(0)
             os.sched_setaffinity(0, {job.cpu})
             os.sched_setaffinity(0, allowed)
-        with _without_garbage_collection():
+        with without_garbage_collection():
             try:
                 if timer.calls > 1 and timer.prepare is None:
                     timer.elapsed(1)  # the other side has had the caches
@@ -204,7 +204,7 @@ def _thread_limit(threads: int) -> Any:
 
 
 @contextmanager
-def _without_garbage_collection() -> Iterator[None]:
+def without_garbage_collection() -> Iterator[None]:
     gc.disable()
     try:
         yield

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import kerneltrend
-from kerneltrend.cli import data, measure, sharing, site, verdicts
+from kerneltrend.cli import data, measure, nodes, sharing, site, verdicts
 from results_db.errors import UnavailableError, UserError
 
 # Plain help: formatting it with rich would double the time to answer.
@@ -33,6 +33,7 @@ app.command("build")(site.build)
 app.command("serve")(site.serve)
 app.command("sync")(sharing.sync)
 app.command("comment")(sharing.comment)
+app.add_typer(nodes.app, name="nodes")
 
 
 def _show_version(asked: bool) -> None:

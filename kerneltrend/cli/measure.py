@@ -19,6 +19,7 @@ def list_(
     size: options.Size = None,
     patterns: options.Patterns = None,
     cold_cache: options.ColdCache = False,
+    shard: options.Shard = None,
     repo: options.Repo = None,
 ) -> None:
     """Show the cases that `run` would measure.
@@ -33,9 +34,10 @@ def list_(
     request = options.request_from(
         backend, threads, device, precision, size, patterns, cold_cache, context.obj
     )
+    request = options.sharded(request, shard, bool(device))
     project = Project.open(repo, None)
     cases = list_cases(project, project.suites(suites or [], {}), request, Observer())
-    print("\n".join(case.name for case in cases), flush=True)
+    print("".join(f"{case.name}\n" for case in cases), end="", flush=True)
     print(counted(len(cases), "case"), file=sys.stderr)
 
 
@@ -49,6 +51,7 @@ def run(
     size: options.Size = None,
     patterns: options.Patterns = None,
     cold_cache: options.ColdCache = False,
+    shard: options.Shard = None,
     commits: Annotated[
         str | None,
         typer.Option(
@@ -97,6 +100,7 @@ def run(
     request = options.request_from(
         backend, threads, device, precision, size, patterns, cold_cache, context.obj
     )
+    request = options.sharded(request, shard, bool(device))
     project = Project.open(repo, db)
     chosen = project.suites(suites or [], {"rounds": rounds, "budget": budget, "timeout": timeout})
     report = RunReport(project.store)

@@ -2,6 +2,9 @@
 
 import math
 import re
+import sys
+from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -13,6 +16,11 @@ if TYPE_CHECKING:
     from collector.selection import Request
 
 Value = TypeVar("Value")
+
+
+class Plain(StrEnum):
+    TABLE = "table"
+    JSON = "json"
 
 
 def _whole(text: str, least: int) -> int:
@@ -36,6 +44,15 @@ def seconds(text: str) -> float:
     except ValueError:
         pass
     raise BadParameter(f"{text!r} is not a number of seconds above 0")
+
+
+def percent(text: str) -> float:
+    try:
+        if 0 <= (number := float(str(text).strip().removesuffix("%"))) < 1e6:
+            return number
+    except ValueError:
+        pass
+    raise BadParameter(f"{text!r} is not a percentage, such as 5")
 
 
 Db = Annotated[
@@ -89,6 +106,11 @@ TodaysSuite = Annotated[
 Timeout = Annotated[
     float | None, Option(metavar="SECONDS", parser=seconds, help="Limit per round.  [default: 300]")
 ]
+Shard = Annotated[
+    str | None,
+    Option(metavar="I/N", help="Only the Ith of N shares of the cases; auto goes by the MPI rank."),
+]
+TableOrJson = Annotated[Plain, Option("--format", case_sensitive=False)]
 ColdCache = Annotated[bool, Option("--cold-cache", help="Flush the cache before every call.")]
 
 
@@ -121,6 +143,26 @@ def request_from(
         options=parse_options(suite_options or []),
         folder=str(Path.cwd()),
     )
+
+
+def sharded(request: "Request", shard: str | None, has_device: bool) -> "Request":
+    """`auto` takes the share from the launcher's rank, and the GPU too unless one was named."""
+    from collector.cluster.launcher import gpu_for, placement
+
+    if shard is None:
+        return request
+    if shard.lower() != "auto":
+        found = re.fullmatch("([0-9]{1,9})/([0-9]{1,9})", shard.strip())
+        if not found or not 1 <= int(found[1]) <= int(found[2]):
+            raise UserError(f"--shard {shard} must be auto, or I/N with I from 1 to N, such as 2/8")
+        return replace(request, shard=int(found[1]), shards=int(found[2]))
+    place = placement()
+    if place is None:
+        print("warning: no mpirun or srun started this, so it takes every case", file=sys.stderr)
+        return request
+    if request.backend != "cpu" and not has_device:
+        request = replace(request, device=gpu_for(place.local_rank, request.backend))
+    return replace(request, shard=place.rank + 1, shards=place.size)
 
 
 def _only(option: str, values: list[Value] | None) -> Value | None:

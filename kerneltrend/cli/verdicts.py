@@ -9,11 +9,6 @@ from kerneltrend.cli import options
 from results_db.errors import UserError
 
 
-class Plain(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
-
 class Report(StrEnum):
     TABLE = "table"
     MARKDOWN = "markdown"
@@ -29,10 +24,12 @@ SuiteNames = Annotated[
 
 
 def changes(
-    output: Annotated[Plain, typer.Option("--format")] = Plain.TABLE,
+    output: options.TableOrJson = options.Plain.TABLE,
     threshold: Annotated[
         float,
-        typer.Option(metavar="PERCENT", min=0, max=1e6, help="The smallest change to report."),
+        typer.Option(
+            metavar="PERCENT", parser=options.percent, help="The smallest change to report."
+        ),
     ] = 0,
     db: options.Db = None,
     repo: options.Repo = None,
@@ -47,7 +44,7 @@ def changes(
     from results_db.changes import find_changes
 
     trends = current_trends(Project.open(repo, db))
-    show_changes(find_changes(trends, threshold), trends, as_json=output is Plain.JSON)
+    show_changes(find_changes(trends, threshold), trends, as_json=output is options.Plain.JSON)
 
 
 def compare(
@@ -129,7 +126,7 @@ def bisect(
     case: Annotated[str, typer.Argument(metavar="CASE", help="Any unambiguous part of its name.")],
     good: Annotated[str, typer.Argument(metavar="GOOD")],
     bad: Annotated[str, typer.Argument(metavar="BAD")],
-    output: Annotated[Plain, typer.Option("--format")] = Plain.TABLE,
+    output: options.TableOrJson = options.Plain.TABLE,
     metric: Annotated[str | None, typer.Option(metavar="NAME", help="[default: the time]")] = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Do not go on from earlier measurements.")
@@ -178,4 +175,4 @@ def bisect(
             terminal,
         )
         outcome = bisecting.bisect(arena, found, metric, *ends, fresh)
-    show_bisection(outcome, as_json=output is Plain.JSON)
+    show_bisection(outcome, as_json=output is options.Plain.JSON)

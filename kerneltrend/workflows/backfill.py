@@ -125,7 +125,7 @@ class _SuiteBackfill:
             stored = stored_cases(self.project.store, self._machine, commit)
             results = [
                 Result(self._quantity_of(case), Status.ERROR, reason=reason)
-                for case in self._listing.cases
+                for case in self.request.share_of(self._listing.cases)
                 if case not in stored
             ]
             if reason not in self._stored[commit].failures:
@@ -149,7 +149,7 @@ class _SuiteBackfill:
         self._learn(listing)
         self._quantity_of = recording.runner.quantity_of
         stored = stored_cases(self.project.store, self._machine, commit)
-        missing = [case for case in listing.cases if case not in stored]
+        missing = [case for case in self.request.share_of(listing.cases) if case not in stored]
         if missing:
             run = new_run(self.suite, self.request, listing, commit, self.machine_name)
             recording.record(replace(run, selection=self._selection), missing, progress)

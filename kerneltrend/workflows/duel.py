@@ -50,7 +50,9 @@ class Arena:
         assert repository is not None
         with ExitStack() as stack:
             if commit is None:
-                (checkout,) = build_in_place(self.project, [self.suite], self.observer)
+                (checkout,) = build_in_place(
+                    self.project, [self.suite], self.request, self.observer
+                )
             else:
                 checkout = stack.enter_context(worktree(repository, commit))
                 self.suite.bring_into(checkout, replace=self.todays_suite)

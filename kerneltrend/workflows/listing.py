@@ -17,19 +17,23 @@ def list_cases(
     project: Project, suites: Sequence[Suite], request: Request, observer: Observer
 ) -> list[Case]:
     listings = []
-    for suite, checkout in zip(suites, build_in_place(project, suites, observer), strict=True):
+    for suite, checkout in zip(
+        suites, build_in_place(project, suites, request, observer), strict=True
+    ):
         with closing(suite.runner(checkout, request, observer.tick)) as runner:
             listings.append(runner.listing())
     reject_empty(request, listings)
-    return [case for listing in listings for case in listing.cases]
+    return request.share_of(case for listing in listings for case in listing.cases)
 
 
-def build_in_place(project: Project, suites: Sequence[Suite], observer: Observer) -> list[Checkout]:
+def build_in_place(
+    project: Project, suites: Sequence[Suite], request: Request, observer: Observer
+) -> list[Checkout]:
     checkouts: list[Checkout] = []
     for suite in suites:
         if isinstance(suite, PythonSuite) and not suite.file.is_file():
             raise UserError(f"suite {suite.name}: there is no file {suite.file}")
-        checkout = project.own_checkout(suite)
+        checkout = project.own_checkout(suite, request.shard)
         if checkout not in checkouts:
             build(suite, checkout, observer)
         checkouts.append(checkout)

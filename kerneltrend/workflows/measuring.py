@@ -42,7 +42,9 @@ def measure_here(
 
     with ExitStack() as stack:
         recordings, listings = [], []
-        for suite, checkout in zip(suites, build_in_place(project, suites, observer), strict=True):
+        for suite, checkout in zip(
+            suites, build_in_place(project, suites, request, observer), strict=True
+        ):
             recordings.append(Recording(project.store, suite, checkout, request, observer))
             runner = stack.enter_context(closing(recordings[-1].runner))
             listings.append(runner.listing())
@@ -56,13 +58,16 @@ def measure_here(
             observer.warn(f"no git commit here, so the results are filed under the time, {commit}")
         else:
             record_history(project, [head])
-        total, done = sum(len(listing.cases) for listing in listings), 0
-        for recording in recordings:
-            listing = recording.runner.identified()
-            run = new_run(recording.suite, request, listing, commit, machine)
-            share = partial(report_share, observer, done / total, len(listing.cases) / total)
-            recording.record(replace(run, dirty=dirty), listing.cases, share, became_dirty)
-            done += len(listing.cases)
+        total, done = sum(len(request.share_of(listing.cases)) for listing in listings), 0
+        if not total:
+            observer.warn(f"no case falls to shard {request.shard}/{request.shards}")
+        for recording, listing in zip(recordings, listings, strict=True):
+            if cases := request.share_of(listing.cases):
+                identified = recording.runner.identified()
+                run = new_run(recording.suite, request, identified, commit, machine)
+                share = partial(report_share, observer, done / total, len(cases) / total)
+                recording.record(replace(run, dirty=dirty), cases, share, became_dirty)
+                done += len(cases)
 
 
 def report_share(observer: Observer, before: float, share: float, fraction: float) -> None:
@@ -78,14 +83,14 @@ def measure_in_process(
         raise UserError("--in-process is for Python suites; give a program to the debugger itself")
     os.environ.update(thread_variables(request.threads or 1))
     results: list[Result] = []
-    checkouts = build_in_place(project, suites, observer)
+    checkouts = build_in_place(project, suites, request, observer)
     with chdir(Path.cwd()):
         benches = [
             Bench(s.assignment(c, request)) for s, c in zip(in_python, checkouts, strict=True)
         ]
         reject_empty(request, [bench.listing for bench in benches])
         for suite, bench in zip(suites, benches, strict=True):
-            for case in bench.listing.cases:
+            for case in request.share_of(bench.listing.cases):
                 measurement = bench.measure_or_raise(Job(case, suite.settings.budget))
                 results += Tally(case, [as_round(case, measurement)]).results()
                 bench.recover()

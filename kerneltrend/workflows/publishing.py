@@ -9,6 +9,7 @@ from pathlib import Path
 
 from kerneltrend.project import Project
 from kerneltrend.workflows.git_history import record_history
+from results_db.cluster.storage import every_cluster_run
 from results_db.errors import UnavailableError, UserError
 from results_db.folders import is_site
 from results_db.trends import Trends, load_trends
@@ -22,7 +23,8 @@ def current_trends(project: Project) -> Trends:
 
 def publish(project: Project, folder: Path) -> Built:
     title = project.config.title or (project.root.name if project.repository else "kerneltrend")
-    return build_site(current_trends(project), folder, title)
+    cluster_runs = every_cluster_run(project.store, project.config.decisions)
+    return build_site(current_trends(project), cluster_runs, folder, title)
 
 
 @contextmanager

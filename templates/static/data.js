@@ -109,6 +109,12 @@ window.KT = (() => {
     });
   }
 
+  const clusterSection = (name) => load(`nodes/${name}`, (data) => ({
+    ...data,
+    ranks: data.ranks.map(([rank, total, slow, node, socket, core, celsius, clock]) => (
+      { rank, total, slow, node, socket, core, celsius, clock })),
+  }));
+
   const receive = (name, json) => received.set(name, json);
-  return { root, receive, data: { script, history, kernels, kernel, series, results } };
+  return { root, receive, data: { script, history, kernels, kernel, series, results, clusterSection } };
 })();

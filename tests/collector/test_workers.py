@@ -157,6 +157,7 @@ def test_in_process_stores_nothing(project):
 
 
 def test_the_users_own_collector_and_templates_break_nothing_unless_the_suite_needs_them(project):
+    project.cold_start = True
     project.write("collector.py", "raise SystemExit('the wrong collector')")
     project.write("templates/pages/index.html", "the wrong template")
     project.suite(FINE + kernels(a="fine"))

@@ -21,13 +21,13 @@ def test_a_folder_that_we_did_not_make_is_refused(measured):
 
 def test_a_rebuild_replaces_the_site_whole_or_not_at_all(measured, monkeypatch):
     folder, trends = measured.root / "site", load_trends(measured.store)
-    site.build_site(trends, folder, "old")
+    site.build_site(trends, [], folder, "old")
     measured.write("site/stale.html", "")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(site, "data_files", lambda overview: (1 / 0 for _ in "x"))
-        site.build_site(trends, folder, "new")
+        site.build_site(trends, [], folder, "new")
     assert "· old" in (folder / "index.html").read_text()
-    site.build_site(trends, folder, "new")
+    site.build_site(trends, [], folder, "new")
     assert "· new" in (folder / "index.html").read_text() and not (folder / "stale.html").exists()
     assert {path.name for path in measured.root.iterdir()} == {".git", ".kerneltrend", "site"}
 

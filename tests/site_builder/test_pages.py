@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from results_db.names import format_params
-from support import HEADER, ROOT, Sandbox, needs
+from support import HEADER, Sandbox, serious_faults
 
 MARKUP = '<img src=x onerror=alert(1)><b>&amp;"x"</b></script>'
 ODD_NAMES = ["a/b", "a_b", "A_b", 'f<int, "x">', "_copy", "x" * 299 + "1", "x" * 299 + "2", MARKUP]
@@ -286,8 +286,6 @@ def test_compare_hides_noise_and_takes_commits_or_machines(built, base, visit):
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_axe_finds_nothing_serious(built, base, visit, scheme):
-    axe = ROOT / "node_modules/axe-core/axe.min.js"
-    needs(axe.exists(), "axe-core, which `make lint` brings,")
     page = visit(base)
     page.emulate_media(color_scheme=scheme)
     found = []
@@ -302,12 +300,7 @@ def test_axe_finds_nothing_serious(built, base, visit, scheme):
     ]:
         page.goto(base + path)
         page.wait_for_selector(ready)
-        page.evaluate(axe.read_text())
-        serious = [
-            (each["id"], each["nodes"][0]["html"], each["nodes"][0]["failureSummary"])
-            for each in page.evaluate("axe.run({preload: false})")["violations"]
-            if each["impact"] in ("serious", "critical")
-        ]
+        serious = serious_faults(page)
         found += [(path, *each) for each in serious]
     assert not found, "\n".join(map(str, found))
 

@@ -1,0 +1,67 @@
+"""`nodes report`: its speed on 100,000 ranks beside `numpy.loadtxt`, and each method's errors.
+
+python benchmarks/slow_nodes.py
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from reporting import COMMAND, print_table, timed_with_memory, verdict
+from synthetic_cluster import as_timings, iteration_times, write_log
+
+from results_db.cluster.diagnosis import Rules, diagnose
+
+METHODS = ("robust", "mean", "cluster")
+PEER = "import numpy, sys; numpy.loadtxt(sys.argv[1], skiprows=3, usecols=range(5, 105))"
+TRIALS = 200
+CLUSTERS = {
+    "healthy, 1% noise": {},
+    "healthy, 4% noise": {"noise": 0.04},
+    "healthy, 4% skewed noise": {"noise": 0.04, "skewed": True},
+    "one node 10% slower": {"slow": {0: 1.1}},
+    "one 20 times and one 15% slower": {"slow": {0: 20, 1: 1.15}},
+    "a third 12% slower": {"slow": dict.fromkeys(range(14), 1.12)},
+    "a third 30% slower, 3% noise": {"slow": dict.fromkeys(range(14), 1.3), "noise": 0.03},
+}
+
+
+def speed() -> None:
+    rng, rows = np.random.default_rng(1), []
+    with tempfile.TemporaryDirectory() as scratch:
+        times = iteration_times(2000, 50, rng, {7: 1.3, 1234: 2}, iterations=100)
+        log = write_log(Path(scratch, "log"), times, 50)
+        del times
+        peer = timed_with_memory([sys.executable, "-c", PEER, log])
+        for method in METHODS:
+            used = timed_with_memory(
+                [*COMMAND, "nodes", "report", log, "--method", method, "--format", "json"]
+            )
+            met = verdict(used.seconds < 20 and used.megabytes < 1000)
+            found = " ".join(json.loads(used.output)["slow_nodes"][:5])
+            figures = f"{used.seconds:.1f}", f"{used.seconds / peer.seconds:.1f}"
+            rows.append([method, *figures, f"{used.megabytes:.0f}", met, found])
+    titles = ["method", "s", f"× loadtxt ({peer.seconds:.1f} s)", "MB", "20 s, 1 GB", "slow nodes"]
+    print_table(titles, rows)
+
+
+def errors() -> None:
+    """How often the slow nodes named are exactly the planted ones, among 42 nodes of 16 ranks."""
+    rng, rows = np.random.default_rng(2), []
+    for name, recipe in CLUSTERS.items():
+        planted = {f"node{node}" for node in recipe.get("slow", ())}
+        right = dict.fromkeys(METHODS, 0)
+        for _ in range(TRIALS):
+            timings = as_timings(iteration_times(42, 16, rng, **recipe), 16)
+            for method in METHODS:
+                named = {node.name for node in diagnose(timings, Rules(method)).slow_nodes}
+                right[method] += named == planted
+        rows.append([name, *(f"{count / TRIALS:.1%}" for count in right.values())])
+    print_table(["cluster", *METHODS], rows)
+
+
+if __name__ == "__main__":
+    speed()
+    errors()

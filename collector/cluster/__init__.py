@@ -1,0 +1,1 @@
+"""Running under mpirun or srun, and reading the logs of DARMA's slow-node detector."""

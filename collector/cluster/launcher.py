@@ -1,0 +1,67 @@
+"""What mpirun or srun tells a process of its place, through the environment."""
+
+import ctypes
+import os
+import re
+import socket
+from contextlib import suppress
+from typing import NamedTuple
+
+from results_db.cluster.records import NODE_NAME
+
+# Rank, size and rank on the node. mpirun's come first, since it may itself run under Slurm.
+_LAUNCHERS = (
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK"),
+    ("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"),
+    ("PMI_RANK", "PMI_SIZE", "PMI_LOCAL_RANK"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"),
+    ("SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID"),
+)
+_VISIBLE_DEVICES = {
+    "cuda": ("CUDA_VISIBLE_DEVICES",),
+    "hip": ("HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"),
+    "sycl": ("ZE_AFFINITY_MASK",),
+}
+
+
+class Placement(NamedTuple):
+    rank: int
+    size: int
+    local_rank: int
+
+
+def placement() -> Placement | None:
+    # A batch script is told of all its job's tasks, though it is only one.
+    in_batch_script = "SLURM_JOB_ID" in os.environ and "SLURM_STEP_ID" not in os.environ
+    for names in _LAUNCHERS:
+        values = [os.environ.get(name, "") for name in names]
+        if all(map(str.isdecimal, values)) and not (in_batch_script and "SLURM_NTASKS" in names):
+            return Placement(*map(int, values))
+    return None
+
+
+def is_launched() -> bool:
+    """Whether there may be other ranks. Some launchers leave it to MPI to say how many."""
+    place = placement()
+    return place.size > 1 if place else any(f"{k}_RANK" in os.environ for k in ("PMIX", "PMI"))
+
+
+def node_name() -> str:
+    """As the scheduler knows it, which need not be the host's name."""
+    name = os.environ.get("SLURMD_NODENAME") or socket.gethostname()
+    return name if re.fullmatch(NODE_NAME, name) else re.sub(r"[^A-Za-z0-9]", "_", name) or "_"
+
+
+def gpu_for(local_rank: int, backend: str) -> int:
+    """In turn among those that it can see: a scheduler may have left it only its own."""
+    for name in _VISIBLE_DEVICES.get(backend, ()):
+        if listed := os.environ.get(name):
+            return local_rank % len(listed.split(","))
+    count = ctypes.c_int(0)
+    if backend == "cuda":
+        with suppress(OSError):
+            driver = ctypes.CDLL("libcuda.so.1")
+            driver.cuInit(0)
+            driver.cuDeviceGetCount(ctypes.byref(count))
+    return local_rank % count.value if count.value else local_rank

@@ -1,0 +1,85 @@
+"""Timing one kernel of the blas suite on every rank at once."""
+
+from pathlib import Path
+
+import psutil
+
+from collector.api import Context, Skip, Work
+from collector.backends import Backend, TimerPlan
+from collector.checking import snapshot, verify
+from collector.cluster.sensors import core_reading
+from collector.cluster.world import World
+from collector.suites.blas import suite
+from collector.suites.blas.dimensions import dimensions_for
+from collector.timers import TimerUnfit
+from collector.worker.bench import without_garbage_collection
+from results_db.cluster.records import BENCHMARKS, DATATYPES, RankResult, Reading, Section
+
+
+class _SharingContext(Context):
+    """All ranks of a node see the same free memory, and take their arrays at the same time."""
+
+    sharers = 1
+
+    def require_memory(self, size: float) -> None:
+        super().require_memory(size * self.sharers)
+
+
+def measure_section(
+    world: World, backend: Backend, section: Section, flops: int, iterations: int, threads: int
+) -> list[RankResult]:
+    """Every rank's result, on rank 0. Raises Skip on all ranks if any has to."""
+    precision, kernel = DATATYPES[section.datatype], BENCHMARKS[section.benchmark]
+    context = _SharingContext(backend, threads, precision, Path())
+    context.sharers = world.local_size if backend.name == "cpu" else 1
+    work, reason = None, None
+    try:
+        work = suite.set_up(
+            kernel, context, flops, **dimensions_for(kernel, flops, precision == "z")
+        )
+    except Skip as skip:
+        reason = f"rank {world.rank} on {world.node}: {skip}"
+    if (reason := world.first(reason)) or work is None:
+        raise Skip(reason)
+    _check(work, backend, precision)
+    times, reading = _time(world, backend, work, iterations)
+    return world.gather(RankResult(section, world.rank, reading, times))
+
+
+def _check(work: Work, backend: Backend, precision: str) -> None:
+    """A node that computes wrongly is worse than a slow one."""
+    if work.reset:
+        work.reset()
+    expected = snapshot(work.expect()) if work.expect else None
+    output = work.run()
+    backend.synchronize()
+    verify(work, output, expected, precision, backend.xp)
+
+
+def _time(world: World, backend: Backend, work: Work, count: int) -> tuple[list[float], Reading]:
+    """With the same timer on every rank: if one has to fall back, all do."""
+    name: str | None = world.broadcast(backend.timer(work.run, work.reset, None).name)
+    times: list[float] = []
+    while name:
+        timer = fallback = None
+        try:
+            timer = backend.timer(work.run, work.reset, TimerPlan(name, 1))
+        except TimerUnfit as unfit:
+            fallback = unfit.fallback.name
+        world.barrier()
+        try:
+            with without_garbage_collection():
+                times = [timer.sample() for _ in range(count)] if timer else []
+        except TimerUnfit as unfit:
+            fallback = unfit.fallback.name
+        reading = _reading(world.node, backend)
+        name = world.first(fallback)
+    return times, reading
+
+
+def _reading(node: str, backend: Backend) -> Reading:
+    if backend.name != "cpu":
+        celsius = backend.telemetry().get("temperature_c")
+        return Reading(node, 0, backend.device, celsius, backend.clock_mhz())
+    cpu_number = getattr(psutil.Process(), "cpu_num", None)
+    return core_reading(node, cpu_number()) if cpu_number else Reading(node, None, None)

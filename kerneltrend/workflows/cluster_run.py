@@ -1,0 +1,88 @@
+"""`nodes run`: every rank measures, and rank 0 alone stores."""
+
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from collector.api import Skip
+from collector.backends import Backend, open_backend
+from collector.checking import WrongOutput
+from collector.cluster.launcher import gpu_for
+from collector.cluster.sections import measure_section
+from collector.cluster.world import World
+from collector.environment import allowed_variables, python_versions
+from collector.host import default_machine_name
+from kerneltrend.workflows.observer import Observer
+from results_db.cluster.records import SECTIONS, ClusterRun
+from results_db.errors import FindingError, UserError
+from results_db.names import format_pairs
+from results_db.records import Machine, new_run_id, now
+
+# Enough work to outlast a time slice, while the vectors of `dot` stay small beside the memory.
+_USUAL_FLOPS = {"cpu": 10**7, "cuda": 10**9}
+
+
+class Plan(NamedTuple):
+    backend: str
+    threads: int
+    flops: int | None
+    iterations: int
+    machine: str | None
+
+
+def run_on_cluster(world: World, store: Path | None, plan: Plan, observer: Observer) -> ClusterRun:
+    """Only rank 0 has a store, so no other rank loads DuckDB or pandas."""
+    if store:
+        from results_db.cluster.storage import add_cluster_results
+        from results_db.store import prepare
+
+        prepare(store)
+    device = 0 if plan.backend == "cpu" else gpu_for(world.local_rank, plan.backend)
+    backend = open_backend(plan.backend, device)
+    run, stored = _described(world, backend, plan, observer), 0
+    for index, section in enumerate(SECTIONS):
+        world.step = f"measuring {section}"
+        observer.progress(index / len(SECTIONS))
+        observer.doing(str(section))
+        try:
+            with threadpool_limits(plan.threads):
+                results = measure_section(
+                    world, backend, section, run.flops, run.iterations, plan.threads
+                )
+        except Skip as skip:
+            observer.warn(f"skipped {section}, because of {skip}")
+            continue
+        except WrongOutput as wrong:
+            raise FindingError(f"{section} gave a wrong result: {wrong}") from wrong
+        finally:
+            backend.recover()
+        if store:
+            add_cluster_results(store, run, results)
+            stored += 1
+    if store and not stored:
+        raise UserError(f"no benchmark can run with --flops {run.flops:g}")
+    return run
+
+
+def _described(world: World, backend: Backend, plan: Plan, observer: Observer) -> ClusterRun:
+    places = world.gather((backend.processor(), world.node, backend.identity()))
+    models = Counter([model for model, *_ in places] or [backend.processor()])
+    if len(models) > 1:
+        observer.warn(f"the ranks run on different models: {', '.join(models)}")
+    if backend.name != "cpu" and len(set(places)) < len(places):
+        observer.warn("some ranks share a GPU, and will slow each other; start one rank per GPU")
+    processor = models.most_common(1)[0][0]
+    versions = {"threads": str(plan.threads)} | backend.versions() | allowed_variables()
+    if world.rank == 0:
+        versions |= python_versions(Path.cwd(), on_gpu=backend.name != "cpu")
+    return ClusterRun(
+        new_run_id(),
+        now(),
+        Machine(plan.machine or default_machine_name(processor), processor),
+        backend.name,
+        plan.flops or _USUAL_FLOPS[backend.name],
+        plan.iterations,
+        format_pairs(versions),
+    )

@@ -1,0 +1,1 @@
+"""Cluster runs: the same work timed on every rank, to find the slow nodes."""
