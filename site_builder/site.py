@@ -21,6 +21,7 @@ from site_builder.template_files import TEMPLATES
 class Built(NamedTuple):
     kernels: int
     commits: int
+    cluster_runs: int
 
 
 def build_site(trends: Trends, cluster_runs: Stored, folder: Path, title: str) -> Built:
@@ -45,7 +46,8 @@ def build_site(trends: Trends, cluster_runs: Stored, folder: Path, title: str) -
             helper.join()
         if helper.exitcode:  # do it here, where its error can be raised
             _write(draft, pages(overview, clusters, title))
-    return Built(len(overview.kernels), len({run.commit for run in trends.runs}))
+    commits = {run.commit for run in trends.runs}
+    return Built(len(overview.kernels), len(commits), sum(len(each.runs) for each in clusters))
 
 
 def _write(folder: Path, files: Iterable[tuple[str, str]]) -> None:

@@ -24,13 +24,13 @@ def show_cluster_report(report: ClusterReport, as_json: bool) -> None:
     console.print(
         f"{counted(len(total), 'rank')} on {counted(len(found.nodes), 'node')} took from "
         f"{_time(total.min())} to {_time(total.max())}. By the {report.rules.method} method, "
-        f"{_time(found.reference)} is healthy, and the limit is "
+        f"{_time(found.reference)} is healthy, and one rank's limit is "
         f"{format_change(found.limit / found.reference)}.\n",
         soft_wrap=True,
     )
     _section(
         "Nodes with slow ranks",
-        (["node"], ["slow ranks", "mean"], [""]),
+        (["node"], ["slow ranks", "mean time"], [""]),
         [
             (n["node"], f"{n['slow_ranks']} of {n['ranks']}", format_change(n["ratio"]),
              Text("slow", "red") if n["slow"] else "")

@@ -26,9 +26,10 @@ def build(
 
     folder = output or Path("site")
     built = publish(Project.open(repo, db), folder)
+    clusters = f", and {counted(built.cluster_runs, 'cluster run')}" if built.cluster_runs else ""
     print(
-        f"Built {counted(built.kernels, 'kernel')} over {counted(built.commits, 'commit')}: "
-        f"open {short_path(folder / 'index.html')}"
+        f"Built {counted(built.kernels, 'kernel')} over {counted(built.commits, 'commit')}"
+        f"{clusters}: open {short_path(folder / 'index.html')}"
     )
 
 

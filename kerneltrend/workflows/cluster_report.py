@@ -81,16 +81,21 @@ def _of_section(
         raise UserError(
             f"run {run.uid[:10]} has no {section}, only {', '.join(map(str, sections))}"
         )
+    here = _slow_ranks(sections[section], rules)
     others = [
         str(other)
         for other, timings in sections.items()
-        if other != section and diagnose(timings, rules).slow.any()
+        if other != section and _slow_ranks(timings, rules) - here
     ]
     if others:
         notes.append(
-            f"There are slow ranks in {', '.join(others)}; see --benchmark and --datatype."
+            f"Other ranks are slow in {', '.join(others)}; see --benchmark and --datatype."
         )
     return sections[section]
+
+
+def _slow_ranks(timings: Timings, rules: Rules) -> set[int]:
+    return set(timings.rank[diagnose(timings, rules).slow].tolist())
 
 
 def _with_sensors(timings: Timings, readings: list[Reading], notes: list[str]) -> Timings:
