@@ -18,7 +18,7 @@ def main(name: str) -> None:
         print(min(timed([*COMMAND, "--help"], ROOT) for _ in range(5)))
         return
     with tempfile.TemporaryDirectory() as scratch:
-        history = write_history(Path(scratch, "history.csv"), series=500, commits=200)
+        history = write_history(Path(scratch, "history.csv"), 500, [f"c{n}" for n in range(200)])
         arguments = {
             "import": [history],
             "changes": [],

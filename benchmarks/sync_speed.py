@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from reporting import COMMAND, print_table, timed, timed_with_memory, verdict
+from synthetic import empty_commits
 
 from collector.git import git
 from results_db.batch import Batch
@@ -41,9 +42,7 @@ def add_runs(store: Path, commits: dict[int, str], samples: int) -> None:
 def main(folder: Path, samples: int) -> None:
     origin, first, fresh = (folder / name for name in ("origin.git", "first", "fresh"))
     git(folder, "init", "--bare", "--initial-branch=main", str(origin))
-    history = "commit refs/heads/main\ncommitter A <a@example.invalid> 1 +0000\ndata 0"
-    git(origin, "fast-import", lines_in=[history] * (RUNS + 1))
-    commits = git(origin, "rev-list", "--reverse", "main").split()
+    commits = empty_commits(origin, RUNS + 1)
     git(folder, "clone", origin.as_uri(), str(first))
     store = Path(".kerneltrend", "results.duckdb")
     for start in range(0, RUNS, 100):

@@ -1,8 +1,11 @@
 """Synthetic series with known changes and awkward noise, for tests and benchmarks."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+
+from collector.git import git
 
 NOISES = ("plain", "spikes", "correlated", "two modes", "rounded")
 
@@ -54,18 +57,24 @@ def f1(outcomes: list[tuple[list[int], list[int]]]) -> float:
     return 2 * found / sum(len(cuts) + len(alarms) for cuts, alarms in outcomes)
 
 
-def write_history(file: Path, series: int, commits: int) -> Path:
-    """A long CSV with 2% of noise, in which every tenth series has a step."""
+def write_history(file: Path, series: int, commits: Sequence[str]) -> Path:
+    """A long CSV with 2% of noise. Every tenth series has a step, at one of nine commits."""
     rng = np.random.default_rng(1)
-    levels = np.exp(rng.uniform(-12, -3, series))
-    cuts = np.where(np.arange(series) % 10, commits, rng.integers(commits, size=series))
-    names = [f"m{i % 2},suite{i % 5},kernel{i // 20},n={i % 20}" for i in range(series)]
+    levels, never = np.exp(rng.uniform(-12, -3, series)), len(commits)
+    cuts = np.where(np.arange(series) % 10, never, rng.integers(1, 10, series) * never // 10)
+    names = [f"m{i % 2},suite{i // 20 % 5},kernel{i // 20},n={i % 20}" for i in range(series)]
     with file.open("w") as out:
         out.write("commit,machine,suite,kernel,params,value,unit\n")
-        for at in range(commits):
-            commit = rng.bytes(20).hex()
+        for at, commit in enumerate(commits):
             values = levels * np.where(at < cuts, 1, 1.3) * np.exp(rng.normal(0, 0.02, series))
-            out.writelines(
-                f"{commit},{n},{v:.6g},s\n" for n, v in zip(names, values.tolist(), strict=True)
-            )
+            out.writelines(map(f"{commit},{{}},{{:.6g}},s\n".format, names, values.tolist()))
     return file
+
+
+def empty_commits(repository: Path, count: int) -> list[str]:
+    """A new bare or ordinary repository's history, oldest first."""
+    entry = (
+        "commit refs/heads/main\ncommitter A <a@example.invalid> {0} +0000\ndata <<E\nChange {0}\nE"
+    )
+    git(repository, "fast-import", lines_in=map(entry.format, range(1, count + 1)))
+    return git(repository, "rev-list", "--reverse", "main").split()

@@ -1,9 +1,7 @@
 """The code to measure: the user's own tree, or another commit in a temporary worktree."""
 
-import fcntl
 import re
 import shutil
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -14,9 +12,9 @@ from collector.git import GitError, Repository, git
 from collector.processes import ProcessTree, describe_exit, last_lines
 from results_db.errors import UserError
 from results_db.folders import make_folder
+from results_db.scratch import PREFIX, remove_if_abandoned, scratch_folder
 
 PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
-_PREFIX = "kerneltrend-worktree-"
 
 
 class BuildFailed(UserError):
@@ -66,10 +64,8 @@ class Checkout:
 @contextmanager
 def worktree(repository: Repository, commit: str) -> Iterator[Checkout]:
     """Check a commit out, with its submodules, away from the user's tree."""
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
-    root = folder / "tree" / repository.root.name
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # tells a later run that this one is still alive
+    with scratch_folder() as folder:
+        root = folder / "tree" / repository.root.name
         try:
             try:
                 git(repository.root, "worktree", "add", "--quiet", "--detach", str(root), commit)
@@ -78,31 +74,27 @@ def worktree(repository: Repository, commit: str) -> Iterator[Checkout]:
                 raise BuildFailed(f"the commit could not be checked out: {error}") from error
             yield Checkout(root, repository.root, folder / "build")
         finally:
-            _remove(repository, root)
+            shutil.rmtree(root, ignore_errors=True)
+            _forget(repository, root)
 
 
 def without_worktree_paths(message: str) -> str:
     """Paths as they are in the repository: the worktree is gone when the message is read."""
-    return re.sub(rf"/[^\s\"'(]*{_PREFIX}\w+/(tree/[^/\s]+/)?", "", message)
+    return re.sub(rf"/[^\s\"'(]*{PREFIX}\w+/(tree/[^/\s]+/)?", "", message)
 
 
 def remove_abandoned_worktrees(repository: Repository) -> None:
     """Clear away what a killed run left behind."""
     for line in git(repository.root, "worktree", "list", "--porcelain").splitlines():
         root = Path(line.removeprefix("worktree "))
-        if line.startswith("worktree ") and root.parent.parent.name.startswith(_PREFIX):
-            try:
-                with (root.parent.parent / "lock").open() as lock:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except FileNotFoundError:
-                pass
-            except OSError:  # in use, or another user's
-                continue
-            _remove(repository, root)
+        folder = root.parent.parent
+        if line.startswith("worktree ") and folder.name.startswith(PREFIX):
+            remove_if_abandoned(folder)
+            if not folder.exists():
+                _forget(repository, root)
 
 
-def _remove(repository: Repository, root: Path) -> None:
-    shutil.rmtree(root.parent.parent, ignore_errors=True)
+def _forget(repository: Repository, root: Path) -> None:
     with suppress(GitError):  # it may never have been added
         git(repository.root, "worktree", "remove", "--force", "--force", str(root))
 

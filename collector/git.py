@@ -42,7 +42,7 @@ def git_bytes(
     if done.returncode:
         lines = done.stderr.decode(errors="replace").splitlines()
         message = " ".join(" ".join(x for x in lines if not x.startswith("hint:")).split())
-        verb = arguments[2 if arguments[0] == "-c" else 0]
+        verb = next(word for word in arguments if word[0] != "-" and "=" not in word)
         raise GitError(f"git {verb}: {without_credentials(message.removeprefix('fatal: '))}")
     return done.stdout
 

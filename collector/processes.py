@@ -16,6 +16,12 @@ from typing import IO, Self
 import psutil
 
 _MARK = "KERNELTREND_PROCESS_TREE"
+# If we are killed outright its input closes, and it ends the group, then all that bear the mark.
+_GUARD = """
+read -r group && { read -r _; kill -s KILL -- "-$group"; }
+for file in $(grep -lsxzF "$1" /proc/[0-9]*/environ); do
+    folder=${file%/*}; kill -s KILL "${folder##*/}"
+done"""
 TICK_S = 0.5
 _TAIL_BYTES = 4000
 _THREAD_VARIABLES = (
@@ -47,9 +53,8 @@ class ProcessTree:
         self._mark = uuid.uuid4().hex
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115  (closed by close)
         self._read_to = 0
-        # If we are killed outright, the pipe closes and this ends the process group for us.
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", 'read -r group && { read -r _; kill -s KILL -- "-$group"; }'],
+            ["/bin/sh", "-c", _GUARD, "kerneltrend-guard", f"{_MARK}={self._mark}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

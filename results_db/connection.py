@@ -1,9 +1,9 @@
 """Opening the store: briefly, with retries, and never damaging a file we cannot use."""
 
+import logging
 import os
 import random
 import re
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,8 +15,16 @@ from duckdb import DuckDBPyConnection
 from results_db import schema
 from results_db.errors import UnavailableError, UserError
 from results_db.folders import make_folder
+from results_db.scratch import scratch_folder
 
 BUSY_WAIT_S = 60.0
+_SILENT_WAIT_S = 5.0
+_DAMAGE = re.compile(
+    "corrupt|checksum|not a valid DuckDB|could not read (all|enough)|serializ|replaying", re.I
+)
+_DAMAGE = re.compile(
+    "corrupt|checksum|not a valid DuckDB|could not read (all|enough)|serializ|replaying", re.I
+)
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.0.0",  # so that DuckDB 1.x can read the file
     "autoinstall_known_extensions": False,
@@ -42,12 +50,12 @@ def reading(path: Path) -> Iterator[DuckDBPyConnection]:
 
 
 @contextmanager
-def writing(path: Path, patient: bool = True) -> Iterator[DuckDBPyConnection]:
+def writing(path: Path, wait_s: float | None = None) -> Iterator[DuckDBPyConnection]:
     """One transaction on the store, which is created or migrated first if need be."""
     with _explained(path):
         if not path.exists():
             _create(path)
-        with _connect(path, read_only=False, patient=patient) as db:
+        with _connect(path, read_only=False, wait_s=wait_s) as db:
             version = _usable_version(db, path)
             if version < len(schema.MIGRATIONS):
                 schema.migrate(db, version)
@@ -59,8 +67,8 @@ def writing(path: Path, patient: bool = True) -> Iterator[DuckDBPyConnection]:
 def _create(path: Path) -> None:
     """Build the file aside, so that neither a kill nor a rival leaves half a store."""
     make_folder(path.parent)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-store-") as folder:
-        draft = Path(folder, "store.duckdb")
+    with scratch_folder(beside=path) as folder:
+        draft = folder / "store.duckdb"
         with _connect(draft, read_only=False) as db:
             schema.migrate(db, 0)
         try:
@@ -71,25 +79,29 @@ def _create(path: Path) -> None:
                 draft.rename(path)
 
 
-def _connect(path: Path, read_only: bool, patient: bool = True) -> DuckDBPyConnection:
+def _connect(path: Path, read_only: bool, wait_s: float | None = None) -> DuckDBPyConnection:
     if path.exists():
-        with path.open("rb") as file:
+        with path.open("rb" if read_only else "r+b") as file:
             # DuckDB itself would open a CSV or Parquet file as a view in memory.
             if file.read(12)[8:] != b"DUCK":
                 raise UserError(f"{path} is not a DuckDB file; name the store with --db")
-    deadline = time.monotonic() + (BUSY_WAIT_S if patient else 0)
+    started, announced = time.monotonic(), False
     while True:
         try:
             db = duckdb.connect(str(path.absolute()), read_only=read_only, config=_SETTINGS)
         except duckdb.IOException as error:
             if "Could not set lock" not in str(error):
                 raise
-            if time.monotonic() > deadline:
-                holder = re.search(r"held in (.+? \(PID \d+\))", str(error))
+            found = re.search(r"held in (.+? \(PID \d+\))", str(error))
+            holder, waited_s = found[1] if found else "another process", time.monotonic() - started
+            if waited_s >= (BUSY_WAIT_S if wait_s is None else wait_s):
                 raise UnavailableError(
-                    f"{path} is busy: {holder[1] if holder else 'another process'} has held it "
-                    f"for {BUSY_WAIT_S:.0f} s. Close it there and try again"
+                    f"{path} is busy: {holder} has held it for {waited_s:.0f} s. Close it there "
+                    "and try again; in a notebook, kerneltrend.load() leaves it free"
                 ) from error
+            if waited_s > _SILENT_WAIT_S and not announced:
+                logging.getLogger(__name__).warning("waiting for %s to close %s", holder, path)
+                announced = True
             time.sleep(random.uniform(0.02, 0.15))
         else:
             db.execute("SET enable_progress_bar = false")  # it would print into exported data
@@ -114,5 +126,13 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise UnavailableError(f"cannot use {error.filename or path}: {error.strerror}") from error
-    except (duckdb.OperationalError, duckdb.FatalException) as error:
-        raise UnavailableError(f"cannot use {path}: {str(error).splitlines()[0]}") from error
+    except duckdb.Error as error:
+        cause = str(error).splitlines()[0]
+        if _DAMAGE.search(cause):
+            raise UserError(
+                f"{path} is damaged ({cause}). Move it aside; `kerneltrend sync` or an import of "
+                "an export then makes a new one"
+            ) from error
+        if isinstance(error, duckdb.OperationalError | duckdb.FatalException):
+            raise UnavailableError(f"cannot use {path}: {cause}") from error
+        raise

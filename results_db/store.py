@@ -32,13 +32,15 @@ def add_batches(path: Path, batches: Sequence[Batch]) -> Added:
     return Added(added, sum(len(batch.results) for batch in batches) - added)
 
 
-def save_progress(path: Path, run: Run, results: Sequence[Result], patient: bool = True) -> None:
+def save_progress(
+    path: Path, run: Run, results: Sequence[Result], wait_s: float | None = None
+) -> None:
     """Store a run that is measuring now. Its newer results replace its older ones.
 
     This is the one exception to append-only: each round refines a case's figures, and a run
     that is killed must keep the rounds that it finished.
     """
-    with writing(path, patient) as db:
+    with writing(path, wait_s) as db:
         _append(db, Batch.of([(run, results)]), refine=True)
 
 
@@ -48,9 +50,10 @@ def save_history(
     refs: Sequence[Ref],
     resolved: Mapping[str, str],
     forge: str | None,
+    wait_s: float | None,
 ) -> None:
     """Record what git knows. `resolved` maps names that results came with to full hashes."""
-    with writing(path) as db:
+    with writing(path, wait_s) as db:
         db.execute("UPDATE kerneltrend SET forge = coalesce(?, forge)", [forge])
         stage(db, "resolved", {"name": "VARCHAR", "hash": "VARCHAR"}, resolved.items())
         db.execute("UPDATE runs SET commit_hash = hash FROM resolved WHERE commit_hash = name")

@@ -8,7 +8,7 @@ import numpy as np
 from results_db.findings import Finding
 from results_db.records import Commit, Status
 from results_db.trends import STATUSES, RunSummary, Series
-from site_builder.overview import FAILED, Overview, Points
+from site_builder.overview import FAILED, Overview
 
 _MOST_ROWS = 50  # the page's full table, which loads its own data, has the rest
 
@@ -42,7 +42,9 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
             findings.setdefault(finding.lead.position, []).append(finding)
 
     for position, commit in enumerate(history.commits):
-        points = overview.at_commit(position)
+        points = overview.at_commit(
+            position, "verdict", "step", "status", "stands", "base_position"
+        )
         moved = np.flatnonzero(points["verdict"])
         size = np.nan_to_num(np.abs(points["step"][moved]), nan=np.inf)
         ranked = moved[np.lexsort((-size, -points["verdict"][moved]))]
@@ -60,19 +62,16 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
                 "runs": runs.get(commit.hash, []),
                 "results": overview.counts["results"][position],
                 "bases": [history.commits[base] for base in bases if base != position],
-                "moves": [_move(overview, _one(points, at)) for at in ranked[:_MOST_ROWS]],
+                "moves": [_move(overview, row) for row in points["row"][ranked[:_MOST_ROWS]]],
                 "move_count": len(moved),
-                "failures": [_failure(overview, _one(points, at)) for at in failed[:_MOST_ROWS]],
+                "failures": [_failure(overview, row) for row in points["row"][failed[:_MOST_ROWS]]],
                 "failure_count": len(failed),
             },
         )
 
 
-def _one(points: Points, at: int) -> dict[str, Any]:
-    return {name: column[at] for name, column in points.items()}
-
-
-def _move(overview: Overview, point: dict[str, Any]) -> Move:
+def _move(overview: Overview, row: int) -> Move:
+    point = overview.point(row)
     series, settings = overview.series[int(point["series"])], overview.trends.settings
     base, index = int(point["base"]), int(point["index"])
     return Move(
@@ -88,6 +87,7 @@ def _move(overview: Overview, point: dict[str, Any]) -> Move:
     )
 
 
-def _failure(overview: Overview, point: dict[str, Any]) -> Failure:
+def _failure(overview: Overview, row: int) -> Failure:
+    point = overview.point(row)
     series = overview.series[int(point["series"])]
     return Failure(series, STATUSES[int(point["status"])], series.reasons[int(point["index"])])

@@ -59,11 +59,9 @@ def _contents(overview: Overview) -> Iterator[tuple[str, Any]]:
         yield f"kernels/{kernel.id}", _kernel(overview, kernel, identities, changes)
     for position, commit in enumerate(overview.history.commits):
         if overview.counts["results"][position]:
-            everything = overview.at_commit(position)
-            number, status, value, base = (
-                everything[name][everything["stands"]]
-                for name in ("series", "status", "value", "base_position")
-            )
+            names = "series", "status", "value", "base_position"
+            points = overview.at_commit(position, "stands", *names)
+            number, status, value, base = (points[name][points["stands"]] for name in names)
             yield (
                 f"commits/{commit_id(commit.hash)}",
                 {

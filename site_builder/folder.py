@@ -1,13 +1,16 @@
 """Replacing a site's folder whole, or not at all."""
 
-import shutil
-import tempfile
+import ctypes
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from results_db.errors import UserError
 from results_db.folders import SITE_MARK, is_site
+from results_db.scratch import scratch_folder
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 @contextmanager
@@ -17,16 +20,28 @@ def replacing(folder: Path) -> Iterator[Path]:
     if target.exists() and not is_site(target) and (target.is_file() or any(target.iterdir())):
         raise UserError(f"{folder} is not a site that kerneltrend built; name another with -o")
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(dir=target.parent, prefix=f".{target.name}-building-"))
-    draft, old = scratch / "new", scratch / "old"
-    try:
+    with scratch_folder(beside=target) as scratch:
+        draft, old = scratch / "new", scratch / "old"
         draft.mkdir()
-        yield draft
-        (draft / SITE_MARK).write_text("`kerneltrend build` replaces this whole folder.\n")
-        if target.exists():
-            target.rename(old)
-        draft.rename(target)
-    finally:
-        if old.exists() and not target.exists():
-            old.rename(target)
-        shutil.rmtree(scratch, ignore_errors=True)
+        try:
+            yield draft
+            (draft / SITE_MARK).write_text("`kerneltrend build` replaces this whole folder.\n")
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(folder)) from error
+        with suppress(OSError):
+            draft.rename(target)
+            return
+        if not _exchanged(draft, target):
+            try:
+                target.rename(old)
+                draft.rename(target)
+            finally:
+                if not target.exists():
+                    old.rename(target)
+
+
+def _exchanged(one: Path, other: Path) -> bool:
+    """In one step, so that there is never no site. Not every system or file system can."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    paths = _AT_FDCWD, os.fsencode(one), _AT_FDCWD, os.fsencode(other)
+    return rename is not None and rename(*paths, _RENAME_EXCHANGE) == 0

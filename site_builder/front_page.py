@@ -10,6 +10,7 @@ from results_db.units import counted
 from site_builder.overview import Kernel, Overview
 from site_builder.sparkline import Index, index_of
 
+_SUITE_RANGE, _KERNEL_RANGE = 1.1, 2  # the least ratio that a small line's height stands for
 _RETIRED_AFTER = 5  # commits at which its suite was measured without it; one or two may be a -k
 
 
@@ -57,7 +58,9 @@ def front_page(overview: Overview) -> dict[str, Any]:
         "past": sorted(
             (s for s in stories if not s[0].is_current), key=lambda s: -s[0].lead.position
         ),
-        "indices": [(*key, index_of(overview, numbers, 1.1)) for key, numbers in members.items()],
+        "indices": [
+            (*key, index_of(overview, numbers, _SUITE_RANGE)) for key, numbers in members.items()
+        ],
         "kernels": [_row(overview, kernel, failing, reached) for kernel in overview.kernels],
         "newest_runs": {run.machine: run for run in overview.trends.runs},
         "only_dirty": bool(overview.trends.runs) and not overview.series,
@@ -101,5 +104,5 @@ def _row(
     unchecked = any(series.checked is False for series in members)
     last = max(int(series.position[-1]) for series in members)
     retired = sum(position > last for position in reached[kernel.suite]) >= _RETIRED_AFTER
-    index = index_of(overview, kernel.series, 2)
+    index = index_of(overview, kernel.series, _KERNEL_RANGE)
     return KernelRow(kernel, len(cases), len(cases & failing), index, unchecked, retired)

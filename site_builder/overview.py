@@ -67,16 +67,18 @@ class Overview:
         length = len(self.history.commits)
         # NumPy sorts 16-bit keys by radix, several times faster.
         positions = self._points["position"].astype(np.min_scalar_type(length))
-        order = np.argsort(positions, kind="stable")
-        self._by_commit = {name: column[order] for name, column in self._points.items()}
-        self._commit_edges = np.searchsorted(
-            self._by_commit["position"], np.arange(length + 1)
-        ).tolist()
+        self._by_commit = np.argsort(positions, kind="stable")
+        self._commit_edges = [0, *np.cumsum(np.bincount(positions, minlength=length)).tolist()]
         self.counts = self._counts()
 
-    def at_commit(self, position: int) -> Points:
+    def at_commit(self, position: int, *names: str) -> Points:
+        """The named columns. `row` leads to the rest of a point."""
         start, end = self._commit_edges[position : position + 2]
-        return {name: column[start:end] for name, column in self._by_commit.items()}
+        rows = self._by_commit[start:end]
+        return {name: self._points[name].take(rows) for name in names} | {"row": rows}
+
+    def point(self, row: int) -> dict[str, Any]:
+        return {name: column[row] for name, column in self._points.items()}
 
     def steps(self, numbers: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The position and size of every step of these series."""

@@ -47,6 +47,12 @@ def is_launched() -> bool:
     return place.size > 1 if place else any(f"{k}_RANK" in os.environ for k in ("PMIX", "PMI"))
 
 
+def is_bound(threads: int) -> bool:
+    """Whether this process is kept to about its own cores, each of up to four hardware threads."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    return allowed <= 4 * threads
+
+
 def node_name() -> str:
     """As the scheduler knows it, which need not be the host's name."""
     name = os.environ.get("SLURMD_NODENAME") or socket.gethostname()

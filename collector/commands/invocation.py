@@ -1,7 +1,6 @@
 """Running a command suite's program once."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from collector.checkout import Checkout, without_worktree_paths
 from collector.processes import ProcessTree, describe_exit, last_lines, thread_variables
 from collector.settings import Settings
 from results_db.records import Status
+from results_db.scratch import scratch_folder
 
 _LARGEST_OUTPUT = 64 << 20  # of text to search for a number; the end is what counts
 
@@ -45,8 +45,8 @@ def invoke(
     tick: Callable[[], None],
 ) -> Iterator[Finished]:
     """Raises ProgramFailed unless it exits with 0 in time. Its files last as long as the block."""
-    with tempfile.TemporaryDirectory(prefix="kerneltrend-output-") as folder:
-        printed, written = Path(folder, "standard-output"), Path(folder, "output.json")
+    with scratch_folder() as folder:
+        printed, written = folder / "standard-output", folder / "output.json"
         command = [
             checkout.expand(w, settings.python, {**values, "output": str(written)}) for w in words
         ]

@@ -21,13 +21,13 @@ def show_cluster_report(report: ClusterReport, as_json: bool) -> None:
         return
     console, found, total = tables.console(), report.diagnosis, report.timings.total
     console.print(f"{report.section} of {report.source}", soft_wrap=True)
-    console.print(
-        f"{counted(len(total), 'rank')} on {counted(len(found.nodes), 'node')} took from "
+    spread = (
+        f"{len(total):,} ranks on {counted(len(found.nodes), 'node')} took from "
         f"{_time(total.min())} to {_time(total.max())}. By the {report.rules.method} method, "
         f"{_time(found.reference)} is healthy, and one rank's limit is "
-        f"{format_change(found.limit / found.reference)}.\n",
-        soft_wrap=True,
+        f"{format_change(found.limit / found.reference)}."
     )
+    console.print(spread if len(total) > 1 else f"It took {_time(total[0])}.", "\n", soft_wrap=True)
     _section(
         "Nodes with slow ranks",
         (["node"], ["slow ranks", "mean time"], [""]),

@@ -1,6 +1,7 @@
 """The `kerneltrend` command: its subcommands, and the one place where errors become exit codes."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -59,6 +60,7 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):  # a cancelled job cleans up as Ctrl-C does
         if signal.getsignal(number) is signal.SIG_DFL:  # but nohup is respected
             signal.signal(number, signal.default_int_handler)
+    logging.basicConfig(format="warning: %(message)s")
     # Imports and results make many objects and little garbage, so collect less often.
     gc.set_threshold(100_000)
     try:

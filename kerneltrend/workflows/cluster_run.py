@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from collector.api import Skip
 from collector.backends import Backend, open_backend
 from collector.checking import WrongOutput
-from collector.cluster.launcher import gpu_for
+from collector.cluster.launcher import gpu_for, is_bound
 from collector.cluster.sections import measure_section
 from collector.cluster.world import World
 from collector.environment import allowed_variables, python_versions
@@ -73,6 +73,11 @@ def _described(world: World, backend: Backend, plan: Plan, observer: Observer) -
         observer.warn(f"the ranks run on different models: {', '.join(models)}")
     if backend.name != "cpu" and len(set(places)) < len(places):
         observer.warn("some ranks share a GPU, and will slow each other; start one rank per GPU")
+    if backend.name == "cpu" and world.local_size > 1 and not is_bound(plan.threads):
+        observer.warn(
+            "the ranks are not bound to cores, so some may share one and look slow; "
+            "use mpirun --bind-to core, or srun --cpu-bind=cores"
+        )
     processor = models.most_common(1)[0][0]
     versions = {"threads": str(plan.threads)} | backend.versions() | allowed_variables()
     if world.rank == 0:

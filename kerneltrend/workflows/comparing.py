@@ -49,7 +49,7 @@ def compare_stored(project: Project, base: str, head: str, machine: str | None) 
         return compare_machines(project.store, decisions, base, head)
     comparison = sides(project, base, head)
     if project.store.exists():
-        record_history(project)
+        record_history(project, optional=True)
         here = project.repository.head() if project.repository else None
         compare_commits(
             project.store, decisions, comparison, here or "", project.is_dirty(), machine

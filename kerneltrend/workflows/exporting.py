@@ -2,11 +2,11 @@
 
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 from results_db.errors import UserError
 from results_db.export import export
+from results_db.scratch import scratch_folder
 
 
 def export_results(store: Path, file_format: str, target: Path | None) -> None:
@@ -19,9 +19,8 @@ def export_results(store: Path, file_format: str, target: Path | None) -> None:
     if target and is_file:
         target = target.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-    near = target.parent if target and is_file else None
-    with tempfile.TemporaryDirectory(dir=near, prefix=".export-") as folder:
-        draft = Path(folder, "draft")
+    with scratch_folder(beside=target if is_file else None) as folder:
+        draft = folder / "draft"
         export(store, file_format, draft)
         if target and is_file:
             draft.replace(target)

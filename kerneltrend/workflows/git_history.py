@@ -1,16 +1,25 @@
 """Keeping the store's copy of the git history current, so that a site needs no repository."""
 
+import logging
 import re
 from collections.abc import Collection
 
 from kerneltrend.project import Project
+from results_db.errors import UnavailableError
 from results_db.forge import web_address
 from results_db.queries import stored_history
 from results_db.store import save_history
 
+_BRIEF_WAIT_S = 4.0
 
-def record_history(project: Project, new_commits: Collection[str] = ()) -> None:
-    """Store the trunk, the refs, and the ancestry of every commit that has or will get results."""
+
+def record_history(
+    project: Project, new_commits: Collection[str] = (), optional: bool = False
+) -> None:
+    """Store the trunk, the refs, and the ancestry of every commit that has or will get results.
+
+    It is `optional` for commands that only show results: a read-only store must not stop them.
+    """
     repository = project.repository
     if repository is None:
         return
@@ -27,4 +36,10 @@ def record_history(project: Project, new_commits: Collection[str] = ()) -> None:
     renamed = {name: full for name, full in resolved.items() if name != full}
     forge = web_address(repository.origin())
     if commits or renamed or set(refs) != stored.refs or forge not in (None, stored.forge):
-        save_history(project.store, commits, refs, renamed, forge)
+        try:
+            wait_s = _BRIEF_WAIT_S if optional else None
+            save_history(project.store, commits, refs, renamed, forge, wait_s)
+        except UnavailableError as error:
+            if not optional:
+                raise
+            logging.getLogger(__name__).warning("using git's history as last stored: %s", error)

@@ -1,7 +1,6 @@
 """Bringing result files into the store."""
 
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from kerneltrend.workflows.git_history import record_history
 from results_db.batch import Batch
 from results_db.errors import UserError
 from results_db.records import Machine, Run
+from results_db.scratch import scratch_folder
 from results_db.store import Added, add_batches
 from results_db.units import SECONDS, counted, is_rate
 
@@ -41,8 +41,8 @@ class ImportReport:
 def import_paths(project: Project, paths: Sequence[Path], given: Overrides) -> ImportReport:
     """Store each file whole or not at all; a bad one does not hold the others back."""
     report = ImportReport()
-    with tempfile.TemporaryDirectory(prefix="kerneltrend-import-") as scratch:
-        batches = [batch for path in paths for batch in _read(path, Path(scratch), report)]
+    with scratch_folder() as scratch:
+        batches = [batch for path in paths for batch in _read(path, scratch, report)]
     if not batches:
         return report
     runs = [run for batch in batches for run in batch.runs]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from collector.checkout import remove_abandoned_worktrees
 from collector.processes import thread_variables
 from collector.selection import Request
 from collector.suite import PythonSuite, Suite
@@ -58,6 +59,8 @@ def measure_here(
             observer.warn(f"no git commit here, so the results are filed under the time, {commit}")
         else:
             record_history(project, [head])
+        if project.repository:
+            remove_abandoned_worktrees(project.repository)
         total, done = sum(len(request.share_of(listing.cases)) for listing in listings), 0
         if not total:
             observer.warn(f"no case falls to shard {request.shard}/{request.shards}")

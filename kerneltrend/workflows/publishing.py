@@ -1,6 +1,5 @@
 """From the store to a site, on disk or on loopback."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,12 +11,13 @@ from kerneltrend.workflows.git_history import record_history
 from results_db.cluster.storage import every_cluster_run
 from results_db.errors import UnavailableError, UserError
 from results_db.folders import is_site
+from results_db.scratch import scratch_folder
 from results_db.trends import Trends, load_trends
 from site_builder.site import Built, build_site
 
 
 def current_trends(project: Project) -> Trends:
-    record_history(project)
+    record_history(project, optional=True)
     return load_trends(project.store, project.config.decisions)
 
 
@@ -30,9 +30,9 @@ def publish(project: Project, folder: Path) -> Built:
 @contextmanager
 def preview(project: Project, folder: Path | None, port: int) -> Iterator[ThreadingHTTPServer]:
     """A server for a built site, or else for a fresh one that lasts as long as the server."""
-    with tempfile.TemporaryDirectory(prefix="kerneltrend-preview-") as scratch:
+    with scratch_folder() as scratch:
         if folder is None:
-            folder = Path(scratch, "site")
+            folder = scratch / "site"
             publish(project, folder)
         elif not is_site(folder):
             raise UserError(f"{folder} is not a site; `kerneltrend build -o {folder}` makes one")

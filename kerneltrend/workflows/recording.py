@@ -16,6 +16,7 @@ from collector.suite import Suite
 from collector.tally import Tally
 from collector.worker.messages import Listing
 from kerneltrend.workflows.observer import Observer
+from kerneltrend.workflows.setting_aside import set_aside
 from results_db.errors import UnavailableError
 from results_db.names import format_pairs
 from results_db.records import Case, Machine, Run, new_run_id, now
@@ -88,8 +89,11 @@ class Recording:
                 self.runner.close()
                 if tallies:
                     self._run = replace(self._run, dirty=run.dirty or became_dirty())
-                    self._save(self._run, patient=True)
                     results = [result for each in tallies.values() for result in each.results()]
+                    try:
+                        self._save(self._run, wait_s=None)
+                    except UnavailableError as error:
+                        raise set_aside(self._store, self._run, merged(results), error) from error
                     self._observer.stored(self._run, results)
 
     def _starting(self, case: Case) -> None:
@@ -100,13 +104,13 @@ class Recording:
         if self._run and self._unsaved and time.monotonic() - self._saved_at > _SAVE_EVERY_S:
             try:
                 with uninterrupted():
-                    self._save(self._run, patient=False)
+                    self._save(self._run, wait_s=0)
             except UnavailableError:  # a reader holds the file; measure on, and try again later
                 self._saved_at = time.monotonic()
 
-    def _save(self, run: Run, patient: bool) -> None:
+    def _save(self, run: Run, wait_s: float | None) -> None:
         results = merged([result for tally in self._unsaved.values() for result in tally.results()])
-        save_progress(self._store, run, results, patient)
+        save_progress(self._store, run, results, wait_s)
         self._unsaved.clear()
         self._saved_at = time.monotonic()
 

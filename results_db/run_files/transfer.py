@@ -1,6 +1,5 @@
 """Between the store and run files. Each call holds the store once, and briefly."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from results_db.run_files.cluster_runs import ClusterRuns
 from results_db.run_files.kernel_runs import KernelRuns
 from results_db.run_files.kind import Kind
 from results_db.run_files.naming import FORMAT, Edition, RunFile, RunKey, checksum, path_for
+from results_db.scratch import scratch_folder
 
 KINDS: dict[str, Kind] = {kind.name: kind for kind in (KernelRuns(), ClusterRuns())}
 PART_BYTES = 32_000_000  # GitHub warns of files over 50 MiB, and refuses those over 100
@@ -42,11 +42,11 @@ def write_files(store: Path, keys: Sequence[RunKey]) -> dict[str, bytes]:
     """The files of these runs as they are now, by their paths."""
     files: dict[str, bytes] = {}
     wanted = set(keys)
-    with reading(store) as db, tempfile.TemporaryDirectory(prefix="kerneltrend-") as scratch:
+    with reading(store) as db, scratch_folder() as scratch:
         for kind in (KINDS[name] for name in sorted({key.kind for key in keys})):
             runs = {run.uid: run for run in _stored(db, kind) if run.key in wanted}
             stage(db, "leaving", {"uid": "VARCHAR"}, ([uid] for uid in runs))
-            files |= dict(_files_of(db, kind, runs, Path(scratch, "draft.parquet")))
+            files |= dict(_files_of(db, kind, runs, scratch / "draft.parquet"))
     return files
 
 
@@ -79,14 +79,14 @@ def read_files(store: Path, files: Sequence[tuple[RunFile, bytes]]) -> dict[RunF
     """Store the sound files, which come in the order of their editions. Says what ails the rest."""
     refused: dict[RunFile, str] = {}
     by_kind: dict[str, dict[str, RunFile]] = {}
-    with tempfile.TemporaryDirectory(prefix="kerneltrend-") as scratch:
+    with scratch_folder() as scratch:
         for number, (file, content) in enumerate(files):
             if file.key.kind not in KINDS:
                 refused[file] = _NEWER
             elif checksum(content) != file.checksum:
                 refused[file] = _damaged("its content does not match the checksum in its name")
             else:
-                copy = Path(scratch, f"{number}.parquet")
+                copy = scratch / f"{number}.parquet"
                 copy.write_bytes(content)
                 by_kind.setdefault(file.key.kind, {})[str(copy)] = file
         for name, copies in by_kind.items():
@@ -120,17 +120,8 @@ def _store_sound(store: Path, kind: Kind, copies: dict[str, RunFile]) -> dict[Ru
 
 
 def _load(db: DuckDBPyConnection, kind: Kind, copies: dict[str, RunFile]) -> None:
-    paths = [list(copies)]
-    columns = ", ".join(f'"{name}"::{type_} AS "{name}"' for name, type_ in kind.columns.items())
     try:
-        formats = db.execute("SELECT DISTINCT format FROM read_parquet(?)", paths).fetchall()
-        if set(formats) - {(FORMAT,)}:
-            raise _Refused(_NEWER)
-        db.execute(
-            f"""CREATE TEMP TABLE arrived AS SELECT {columns}, file_index AS file, file_row_number
-                FROM read_parquet(?)""",
-            paths,
-        )
+        _stage_arrived(db, kind, list(copies))
         found = db.execute(f"""
             SELECT file, uid, bool_and(coalesce({kind.is_sound}, false))
             FROM arrived GROUP BY ALL""").fetchall()
@@ -140,5 +131,22 @@ def _load(db: DuckDBPyConnection, kind: Kind, copies: dict[str, RunFile]) -> Non
         if sorted(keys) != list(enumerate(file.key for file in copies.values())):
             raise ValueError("it does not hold the run that it is named after")
         kind.store_arrived(db)
-    except (ValueError, duckdb.DataError, duckdb.ProgrammingError) as error:
+    except (ValueError, duckdb.DataError) as error:
         raise _Refused(_damaged(str(error).splitlines()[0])) from error
+
+
+def _stage_arrived(db: DuckDBPyConnection, kind: Kind, paths: list[str]) -> None:
+    columns = ", ".join(f'"{name}"::{type_} AS "{name}"' for name, type_ in kind.columns.items())
+    try:
+        formats = db.execute("SELECT DISTINCT format FROM read_parquet(?)", [paths]).fetchall()
+        if set(formats) - {(FORMAT,)}:
+            raise _Refused(_NEWER)
+        db.execute(
+            f"""CREATE TEMP TABLE arrived AS SELECT {columns}, file_index AS file, file_row_number
+                FROM read_parquet(?)""",
+            [paths],
+        )
+    except duckdb.OutOfMemoryException:
+        raise
+    except duckdb.Error as error:
+        raise ValueError("it is no Parquet file with a run's columns") from error

@@ -70,7 +70,9 @@ def test_c1_ctrl_c_keeps_what_was_finished_and_leaves_no_process(project, stop):
 
 
 def test_a_killed_run_keeps_its_cases_and_takes_its_worker_along(project):
-    project.suite(FINE + HANGS_WITH_CHILDREN.format(sessions=[False]) + kernels(a="fine", b="hang"))
+    project.suite(
+        FINE + HANGS_WITH_CHILDREN.format(sessions=[False, True]) + kernels(a="fine", b="hang")
+    )
     process = project.start("run", "bench.py")
     wait_until((project.root / "pids").exists)
     wait_until(project.rows)  # which also shows that the store is free while a kernel runs

@@ -1,7 +1,6 @@
 """One `sync`: which remote is meant, and the order of the steps."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from kerneltrend.workflows.sync.exchange import Exchange
 from kerneltrend.workflows.sync.folder import Folder
 from kerneltrend.workflows.sync.remote import Remote
 from results_db.errors import UserError
+from results_db.scratch import scratch_folder
 
 DATA_BRANCH = "kerneltrend-data"
 
@@ -24,7 +24,7 @@ def sync(
 ) -> Exchange:
     """`only` is "pull" or "push"."""
     if project.store.exists():
-        record_history(project)  # run files carry their commits
+        record_history(project, optional=True)  # run files carry their commits
     with _opened(project, name, branch, must_exist=only == "pull") as remote:
         exchange = Exchange(project.store, remote, observer)
         exchange.look()
@@ -50,10 +50,10 @@ def _opened(project: Project, name: str, branch: str | None, must_exist: bool) -
             yield _folder(name, folder, branch, remotes, must_exist)
             return
         name = str(folder.resolve())
-    with tempfile.TemporaryDirectory(prefix="kerneltrend-") as scratch:
+    with scratch_folder() as scratch:
         if repository is None:
-            git(Path(scratch), "init", "--quiet", "--bare")
-        yield Branch(repository or Repository(Path(scratch)), name, _checked(project, branch))
+            git(scratch, "init", "--quiet", "--bare")
+        yield Branch(repository or Repository(scratch), name, _checked(project, branch))
 
 
 def _folder(

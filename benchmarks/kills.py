@@ -1,0 +1,146 @@
+"""`kill -9` at random moments of `run`, `import`, `sync` and `build`, and what it leaves.
+
+python benchmarks/kills.py [KILLS]
+
+Half the kills hit the command alone, and half its whole process group.
+"""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from reporting import COMMAND, print_table
+from synthetic import write_history
+
+import kerneltrend as kt
+from collector.git import git
+
+SERIES, COMMITS = 200, 8
+SUITE = """
+import kerneltrend as kt
+
+@kt.kernel(n=[1, 2, 3])
+def k(ctx, n):
+    return kt.Work(run=lambda: n)
+"""
+IDENTITY = ("-c", "user.name=A", "-c", "user.email=a@example.invalid")
+
+
+class Victim:
+    def __init__(self, folder: Path) -> None:
+        self.root, self.temp, self.origin = (folder / n for n in ("project", "temp", "origin.git"))
+        self.temp.mkdir()
+        git(folder, "init", "--bare", str(self.origin))
+        git(folder, "init", "--initial-branch=main", str(self.root))
+        git(self.root, "remote", "add", "origin", str(self.origin))
+        (self.root / "bench.py").write_text(SUITE)
+        git(self.root, "add", "bench.py")
+        self.names = 0
+        for _ in range(COMMITS):
+            git(self.root, *IDENTITY, "commit", "--allow-empty", "-m", "A change")
+
+    def prepared(self, name: str) -> list[str]:
+        """The command, with something new for it to do."""
+        self.names += 1
+        commits = git(self.root, "rev-list", "HEAD").split()
+        history = write_history(self.root / ".git/history.csv", SERIES, commits)
+        machine = ["--machine", f"box{self.names}"]
+        if name == "run":
+            return ["run", "bench.py", "--commits", "HEAD~2..HEAD", "--rounds", "1", *machine]
+        if name == "import":
+            return ["import", str(history), *machine]
+        if name == "sync":  # runs to push here, and others to pull
+            other = ["--db", str(self.root / ".git" / f"other{self.names}.duckdb")]
+            self.finish(["import", str(history), "--machine", f"far{self.names}", *other])
+            self.finish(["sync", "--only", "push", *other])
+        self.finish(["import", str(history), *machine])
+        return [name]
+
+    def start(self, arguments: list[str]) -> subprocess.Popen:
+        return subprocess.Popen(
+            [*COMMAND, *arguments], cwd=self.root, env=os.environ | {"TMPDIR": str(self.temp)},
+            stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, start_new_session=True,
+        )  # fmt: skip
+
+    def finish(self, arguments: list[str]) -> float:
+        started, process = time.monotonic(), self.start(arguments)
+        errors = process.communicate()[1]
+        assert process.returncode == 0, f"{arguments} failed: {errors}"
+        return time.monotonic() - started
+
+    def results(self) -> Counter:
+        frame = kt.load(self.root / ".kerneltrend/results.duckdb")
+        return Counter(
+            frame[["commit", "machine", "processor", "kernel", "params", "value"]].itertuples(
+                index=False, name=None
+            )
+        )
+
+    def site(self) -> dict[Path, bytes]:
+        return {p: p.read_bytes() for p in (self.root / "site").rglob("*") if p.is_file()}
+
+    def processes(self) -> list[psutil.Process]:
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("TMPDIR") == str(self.temp):
+                    found.append(process)
+        return found
+
+    def kill(self, name: str, after_s: float, whole_group: bool) -> bool:
+        """Whether it was still running. Raises AssertionError if harm was done."""
+        arguments = self.prepared(name)
+        before, old_site = self.results(), self.site()
+        with self.start(arguments) as process:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(after_s)
+            if was_running := process.poll() is None:
+                (os.killpg if whole_group else os.kill)(process.pid, signal.SIGKILL)
+        left_site, left = self.site(), self.results()
+        assert before <= left, "a stored result was lost"
+        assert not psutil.wait_procs(self.processes(), timeout=20)[1] or not self.processes()
+        self.finish(arguments)
+        after = self.results()
+        assert left <= after and len({key[:-1] for key in after}) == after.total(), (
+            "lost or doubled"
+        )
+        assert name != "import" or left in (before, after), "half a file was stored"
+        assert left_site in (old_site, self.site()), "half a site was left"
+        if name == "sync":
+            assert len(git(self.origin, "ls-tree", "-r", "kerneltrend-data").splitlines()) == len(
+                set(kt.load(self.root / ".kerneltrend/results.duckdb").run)
+            )
+        return was_running
+
+    def litter(self) -> list[object]:
+        """What is left once each command has had some work again."""
+        for name in ("run", "build"):
+            self.finish(self.prepared(name))
+        worktrees = git(self.root, "worktree", "list").splitlines()[1:]
+        return [*self.temp.iterdir(), *self.root.rglob("*scratch*"), *worktrees, *self.processes()]
+
+
+def kill_often(folder: Path, name: str, kills: int, chance: random.Random) -> None:
+    victim = Victim(folder)
+    victim.finish(victim.prepared("build"))
+    seconds = victim.finish(victim.prepared(name))
+    while kills:
+        kills -= victim.kill(name, chance.uniform(0.2, 1) * seconds, whole_group=kills % 2 == 0)
+    assert not (litter := victim.litter()), litter
+
+
+if __name__ == "__main__":
+    each, rows = int(sys.argv[1] if sys.argv[1:] else 100) // 4, []
+    for command in ("run", "import", "sync", "build"):
+        with tempfile.TemporaryDirectory() as scratch:
+            kill_often(Path(scratch), command, each, random.Random(command))
+        rows.append([command, each, "none"])
+    print_table(["command", "kills", "harm or litter"], rows)
