@@ -11,9 +11,13 @@ from numpy.typing import NDArray
 
 from results_db.analysis.detection import Shift, analyse
 from results_db.analysis.placement import could_be_at
+from results_db.doubts import follows_run_dates, is_refuted, retirement
 from results_db.trends import STATUSES, Series, Trends
 
 Indices = NDArray[np.intp]
+BY_DATE = "it follows the dates of the runs better than the order of the commits"
+REFUTED = "a bisection did not reproduce it"
+RETIRED = "it is no longer measured"
 _NEARBY = 3  # points by which noise can misplace a small step
 
 
@@ -33,6 +37,8 @@ class Change:
     reason: str | None = None  # why it fails, or why it was accepted
     fixed: int | None = None  # the position of the commit that undid it
     bisect: str | None = None
+    doubt: str | None = None  # why the commit may be innocent, however clear the step
+    dismissal: str | None = None  # why nobody need look into it
 
     @property
     def cause(self) -> str:
@@ -53,13 +59,9 @@ class Change:
     def confidence(self) -> str:
         if self.sigmas is None:
             return "high"
-        return (
-            "low"
-            if self.state == "unconfirmed" or self.sigmas < 5
-            else "medium"
-            if self.sigmas < 8
-            else "high"
-        )
+        if self.state == "unconfirmed" or self.doubt or self.sigmas < 5:
+            return "low"
+        return "medium" if self.sigmas < 8 else "high"
 
     @property
     def suspects(self) -> range:
@@ -95,7 +97,13 @@ def find_changes(trends: Trends, smallest_percent: float = 0) -> list[Change]:
             if change.ratio is None or _is_large_enough(change, stated, smallest_percent):
                 changes.setdefault((id(series), change.position, change.verdict), change)
     failures = [change for series in trends.series for change in _failures(series, trunk)]
-    return [_decided(trends, change) for change in (*changes.values(), *failures)]
+    is_retired = retirement(trends)
+    return [
+        replace(change, dismissal=change.dismissal or RETIRED, bisect=None)
+        if change.verdict == "regression" and change.state != "fixed" and is_retired(change.series)
+        else change
+        for change in (_decided(trends, each) for each in (*changes.values(), *failures))
+    ]
 
 
 def _is_large_enough(change: Change, stated: float | None, percent: float) -> bool:
@@ -153,18 +161,24 @@ def _interpreted(
             s for s in shifts[number + 1 :] if worse and s.confirmed and sign * s.after <= mark
         ]
         before, after = (trends.settings[series.setting[at]] for at in (old, new))
+        start = shifts[number - 1].end if number else 0
+        span = slice(start, shifts[number + 1].start if shifts[number + 1 :] else len(line))
+        dated = shift.start == shift.end and follows_run_dates(series, line, shift, span)
+        refuted = before == after and is_refuted(trends, series, line, shift, shifts)
         yield Change(
             series,
             "step" if shift.start == shift.end else "drift",
             "regression" if worse else "improvement",
             int(series.position[new]),
             int(series.position[old]),
-            "fixed" if undone else state,
+            "unconfirmed" if refuted else "fixed" if undone else state,
             shift.before,
             shift.after,
             min(shift.sigmas, 1000),
             tuple(after.changes_since(before)) if shift.start == shift.end else (),
             fixed=int(series.position[line[undone[0].end]]) if undone else None,
+            doubt=BY_DATE if dated else None,
+            dismissal=REFUTED if refuted else None,
         )
 
 
@@ -197,7 +211,7 @@ def _decided(trends: Trends, change: Change) -> Change:
             return replace(change, state="accepted", reason=reason)
     if change.previous is None or change.environment or not commits[change.position].in_git:
         return change
-    if change.previous == change.position:
+    if change.previous == change.position or change.dismissal:
         return change
     ends = [commits[at].hash[:12] for at in (change.previous, change.position)]
     metric = (

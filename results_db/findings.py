@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from results_db.changes import Change
-from results_db.units import counted, format_change
+from results_db.units import SECONDS, counted, format_change
 
 _STATES = ("open", "unconfirmed", "accepted", "fixed")
 
@@ -23,7 +23,9 @@ class Finding:
 
     @property
     def is_current(self) -> bool:
-        return self.lead.verdict == "regression" and self.lead.state in ("open", "unconfirmed")
+        lead = self.lead
+        is_open = lead.state in ("open", "unconfirmed") and not lead.dismissal
+        return lead.verdict == "regression" and is_open
 
     @property
     def is_doubtful(self) -> bool:
@@ -39,7 +41,7 @@ class Finding:
         lead = self.lead
         if lead.status:
             return lead.status
-        words = ("slower", "faster") if lead.series.metric == "time" else ("worse", "better")
+        words = ("slower", "faster") if lead.series.unit == SECONDS else ("worse", "better")
         word = words[lead.verdict == "improvement"]
         # A twelfth of the time is "12.0× faster"; "91.7% faster" would read as barely twice.
         ratio = 1 / lead.ratio if lead.ratio and 0 < lead.ratio <= 0.5 else lead.ratio
@@ -51,7 +53,7 @@ class Finding:
         cases = {(change.series.case, change.series.machine) for change in self.changes}
         kernels = len({case[:2] for case, _ in cases})
         more = counted(len(cases) - 1, "more case") if len(cases) > 1 else ""
-        return more + (f" in {kernels} kernels" if kernels > 1 else "")
+        return more + (f" ({kernels} kernels in all)" if kernels > 1 else "")
 
     @property
     def remarks(self) -> list[str]:
@@ -60,7 +62,9 @@ class Finding:
         unmeasured = min(len(change.suspects) for change in self.changes) - 1
         if unmeasured > 0 and lead.kind != "drift":
             remarks.append(f"or {counted(unmeasured, 'unmeasured commit')} before it")
-        if lead.state == "unconfirmed":
+        if lead.dismissal or lead.doubt:
+            remarks += filter(None, (lead.dismissal, lead.doubt))
+        elif lead.state == "unconfirmed":
             remarks.append("one run shows it so far")
         elif self.is_doubtful:
             remarks.append(f"{lead.confidence} confidence")
@@ -73,7 +77,7 @@ def group(changes: Iterable[Change]) -> list[Finding]:
     for change in sorted(changes, key=lambda each: -each.size):
         # A drift belongs to no commit, so those of one kernel go together.
         place = change.series.case[:2] if change.kind == "drift" else change.position
-        key = (place, change.kind, change.verdict, change.cause, change.state)
+        key = (place, change.kind, change.verdict, change.cause, change.state, change.dismissal)
         groups.setdefault(key, []).append(change)
 
     def urgency(finding: Finding) -> tuple[object, ...]:

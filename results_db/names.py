@@ -56,6 +56,8 @@ def _escape(text: str, separators: str) -> str:
 
 def format_pairs(pairs: Mapping[str, str]) -> str:
     """`key=value;key=value` with sorted keys; a backslash escapes `;`, `=` and itself."""
+    if not all(map(str.strip, pairs)):
+        raise ValueError("a parameter or version has no name")
     return ";".join(f"{_escape(key, ';=')}={_escape(pairs[key], ';=')}" for key in sorted(pairs))
 
 

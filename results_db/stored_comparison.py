@@ -28,6 +28,7 @@ Key = tuple[Quantity, Machine]
 Entries = list[tuple[Run, Result]]
 _FEWEST_POINTS = 8
 _STALE_DAYS = 14
+_WIDEST_THRESHOLD = 0.5  # beyond it, "unchanged" would promise far more than is known
 
 
 class _Pair(NamedTuple):
@@ -157,10 +158,18 @@ def _setting(entry: tuple[Run, Result]) -> Setting:
     return Setting(entry[0].environment, entry[1].timer or "", entry[1].version or "")
 
 
+def _standing(side: Entries) -> Result | None:
+    """The newest result, with the median of those that were measured as it was."""
+    if not side or side[-1][1].value is None:
+        return side[-1][1] if side else None
+    alike = (entry[1].value for entry in side if _setting(entry) == _setting(side[-1]))
+    return side[-1][1]._replace(value=statistics.median(v for v in alike if v is not None))
+
+
 def _rows(trends: Trends, pairs: list[_Pair], same_machine: bool) -> Iterator[Row]:
     noise_of = _history_noise(trends)
     for quantity, label, *sides in pairs:
-        last = [side[-1][1] if side else None for side in sides]
+        last = [_standing(side) for side in sides]
         if row := row_without_figures(quantity, label, *last):
             yield row
             continue
@@ -193,6 +202,8 @@ def _rows(trends: Trends, pairs: list[_Pair], same_machine: bool) -> Iterator[Ro
         )
         row = Row(quantity, label, Verdict.UNSURE, before, after)
         row = judged(row, estimate, len(pairs), SMALLEST if smallest is None else smallest, higher)
+        if row.verdict is Verdict.UNCHANGED and (row.threshold or 0) > _WIDEST_THRESHOLD:
+            row = row._replace(verdict=Verdict.UNSURE, note="too noisy to tell; --run can")
         if same_machine and not shared and row.verdict is not Verdict.UNCHANGED:
             upgrade = ", ".join(settings[1].changes_since(settings[0]))
             row = row._replace(

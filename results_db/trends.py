@@ -1,5 +1,6 @@
 """Reading the store as series of points, in the order of the commit history."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +16,7 @@ from results_db.connection import reading
 from results_db.decisions import Decisions
 from results_db.history import History, arrange
 from results_db.names import natural_key, parse_pairs
+from results_db.points import point_columns
 from results_db.queries import stored_commits
 from results_db.records import Case, Machine, Ref, Status
 
@@ -71,6 +73,7 @@ class Series:
     checked: bool | None  # at the newest run
     position: NDArray[np.int32]  # in History.commits
     value: NDArray[np.float64]  # NaN unless the status is ok
+    turn: NDArray[np.int32]  # of its newest run, among all runs
     spread: NDArray[np.float32]  # NaN if unknown
     status: NDArray[np.uint8]  # in STATUSES
     setting: NDArray[np.int32]  # in Trends.settings
@@ -87,6 +90,14 @@ class Series:
         return np.flatnonzero(self.on_line & (self.status == 0) & (self.position < trunk_length))
 
 
+class PairedTrial(NamedTuple):
+    """A step of a bisection: the time at one position, measured in turn with that at another."""
+
+    at: int
+    against: int
+    log_ratios: list[float]
+
+
 @dataclass(frozen=True)
 class Trends:
     history: History
@@ -95,6 +106,7 @@ class Trends:
     runs: list[RunSummary]  # dirty ones too
     decisions: Decisions
     forge: str | None  # the repository's web address
+    trials: dict[tuple[Case, Machine], list[PairedTrial]]
 
 
 def load_trends(path: Path, decisions: Decisions | None = None) -> Trends:
@@ -109,9 +121,11 @@ def load_trends(path: Path, decisions: Decisions | None = None) -> Trends:
         db.register("positions", pd.DataFrame({"hash": hashes, "position": range(len(hashes))}))
         excluded = pd.Series([run.uid for run in runs if run.excluded], dtype=object)
         db.register("excluded", pd.DataFrame({"uid": excluded}))
-        settings, series = _series(db, history, _identities(db, decisions))
+        identities = _identities(db, decisions)
+        settings, series = _series(db, history, identities)
+        trials = _trials(db, history, identities)
     series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
-    return Trends(history, series, settings, runs, decisions, forge)
+    return Trends(history, series, settings, runs, decisions, forge, trials)
 
 
 def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:
@@ -132,6 +146,25 @@ def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:
     return [
         run._replace(excluded=decisions.exclusion(run.uid, run.commit, run.machine)) for run in runs
     ]
+
+
+def _trials(
+    db: DuckDBPyConnection, history: History, identities: list[_Identity]
+) -> dict[tuple[Case, Machine], list[PairedTrial]]:
+    trunk = {commit.hash: at for at, commit in enumerate(history.commits[: history.trunk_length])}
+    trials: dict[tuple[Case, Machine], list[PairedTrial]] = {}
+    for number, commit, telemetry in db.execute("""
+        SELECT number, commit_hash, telemetry FROM results
+        JOIN runs ON runs.id = run_id JOIN renumbered USING (series_id)
+        WHERE purpose = 'bisect' AND status = 'ok' AND telemetry IS NOT NULL
+          AND uid NOT IN (SELECT uid::VARCHAR FROM excluded)""").fetchall():
+        facts, (case, *_, machine) = parse_pairs(telemetry), identities[number]
+        if commit in trunk and facts.get("time_against") in trunk:
+            with suppress(KeyError, ValueError):  # an export may have been edited
+                ratios = list(map(float, facts["log_ratios"].split(" ")))
+                trial = PairedTrial(trunk[commit], trunk[facts["time_against"]], ratios)
+                trials.setdefault((case, machine), []).append(trial)
+    return trials
 
 
 def _identities(db: DuckDBPyConnection, decisions: Decisions) -> list[_Identity]:
@@ -190,7 +223,7 @@ def _series(
         "SELECT versions, timer, version, environment FROM settings ORDER BY setting"
     ).fetchall()
     environment_of = np.array([row[3] for row in setting_rows], np.int32)
-    columns = _points(db)
+    columns = point_columns(db)
     reasons = {
         (series_id, turn): reason
         for series_id, turn, reason in db.execute(
@@ -207,7 +240,7 @@ def _series(
     series = []
     for (number, checked), start, end in zip(measured, edges, edges[1:], strict=False):
         own = {name: column[start:end] for name, column in columns.items()}
-        turn, on_line = own.pop("turn"), ~own["excluded"]
+        turn, on_line = own["turn"], ~own["excluded"]
         trunk = np.flatnonzero(on_line & (own["position"] < history.trunk_length))
         on_line[trunk] = in_sequence(environment_of[own["setting"][trunk]], turn[trunk])
         why = {
@@ -217,58 +250,3 @@ def _series(
         identity: Any = identities[number]
         series.append(Series(*identity, **fields))
     return [Setting(*row[:3]) for row in setting_rows], series
-
-
-def _points(db: DuckDBPyConnection) -> dict[str, Any]:
-    """Columns of points, by series, commit and run time. A point is the median of its runs.
-
-    Few points have several runs, so only those are aggregated: SQL takes five times as long.
-    """
-    fetched = db.execute("""
-        SELECT series_id, position, setting, status, excluded, turn,
-               coalesce(value, 'nan') AS value, coalesce(spread, 'nan')::FLOAT AS spread,
-               coalesce(flops, 'nan') AS flops, coalesce(bytes, 'nan') AS bytes
-        FROM placed""").fetchnumpy()
-    rows = {name: np.asarray(fetched.pop(name)) for name in list(fetched)}
-    order, repeated = _in_order(rows)
-    if len(repeated):
-        stands = np.ones(len(order), bool)
-        stands[repeated] = False
-        stands[_join_runs(rows, repeated)] = True
-        order = np.lexsort((rows["turn"], rows["position"], rows["series_id"]))
-        order = order[stands[order]]
-    # One column at a time, so that ten million points are not held twice.
-    columns = {name: rows.pop(name)[order] for name in list(rows)}
-    return dict.fromkeys(("least", "most"), np.broadcast_to(np.nan, len(order))) | columns
-
-
-def _in_order(rows: dict[str, Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The rows by series and commit, and those that share both with another."""
-    place = rows["series_id"].astype(np.int64) << 32 | rows["position"]
-    order = np.argsort(place)
-    place = place[order]
-    shared = place[1:] == place[:-1]
-    return order, order[np.append(shared, False) | np.insert(shared, 0, False)] if len(
-        order
-    ) else order
-
-
-def _join_runs(rows: dict[str, Any], repeated: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Give each point's newest run the median and range of all its runs, and return those rows."""
-    key = ["series_id", "position", "setting", "status", "excluded"]
-    repeated = repeated[np.lexsort([rows[name][repeated] for name in ["turn", *key[::-1]]])]
-    ends = np.zeros(len(repeated), bool)
-    for name in key:
-        ends |= np.diff(rows[name][repeated].astype(np.int32), append=np.int32(-1)) != 0
-    newest, point = repeated[ends], np.cumsum(ends) - ends
-
-    def runs_of(name: str) -> Any:
-        return pd.Series(rows[name][repeated]).groupby(point)
-
-    values = runs_of("value")
-    rows["least"], rows["most"] = (np.full(len(rows["value"]), np.nan) for _ in range(2))
-    rows["least"][newest] = values.min().where(values.count() > 1)
-    rows["most"][newest] = values.max().where(values.count() > 1)
-    for name in ("value", "spread", "flops", "bytes"):
-        rows[name][newest] = runs_of(name).median()
-    return newest

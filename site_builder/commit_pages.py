@@ -35,6 +35,7 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
     for run in overview.trends.runs:
         runs.setdefault(run.commit, []).append(run)
     child = {parent: index for index, parent in reversed(list(enumerate(history.parent)))}
+    child.pop(history.trunk_length - 1, None)  # a branch is not what comes after the trunk's tip
 
     findings: dict[int, list[Finding]] = {}
     for finding in overview.findings:

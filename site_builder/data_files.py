@@ -109,6 +109,12 @@ def _identity(overview: Overview, series: Series, noise: float) -> dict[str, Any
     } | ({"higher": True} if series.higher_is_better else {})
 
 
+def _change(change: Change) -> list[object]:
+    state = "dismissed" if change.dismissal else change.state
+    ratio = change.ratio and round(change.ratio, 4)
+    return [change.kind, change.verdict, state, change.previous, change.position, ratio]
+
+
 def _kernel(
     overview: Overview,
     kernel: Kernel,
@@ -123,11 +129,7 @@ def _kernel(
         | {
             "checked": series.checked,
             "name": series.case.name,
-            "changes": [
-                [c.kind, c.verdict, c.state, c.previous, c.position, c.ratio and round(c.ratio, 4)]
-                for c in changes.get(id(series), ())
-                if c.kind != "failure"
-            ],
+            "changes": [_change(c) for c in changes.get(id(series), ()) if c.kind != "failure"],
             "position": packing.steps(series.position),
             "value": packing.multiples(series.value, identity["exponent"], identity["centre"]),
             "spread": packing.per_mille(series.spread),

@@ -1,17 +1,17 @@
 """What the front page says: first of all, whether anything is broken."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from results_db.doubts import retirement
 from results_db.findings import Finding
 from results_db.records import Case, Machine
-from results_db.trends import RunSummary
+from results_db.trends import RunSummary, Series
 from results_db.units import counted
 from site_builder.overview import Kernel, Overview
 from site_builder.sparkline import Index, index_of
 
 _SUITE_RANGE, _KERNEL_RANGE = 1.1, 2  # the least ratio that a small line's height stands for
-_RETIRED_AFTER = 5  # commits at which its suite was measured without it; one or two may be a -k
 
 
 class Health(NamedTuple):
@@ -41,11 +41,9 @@ def front_page(overview: Overview) -> dict[str, Any]:
         for run in overview.trends.runs
         if run.failure and max(measured, default=-1) < position[run.commit] < history.trunk_length
     ]
-    reached: dict[str, set[int]] = {}  # the commits at which each suite was last seen
+    is_retired = retirement(overview.trends)
     members: dict[tuple[str, Machine], list[int]] = {}
     for number, series in enumerate(overview.series):
-        on_trunk = series.position[series.position < history.trunk_length]
-        reached.setdefault(series.case.suite, set()).update(on_trunk[-_RETIRED_AFTER:].tolist())
         members.setdefault((series.case.suite, series.machine), []).append(number)
     stories = _by_commit(overview.findings)
     current = [story for story in stories if story[0].is_current]
@@ -61,7 +59,7 @@ def front_page(overview: Overview) -> dict[str, Any]:
         "indices": [
             (*key, index_of(overview, numbers, _SUITE_RANGE)) for key, numbers in members.items()
         ],
-        "kernels": [_row(overview, kernel, failing, reached) for kernel in overview.kernels],
+        "kernels": [_row(overview, kernel, failing, is_retired) for kernel in overview.kernels],
         "newest_runs": {run.machine: run for run in overview.trends.runs},
         "only_dirty": bool(overview.trends.runs) and not overview.series,
     }
@@ -97,12 +95,11 @@ def _health(
 
 
 def _row(
-    overview: Overview, kernel: Kernel, failing: set[Case], reached: Mapping[str, set[int]]
+    overview: Overview, kernel: Kernel, failing: set[Case], is_retired: Callable[[Series], bool]
 ) -> KernelRow:
     members = [overview.series[number] for number in kernel.series]
     cases = {series.case for series in members}
     unchecked = any(series.checked is False for series in members)
-    last = max(int(series.position[-1]) for series in members)
-    retired = sum(position > last for position in reached[kernel.suite]) >= _RETIRED_AFTER
+    retired = all(map(is_retired, members))
     index = index_of(overview, kernel.series, _KERNEL_RANGE)
     return KernelRow(kernel, len(cases), len(cases & failing), index, unchecked, retired)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from results_db.analysis.moves import baselines, moves
 from results_db.analysis.noise import on_working_scale, point_noise
-from results_db.changes import find_changes
+from results_db.changes import REFUTED, find_changes
 from results_db.findings import group
 from results_db.forge import pages_prefix
 from results_db.trends import STATUSES, Series, Trends
@@ -109,7 +109,10 @@ class Overview:
         """By commit. Worse and better count the steps found; `net` is in per mille."""
         points, length = self._points, len(self.history.commits)
         found = [
-            c for f in self.findings for c in f.changes if (c.kind, c.cause) == ("step", "code")
+            c
+            for f in self.findings
+            for c in f.changes
+            if (c.kind, c.cause) == ("step", "code") and c.dismissal != REFUTED
         ]
         positions = {
             "results": points["position"][points["stands"]],

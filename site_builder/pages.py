@@ -37,7 +37,7 @@ def pages(overview: Overview, clusters: list[Cluster], title: str) -> Iterator[t
     regressions = [
         f
         for f in overview.findings
-        if f.lead.verdict == "regression" and f.lead.state != "unconfirmed"
+        if f.lead.verdict == "regression" and f.lead.state != "unconfirmed" and not f.lead.dismissal
     ]
     regressions.sort(key=lambda finding: -finding.lead.position)
     yield (

@@ -33,6 +33,7 @@ _CORE = re.compile(
     rf"\s*(?:Node\s+({NODE_NAME}),\s*)?Socket\s+(?:id\s+)?(\d{{1,9}}),\s*Core\s+(\d{{1,9}}):\s*"
     r"([+-]?\d{1,9}(?:\.\d+)?)\s*\W?C(?:,\s*(-?\d{1,12}(?:\.\d+)?)\s*[Kk]Hz)?\s*"
 )
+_COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _ROUNDING = 2e-5  # the log has six significant digits
 
 
@@ -119,7 +120,7 @@ def read_sensors(file: Path) -> list[Reading]:
             kilohertz = float(core[5] or -1)
             clock = kilohertz / 1000 if kilohertz > 0 else None
             readings.append(Reading(name, int(core[2]), int(core[3]), float(core[4]), clock))
-        elif re.match(r"\s*(Node|Socket)\b", line):
+        elif re.search(r"^\s*Node\b|Socket.*Core", line):
             raise UserError(
                 f"{file}, line {number}: it is neither `Node NAME, Socket 0, Core 0: 50 C, 1 KHz` "
                 "nor `Socket id 0, Core 0: 50 C` under `Node: NAME`"
@@ -133,4 +134,5 @@ def _lines(file: Path) -> Iterator[tuple[int, str]]:
     """One at a time: a log can be larger than memory should be."""
     with file.open("rb") as source:
         encoding = encoding_of(source.peek(200)[:200])
-        yield from enumerate(io.TextIOWrapper(source, encoding, errors="replace"), 1)
+        for number, line in enumerate(io.TextIOWrapper(source, encoding, errors="replace"), 1):
+            yield number, _COLOUR.sub("", line) if "\x1b" in line else line

@@ -21,6 +21,8 @@ _JSON_START = re.compile(
 )
 # C++ streams print these, and old Google Benchmark does not escape a Windows path.
 _REPAIRABLE = re.compile(r'("executable": "[^"\n]*")|"(?:[^"\\\n]|\\.)*"|(-?nan\b|-?inf\b)')
+# The group is half a surrogate pair, as a name cut off in the middle of an emoji leaves it.
+_ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
 
 class Source:
@@ -93,6 +95,8 @@ class Source:
             ) from error
 
     def _parse(self, text: str, start: int) -> Any:
+        if "\\ud" in text or "\\uD" in text:
+            text = _ESCAPE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
         document, end = json.JSONDecoder(strict=False).raw_decode(text, start)
         if _JSON_START.search(text[end:]):
             line = text.count("\n", 0, end) + 1

@@ -118,7 +118,7 @@ class Table:
         cells = self._frame[name].cat.categories
         return [
             text[1:] if _ESCAPED_FORMULA.match(text) else text
-            for text in (normalize("NFC", cell.strip()) for cell in cells)
+            for text in (normalize("NFC", cell.strip().replace("\xa0", " ")) for cell in cells)
         ]
 
     def column(self, name: str, read: Callable[[str], Cell]) -> Column[Cell]:

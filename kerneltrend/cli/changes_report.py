@@ -25,9 +25,11 @@ def show_changes(changes: Sequence[Change], trends: Trends, as_json: bool) -> No
         console.print(
             _heading(finding, commits), *_details(finding, commits), sep="\n    ", soft_wrap=True
         )
-    current = sum(finding.is_current for finding in findings)
+    current = [finding.lead.state for finding in findings if finding.is_current]
+    doubtful = current.count("unconfirmed")
+    of_them = f", {doubtful:,} of them unconfirmed" if doubtful else ""
     found = f"{counted(len(findings), 'finding')} in {len(trends.series):,} series"
-    console.print("\n" * bool(findings) + f"{found}; {current:,} to look into.")
+    console.print("\n" * bool(findings) + f"{found}; {len(current):,} to look into{of_them}.")
 
 
 def _heading(finding: Finding, commits: Sequence[Commit]) -> Text:
@@ -37,6 +39,7 @@ def _heading(finding: Finding, commits: Sequence[Commit]) -> Text:
     if lead.kind == "drift":
         place = f"{commits[lead.previous or 0].hash[:10]}..{commit.hash[:10]}"
     state = lead.state if lead.verdict == "regression" or lead.state != "open" else "improvement"
+    state = "dismissed" if lead.dismissal else state
     style = "red" if finding.is_current else "green" if lead.verdict == "improvement" else "dim"
     cause = " (environment)" * (lead.cause == "environment")
     return Text.assemble((f"{state:<11} {finding.effect}{cause}", style), f"  {place}")
@@ -78,6 +81,7 @@ def _object(change: Change, commits: Sequence[Commit]) -> dict[str, Any]:
             key: getattr(change, key)
             for key in (*plain, "environment", "status", "reason", "bisect")
         }
+        | {"doubt": change.doubt, "dismissal": change.dismissal}
         | {"unit": series.unit, "fixed": hash_at(change.fixed)}
         | {"suspects": [] if change.kind == "drift" else list(map(hash_at, change.suspects))}
     )

@@ -23,11 +23,12 @@ def show_cluster_report(report: ClusterReport, as_json: bool) -> None:
     console.print(f"{report.section} of {report.source}", soft_wrap=True)
     spread = (
         f"{len(total):,} ranks on {counted(len(found.nodes), 'node')} took from "
-        f"{_time(total.min())} to {_time(total.max())}. By the {report.rules.method} method, "
-        f"{_time(found.reference)} is healthy, and one rank's limit is "
-        f"{format_change(found.limit / found.reference)}."
+        f"{_time(total.min())} to {_time(total.max())} for all iterations. By the "
+        f"{report.rules.method} method, {_time(found.reference)} is healthy, and one rank's limit "
+        f"is {format_change(found.limit / found.reference)}."
     )
-    console.print(spread if len(total) > 1 else f"It took {_time(total[0])}.", "\n", soft_wrap=True)
+    alone = f"It took {_time(total[0])} for all iterations."
+    console.print(f"{spread if len(total) > 1 else alone}\n", soft_wrap=True)
     _section(
         "Nodes with slow ranks",
         (["node"], ["slow ranks", "mean time"], [""]),

@@ -5,7 +5,8 @@ import math
 from rich.text import Text
 
 from kerneltrend.cli import tables
-from kerneltrend.workflows.bisecting import Bisection, Trial
+from kerneltrend.workflows.bisecting import Bisection
+from kerneltrend.workflows.trials import Trial
 from results_db.comparison import Comparison, Verdict
 from results_db.records import Status
 from results_db.units import format_change, format_value

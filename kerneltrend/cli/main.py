@@ -67,6 +67,11 @@ def main() -> None:
         app(arguments, prog_name="kerneltrend", obj=suite_options)
     except UserError as error:
         _fail(str(error), error.exit_status)
+    except UnicodeEncodeError as error:
+        _fail(
+            f"{error.object[:80]!a} cannot be written as {error.encoding} text",
+            UserError.exit_status,
+        )
     except OSError as error:
         if "--in-process" in arguments:  # the kernel's own, and a debugger wants it
             raise

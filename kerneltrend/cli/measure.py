@@ -62,6 +62,9 @@ def run(
         int | None,
         typer.Option(metavar="N", parser=options.count, help="With --commits: every Nth only."),
     ] = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="With --commits: what is stored already, too.")
+    ] = False,
     todays_suite: options.TodaysSuite = False,
     rounds: Annotated[
         int | None,
@@ -93,8 +96,8 @@ def run(
     from kerneltrend.workflows.backfill import Range, backfill
     from kerneltrend.workflows.measuring import measure_here, measure_in_process
 
-    if commits is None and (every or todays_suite):
-        raise UserError("--every and --todays-suite go with --commits")
+    if commits is None and (every or again or todays_suite):
+        raise UserError("--every, --again and --todays-suite go with --commits")
     if commits is not None and in_process:
         raise UserError("--in-process measures your own tree, so it cannot take --commits")
     request = options.request_from(
@@ -111,6 +114,6 @@ def run(
             if commits is None:
                 measure_here(project, chosen, request, machine, terminal)
             else:
-                span = Range(commits, every or 1, todays_suite)
+                span = Range(commits, every or 1, todays_suite, again)
                 report.commits_skipped = backfill(project, chosen, request, machine, span, terminal)
     raise typer.Exit(1 if report.has_failures else 0)

@@ -135,7 +135,7 @@ def report(
         Path | None, typer.Option(metavar="FILE", help="Write the others, for Slurm's --exclude.")
     ] = None,
     output: options.TableOrJson = options.Plain.TABLE,
-    machine: options.MachineName = None,
+    machine: options.OnlyMachine = None,
     db: options.Db = None,
     repo: options.Repo = None,
 ) -> None:

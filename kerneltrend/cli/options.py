@@ -63,6 +63,9 @@ Repo = Annotated[Path | None, Option("--repo", metavar="DIR", help="The project.
 MachineName = Annotated[
     str | None, Option("--machine", metavar="NAME", help="The machine's name in the store.")
 ]
+OnlyMachine = Annotated[
+    str | None, Option("--machine", metavar="NAME", help="Only this machine's results.")
+]
 Suites = Annotated[
     list[str] | None,
     Argument(

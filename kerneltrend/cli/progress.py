@@ -57,6 +57,10 @@ class Terminal(Observer):
         self._bar.update(self._task, description=activity)
         self.tick()
 
+    def commits(self, hashes: Sequence[str]) -> None:
+        if self._report:
+            self._report.places = {name: at for at, name in enumerate(hashes)}
+
     def progress(self, done: float) -> None:
         self._done = done
 

@@ -24,6 +24,7 @@ class RunReport:
 
     def __init__(self, store: Path) -> None:
         self.runs: list[tuple[Run, Sequence[Result]]] = []
+        self.places: dict[str, int] = {}  # commits are measured in another order than this
         self.commits_skipped: int | None = None
         self._store = store
         self._unstored: Sequence[Result] = ()
@@ -43,6 +44,7 @@ class RunReport:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.runs.sort(key=lambda entry: self.places.get(entry[0].commit, 0))
         if len({run.commit for run, _ in self.runs}) > 1 or any(r.failure for r, _ in self.runs):
             self._show_commits()
         else:
@@ -50,9 +52,8 @@ class RunReport:
         if kind is KeyboardInterrupt:
             print("Interrupted; what was finished is kept.", file=sys.stderr)
         if self.commits_skipped:
-            print(
-                f"{counted(self.commits_skipped, 'commit')} needed no measuring.", file=sys.stderr
-            )
+            skipped = counted(self.commits_skipped, "commit")
+            print(f"{skipped} needed no measuring; --again measures anew.", file=sys.stderr)
         if self.runs:
             print(self._stored_line(), file=sys.stderr)
 

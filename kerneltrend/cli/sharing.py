@@ -17,7 +17,7 @@ class Cuda(StrEnum):
     CUDA13 = "cuda13"
 
 
-class Direction(StrEnum):
+class Way(StrEnum):
     PULL = "pull"
     PUSH = "push"
 
@@ -64,7 +64,7 @@ def sync(
     remote: Annotated[
         str, typer.Argument(metavar="[REMOTE]", help="A git remote or URL, or a folder.")
     ] = "origin",
-    only: Annotated[Direction | None, typer.Option(help="Go one way.")] = None,
+    only: Annotated[Way | None, typer.Option(help="Go one way.")] = None,
     branch: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The data branch.  [default: kerneltrend-data]"),

@@ -18,7 +18,7 @@ class Report(StrEnum):
 SuiteNames = Annotated[
     list[str] | None,
     typer.Option(
-        "--suite", metavar="SUITE", help="Repeat for more.  [default: as configured or stored]"
+        "--suite", metavar="NAME", help="Repeat for more.  [default: as configured or stored]"
     ),
 ]
 
@@ -31,6 +31,8 @@ def changes(
             metavar="PERCENT", parser=options.percent, help="The smallest change to report."
         ),
     ] = 0,
+    patterns: options.Patterns = None,
+    machine: options.OnlyMachine = None,
     db: options.Db = None,
     repo: options.Repo = None,
 ) -> None:
@@ -40,11 +42,12 @@ def changes(
     """
     from kerneltrend.cli.changes_report import show_changes
     from kerneltrend.project import Project
+    from kerneltrend.workflows.finding_cases import selected_changes
     from kerneltrend.workflows.publishing import current_trends
-    from results_db.changes import find_changes
 
     trends = current_trends(Project.open(repo, db))
-    show_changes(find_changes(trends, threshold), trends, as_json=output is options.Plain.JSON)
+    found = selected_changes(trends, threshold, patterns or [], machine)
+    show_changes(found, trends, as_json=output is options.Plain.JSON)
 
 
 def compare(
@@ -60,7 +63,7 @@ def compare(
             "--fail-on-regression", help="Exit 1 if slower or failed, 4 if nothing was judged."
         ),
     ] = False,
-    output: Annotated[Report, typer.Option("--format")] = Report.TABLE,
+    output: Annotated[Report, typer.Option("--format", case_sensitive=False)] = Report.TABLE,
     time_limit: Annotated[
         float,
         typer.Option(

@@ -33,6 +33,7 @@ class Range(NamedTuple):
     revisions: str
     every: int = 1
     todays_suite: bool = False
+    again: bool = False  # measure what is stored too
 
 
 def backfill(
@@ -43,7 +44,7 @@ def backfill(
     commits: Range,
     observer: Observer,
 ) -> int:
-    """Measure what the store lacks, newest commit first. Returns how many needed nothing."""
+    """Measure what the store lacks, the newest commit first. Returns how many needed nothing."""
     repository = project.repository
     if repository is None:
         raise UserError(f"--commits needs a git repository, and {project.root} is not in one")
@@ -54,25 +55,39 @@ def backfill(
         observer.warn("this clone is shallow; `git fetch --unshallow` brings the older commits")
     remove_abandoned_worktrees(repository)
     jobs = [
-        _SuiteBackfill(project, repository, suite, request, machine, commits.todays_suite, observer)
+        _SuiteBackfill(project, repository, suite, request, machine, commits, hashes, observer)
         for suite in suites
     ]
     record_history(project, hashes)
+    observer.commits(hashes)
 
-    due = [(commit, job) for commit in hashes for job in jobs if not job.is_stored(commit)]
+    due = [
+        (commit, job) for commit in _scattered(hashes) for job in jobs if not job.is_stored(commit)
+    ]
     busy: set[str] = set()
-    for index, (commit, job) in enumerate(due):
-        share = partial(report_share, observer, index / len(due), 1 / len(due))
-        # Asked again, since a program may name its device only once it has run.
-        if not job.is_stored(commit) and job.measure(commit, share, validate=len(jobs) == 1):
-            busy.add(commit)
-        share(1)
-    for job in jobs:
-        job.store_failures()
-    listings = [listing for job in jobs for listing in job.listings]
+    try:
+        for index, (commit, job) in enumerate(due):
+            share = partial(report_share, observer, index / len(due), 1 / len(due))
+            # Asked again, since a program may name its device only once it has run.
+            if not job.is_stored(commit) and job.measure(commit, share, validate=len(jobs) == 1):
+                busy.add(commit)
+            share(1)
+    finally:
+        for job in jobs:
+            job.store_failures()
+    listings = [listing for job in jobs for listing in job.listings.values()]
     if listings and len(due) == len(hashes) * len(jobs):
         reject_empty(request, listings)
     return len(hashes) - len(busy)
+
+
+def _scattered(hashes: list[str]) -> list[str]:
+    """Neighbours far apart in time, so that a busy spell makes spikes and never a step.
+
+    Reversing the bits of each place does it, and leaves an interrupted range evenly covered.
+    """
+    bits = len(hashes).bit_length()
+    return [hashes[at] for at in sorted(range(len(hashes)), key=lambda at: f"{at:0{bits}b}"[::-1])]
 
 
 @dataclass
@@ -82,9 +97,10 @@ class _SuiteBackfill:
     suite: Suite
     request: Request
     machine_name: str | None
-    todays_suite: bool
+    span: Range
+    hashes: list[str]
     observer: Observer
-    listings: list[Listing] = field(default_factory=list)
+    listings: dict[str, Listing] = field(default_factory=dict)  # by commit
     _failures: list[tuple[str, str]] = field(default_factory=list)  # commit and reason
 
     def __post_init__(self) -> None:
@@ -93,17 +109,17 @@ class _SuiteBackfill:
         self._learn(self.suite.runner(here, self.request, self.observer.tick).machine_alone())
         # Today's suite may have gained cases since a commit was measured with it.
         self._selection = (
-            f"{self.request.signature()} {self.suite.fingerprint(here)} {self.todays_suite}"
+            f"{self.request.signature()} {self.suite.fingerprint(here)} {self.span.todays_suite}"
         )
 
     def is_stored(self, commit: str) -> bool:
-        return self._selection in self._stored[commit].selections
+        return not self.span.again and self._selection in self._stored[commit].selections
 
     def measure(self, commit: str, progress: Callable[[float], None], validate: bool) -> bool:
         """Whether there was anything to measure."""
         try:
             with worktree(self.repository, commit) as checkout:
-                self.suite.bring_into(checkout, replace=self.todays_suite)
+                self.suite.bring_into(checkout, replace=self.span.todays_suite)
                 build(self.suite, checkout, self.observer)
                 store = self.project.store
                 recording = Recording(store, self.suite, checkout, self.request, self.observer)
@@ -112,25 +128,30 @@ class _SuiteBackfill:
         except (BuildFailed, SuiteNotLoaded) as failure:
             self._failures.append((commit, without_worktree_paths(str(failure))))
             return True
-        finally:
-            if self.listings:
-                self.store_failures()
 
     def store_failures(self) -> None:
         """The cases of the nearest commit that did load stand in for their own."""
         while self._failures:
             commit, reason = self._failures.pop(0)
-            run = new_run(self.suite, self.request, self._listing, commit, self.machine_name)
+            listing = self._nearest_listing(commit)
+            run = new_run(self.suite, self.request, listing, commit, self.machine_name)
             run = replace(run, complete=True, failure=reason)
             stored = stored_cases(self.project.store, self._machine, commit)
             results = [
                 Result(self._quantity_of(case), Status.ERROR, reason=reason)
-                for case in self.request.share_of(self._listing.cases)
+                for case in self.request.share_of(listing.cases)
                 if case not in stored
             ]
             if reason not in self._stored[commit].failures:
                 save_progress(self.project.store, run, results)
             self.observer.stored(run, results)
+
+    def _nearest_listing(self, commit: str) -> Listing:
+        place = {name: at for at, name in enumerate(self.hashes)}
+        nearest = min(
+            self.listings, key=lambda c: (abs(place[c] - place[commit]), place[c]), default=""
+        )
+        return self.listings.get(nearest, self._listing)
 
     def _learn(self, listing: Listing) -> None:
         machine = machine_of(listing, self.machine_name)
@@ -145,11 +166,15 @@ class _SuiteBackfill:
         if validate and not self.listings:  # a misspelling should not wait for the last commit
             reject_unknown(self.request, [recording.runner.listing().offer])
         listing = recording.runner.identified()
-        self.listings.append(listing)
+        self.listings[commit] = listing
         self._learn(listing)
         self._quantity_of = recording.runner.quantity_of
         stored = stored_cases(self.project.store, self._machine, commit)
-        missing = [case for case in self.request.share_of(listing.cases) if case not in stored]
+        missing = [
+            case
+            for case in self.request.share_of(listing.cases)
+            if self.span.again or case not in stored
+        ]
         if missing:
             run = new_run(self.suite, self.request, listing, commit, self.machine_name)
             recording.record(replace(run, selection=self._selection), missing, progress)

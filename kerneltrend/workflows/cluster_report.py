@@ -89,7 +89,7 @@ def _of_section(
     ]
     if others:
         notes.append(
-            f"Other ranks are slow in {', '.join(others)}; see --benchmark and --datatype."
+            f"Ranks not named here are slow in {', '.join(others)}; see --benchmark and --datatype."
         )
     return sections[section]
 

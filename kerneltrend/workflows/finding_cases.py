@@ -1,4 +1,4 @@
-"""From part of a case's name to the suite and options that measure it."""
+"""From part of a case's name to its changes, or to the suite and options that measure it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -9,10 +9,12 @@ from collector.suites import built_in_suites
 from kerneltrend.project import Project
 from kerneltrend.workflows.listing import list_cases
 from kerneltrend.workflows.observer import Observer
+from results_db.changes import Change, find_changes
 from results_db.decisions import case_matches
-from results_db.errors import UserError
+from results_db.errors import UserError, unknown_name
 from results_db.queries import measured_cases
 from results_db.records import Case
+from results_db.trends import Trends
 
 
 def locate(
@@ -57,3 +59,21 @@ def _only_match(text: str, cases: Collection[Case]) -> Case | None:
         names = "\n  ".join(sorted(case.name for case in matches)[:10])
         raise UserError(f"{text!r} matches {len(matches)} cases; name one, such as\n  {names}")
     return matches[0] if matches else None
+
+
+def selected_changes(
+    trends: Trends, percent: float, patterns: list[str], machine: str | None
+) -> list[Change]:
+    """Those that `-k` and `--machine` select. Other series still help to place a step."""
+    names = [series.machine.name for series in trends.series]
+    if machine is not None and machine not in names:
+        raise unknown_name("machine", machine, names)
+    for pattern in patterns:
+        if not any(case_matches(pattern, series.case) for series in trends.series):
+            raise UserError(f"-k {pattern!r} matches no stored case")
+    request = Request(patterns=patterns)
+    return [
+        change
+        for change in find_changes(trends, percent)
+        if request.matches(change.series.case) and machine in (None, change.series.machine.name)
+    ]

@@ -45,9 +45,14 @@ def initialise(project: Project, workflows: Workflows | None) -> Outcome:
         if workflows and not project.config.suites:
             raise UserError(f"{FILE_NAME} lists no suite for the workflows; add a [suites.NAME]")
     else:
-        texts[FILE_NAME] = _render(FILE_NAME, name=project.root.name, trunk=trunk, suite=_EXAMPLE)
-        texts[_EXAMPLE] = _render("kernels.py.in")
-        outcome.steps.append(f"Put your own kernels in {_EXAMPLE}, and try `kerneltrend run`.")
+        programs = _google_benchmarks(project.root)
+        facts = {"name": project.root.name, "trunk": trunk, "programs": programs}
+        texts[FILE_NAME] = _render(FILE_NAME, **facts, suite=_EXAMPLE)
+        if programs:
+            outcome.steps.append(f"Check the suites in {FILE_NAME}, and try `kerneltrend run`.")
+        else:
+            texts[_EXAMPLE] = _render("kernels.py.in")
+            outcome.steps.append(f"Put your own kernels in {_EXAMPLE}, and try `kerneltrend run`.")
     if workflows:
         if project.repository is None or trunk is None:
             raise UserError(
@@ -62,12 +67,26 @@ def initialise(project: Project, workflows: Workflows | None) -> Outcome:
             texts[f".github/workflows/{name}"] = _render(name, **values, **workflows._asdict())
         outcome.steps += _steps(project.repository, trunk, source, workflows)
     else:
-        outcome.steps.append(
-            "Commit; then `kerneltrend run` and `kerneltrend build` start the site."
-        )
+        outcome.steps += [
+            "Commit, and measure the past with `kerneltrend run --commits HEAD~20..HEAD`.",
+            "`kerneltrend changes` says what got slower, and `kerneltrend build` makes the site.",
+        ]
     for name, text in texts.items():
         outcome.files[project.root / name] = _write(project.root / name, text)
     return outcome
+
+
+def _google_benchmarks(root: Path) -> dict[str, str]:
+    """The CMake targets that link Google Benchmark, with the paths that they get in a build."""
+    found = {}
+    lists = [*root.glob("CMakeLists.txt"), *sorted(root.glob("*/CMakeLists.txt"))]
+    for file in lists if (root / "CMakeLists.txt").exists() else ():
+        text = re.sub("#.*", "", file.read_text(errors="replace"))
+        for target in re.findall(r"(?i:add_executable)\s*\(\s*([\w.+-]+)\s", text):
+            call = rf"(?i:target_link_libraries)\s*\(\s*{re.escape(target)}\s([^)]*\s)?"
+            if re.search(call + r"benchmark(::|_main|[\s)])", text):
+                found[target] = str(file.relative_to(root).with_name(target))
+    return found
 
 
 def _write(file: Path, text: str) -> str:

@@ -10,6 +10,9 @@ class Observer:
 
     def doing(self, activity: str) -> None: ...
 
+    def commits(self, hashes: Sequence[str]) -> None:
+        """Those that the job is about, newest first."""
+
     def progress(self, done: float) -> None:
         """The fraction of the whole job that is done."""
 

@@ -6,7 +6,8 @@ Sorting makes every neighbourhood a slice, so 100,000 values take a moment rathe
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from results_db.analysis.noise import Floats
+
 _NEIGHBOURS = 0.3
 _MOST_STEPS, _CONVERGED = 300, 1e-3
 

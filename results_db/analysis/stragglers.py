@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from results_db.analysis.mean_shift import Floats, mean_shift
+from results_db.analysis.mean_shift import mean_shift
+from results_db.analysis.noise import Floats
+from results_db.analysis.summary import MAD_TO_SIGMA
 
 # The chance that a healthy group has anybody flagged, under a normal and under a logistic law.
 _FALSE_ALARMS, _TAIL_ALARMS = 0.002, 0.008
 _CLIP = 2.5  # standard deviations: takes in 99% of the healthy, and few of those 4 away
 _OBVIOUS = math.log(1.25)  # a gap that counts even among too few values to know their scatter
-_MAD_TO_DEVIATION = 1.4826
 
 
 class Stragglers(NamedTuple):
@@ -72,7 +73,7 @@ def _first_healthy(logs: Floats) -> int:
 def _centre_and_deviation(logs: Floats) -> tuple[float, float]:
     """Without the few that are far faster, such as newer nodes, which would pass for scatter."""
     centre = float(np.median(logs))
-    rough = _MAD_TO_DEVIATION * np.median(np.abs(logs - centre))
+    rough = MAD_TO_SIGMA * np.median(np.abs(logs - centre))
     kept = logs[logs >= centre - max(5 * rough, _OBVIOUS / 2)]
     if len(kept) == 1:
         return centre, 0.0
@@ -87,7 +88,7 @@ def iteration_limits(times: Floats, threshold: float) -> tuple[Floats, Floats]:
     logs = np.log(np.maximum(times, np.finfo(float).tiny))
     centres = median(logs, axis=1)
     logs -= centres[:, None]
-    deviations = _MAD_TO_DEVIATION * median(np.abs(logs, out=logs), axis=1)
+    deviations = MAD_TO_SIGMA * median(np.abs(logs, out=logs), axis=1)
     reach = -NormalDist().inv_cdf(_FALSE_ALARMS / times.size)
     margins = reach * np.maximum(deviations, np.median(deviations))
     return np.exp(centres), np.exp(centres + np.clip(margins, math.log1p(threshold), 50))

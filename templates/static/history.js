@@ -21,7 +21,7 @@
     commit.failed > 0 && pill("bad", `${commit.failed} failed`),
     commit.worse > 0 && pill("worse", `▲ ${commit.worse} worse`),
     commit.better > 0 && pill("better", `▼ ${commit.better} better`),
-    commit.compared > 0 && el("small", { class: "net", title: "Net effect: the geometric mean of all cases' steps" }, format.change(Math.exp(commit.net / 1000), 1)),
+    commit.compared > 0 && el("small", { class: "net", title: "The geometric mean of all cases' steps; up is worse" }, "net ", format.change(Math.exp(commit.net / 1000), 1)),
     !commit.results && (commit.unbuilt ? pill("bad", "not built") : el("small", null, "not measured")),
   ];
 
@@ -37,7 +37,7 @@
     const classes = ["commit", !commit.results && "unmeasured", state.suspects.has(commit) && "suspect"];
     return el("div", { class: classes.filter(Boolean).join(" "), role: "listitem", style: `top:calc(${index} * var(--row))` },
       el("a", { href: commit.page }, commit.subject || commit.short, commit.tags.flatMap((tag) => [" ", pill("", tag)])),
-      el("small", null, el("span", { class: "hash" }, commit.short), facts),
+      el("small", null, commit.subject && el("span", { class: "hash" }, commit.short), facts.join("").slice(commit.subject ? 0 : 3)),
       el("div", { class: "pills" }, state.series ? caseValue(commit) : outcome(commit)),
       el("div", { class: "marks" }, mark("good"), mark("bad")));
   }
@@ -89,7 +89,7 @@
     state = { commits, series, good, bad, statuses: history.statuses, suspects: new Set(narrowed?.commits) };
     const measured = commits.filter(({ results }) => results).length.toLocaleString("en");
     fill("summary", line
-      ? `${format.counted(commits.length, "commit")} on ${line.name}, ${measured} measured. Mark a good and a bad one to find the culprit.`
+      ? `${format.counted(commits.length, "commit")}${all.at(-1).inGit ? ` on ${line.name}` : ""}, ${measured} measured. Mark a good and a bad one to find the culprit.`
       : "No results yet.");
     const wanted = JSON.stringify(["kernel", "case", "branch"].map((key) => choices.get(key)));
     if (wanted !== shownControls) fill("choices", controls, branchSelect(history, line));

@@ -2,9 +2,10 @@
 "use strict";
 
 (() => {
-  const { cases, data, filters, heatmap, plot, points, scaling, trend } = KT;
-  const { branchSelect, buttons, choose, commitField, el, fill, part, select, show } = KT.view;
+  const { cases, data, filters, format, heatmap, plot, points, scaling, trend } = KT;
+  const { branchSelect, buttons, choose, commitField, el, fill, part, pill, select, show } = KT.view;
   const MOST_LINES = 16;
+  const MOST_NEWS = 3;
   const LINES_UNDER_MAP = 8;
   const siteTitle = document.querySelector(".brand").textContent;
 
@@ -64,6 +65,23 @@
     return { y, hasValues: figure.hasValues, start: () => figure.traces.length && plot.draw(part("chart"), figure.traces, figure.layout, listeners) };
   }
 
+  // The chart's open regressions in words, one for each commit.
+  function news(allSeries, history, label) {
+    const open = allSeries
+      .flatMap((series) => series.changes.map((change) => ({ ...change, series })))
+      .filter(({ verdict, state }) => verdict === "regression" && state === "open")
+      .sort((a, b) => Math.abs(Math.log(b.ratio ?? 2)) - Math.abs(Math.log(a.ratio ?? 2)));
+    return [...Map.groupBy(open, ({ position }) => position).values()].slice(0, MOST_NEWS).map(([lead, ...others]) => {
+      const commit = history.commits[lead.position];
+      const size = lead.ratio ? format.change(lead.ratio, 1).replace(/^[+-]/, "") : "";
+      const cases = [label(lead.series), others.length > 0 && `and ${format.counted(others.length, "more case")}`];
+      return el("p", null, pill("worse", `${size} ${lead.series.unit === "s" ? "slower" : "worse"}`),
+        lead.kind === "drift" ? " by drift, up to " : " since ",
+        el("a", { class: "hash", href: commit.page }, commit.short), ` ${commit.subject} `,
+        el("small", null, cases.filter(Boolean).join(" ")));
+    });
+  }
+
   const redraw = show(async (choices) => {
     const asked = location.hash;
     const [history, kernels] = await Promise.all([data.history(), data.kernels()]);
@@ -71,7 +89,7 @@
     const names = kernels.map(({ id, suite, name }) => [id, `${suite}/${name}`]);
     fill("switcher", names.length > 0 && select("Kernel", names, kernel?.id, (id) => location.assign(`#kernel=${id}`)));
     if (!kernel) {
-      ["shared", "filters"].forEach((id) => fill(id));
+      ["shared", "filters", "news"].forEach((id) => fill(id));
       fill("name", "Kernels");
       notify(names.length ? "This site has no such kernel. Choose another." : "No results yet.", false);
       return;
@@ -84,10 +102,11 @@
     const { matching, controls, shared, label, only } = filters.apply(allSeries.filter((s) => s.metric === metric), choices);
     const line = lineFor(history, allSeries, choices.get("branch"));
     document.title = `${kernel.suite}/${kernel.name} · ${siteTitle}`;
-    fill("name", el("span", { class: "muted" }, `${kernel.suite}/`), kernel.name);
+    fill("name", el("span", { class: "muted" }, `${kernel.suite}/`), kernel.name.split(/(?<=[._/])/).flatMap((word) => [el("wbr"), word]));
     fill("shared", shared);
     fill("filters", controls, branchSelect(history, line),
       metrics.length > 1 && select("Metric", metrics.map((m) => [m, m]), metric, (m) => choose({ metric: m })));
+    fill("news", news(matching, history, label));
     if (!matching.length) {
       notify("No case has all the chosen values.", false);
       return;

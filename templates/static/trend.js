@@ -4,6 +4,7 @@
 KT.trend = (() => {
   const { format, plot, points } = KT;
   const MOST_BANDS = 8;
+  const LETTER_PIXELS = 7;
 
   function settingChanges(before, after) {
     return [...new Set([...Object.keys(before), ...Object.keys(after)])]
@@ -105,11 +106,19 @@ KT.trend = (() => {
         type: "line", x0: xs[place], x1: xs[place], yref: "paper", y0: 0, y1: 1, layer: "below",
         line: { color: plot.css("--muted"), width: 1, dash: "dot" },
       })),
-      annotations: shown.slice(-8).map(([place, text]) => ({
+      annotations: apart(shown, xs).map(([place, text]) => ({
         x: xs[place], yref: "paper", y: 1, yanchor: "bottom", showarrow: false, text: plot.label(text, 32),
       })),
     });
     return { traces: [...traces, ...overlays, ...bands], layout, logarithmic, hasValues: values.length > 0 };
+  }
+
+  // The marks that get a label: the newest of those that would print over each other.
+  function apart(marks, xs) {
+    const least = ((xs.at(-1) - xs[0]) * LETTER_PIXELS) / Math.min(innerWidth - 100, 1000);
+    return marks.reduceRight((kept, mark) => (
+      kept.every(([place, text]) => Math.abs(xs[place] - xs[mark[0]]) >= (least * (Math.min(text.length, 32) + Math.min(mark[1].length, 32))) / 2)
+        ? [...kept, mark] : kept), []);
   }
 
   // Places, labelled with hashes: on an axis of hashes, Plotly would take 12e4567 for a number.

@@ -191,12 +191,12 @@ def test_a_file_cut_off_anywhere_is_refused_or_gives_only_true_results(tmp_path,
             assert {(r.quantity, r.value) for _, r in found} <= whole, text[:length]
 
 
-def test_commit_date_hardware_and_samples_are_kept(project):
+def test_v5_commit_date_hardware_and_samples_are_kept(project):
     def read(content):
         return imported(project.write("file", as_text(content)))[0]
 
     run, result = read(GOOGLE)
-    assert (str(run.started), result.samples) == ("2024-02-01 12:00:00", (1e-6, 9e-6, 2e-6))  # V5
+    assert (str(run.started), result.samples) == ("2024-02-01 12:00:00", (1e-6, 9e-6, 2e-6))
     run, result = read(PORTBLAS)
     assert (run.commit, run.machine, result.flops) == (HASH, ("mi-210", "MI 210"), 1e6)
     assert read(PYTEST)[0].machine == ("fast", "Fast CPU")
@@ -243,6 +243,17 @@ def test_nvbench_samples_are_found_beside_the_file(project):
 def test_a_bad_file_names_the_place(project, content, message):
     with pytest.raises(UserError, match=f"^bad.json.*{message}"):
         imported(project.write("bad.json", content))
+
+
+def test_half_a_surrogate_pair_and_a_nameless_parameter_reach_no_store(project):
+    def hyperfine(command, parameters):
+        entry = {"command": command, "median": 1, "mean": 1, "times": [1], "parameters": parameters}
+        return project.write("odd.json", json.dumps({"results": [entry]}))
+
+    project("import", hyperfine("a\ud83d \U0001f600 \\ud800", {}), "--commit", HASH)
+    assert project.rows()[0].kernel == "a\ufffd \U0001f600 \\ud800"
+    error = project("import", hyperfine("a", {" ": "2"}), "--commit", HASH, status=2).stderr
+    assert "odd.json, result 1: a parameter or version has no name" in error
 
 
 def test_an_oversized_document_is_refused_before_it_is_read(project, monkeypatch):

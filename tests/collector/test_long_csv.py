@@ -19,7 +19,7 @@ from results_db.export import export
 from results_db.names import format_params
 from results_db.records import Case, Machine, Quantity, Result, Run
 from results_db.store import add_batches
-from support import HEADER, QUICK
+from support import HEADER, QUICK, imported
 
 CLEAN = f"""\
 {HEADER}
@@ -112,6 +112,11 @@ def test_a_file_saved_another_way_gives_the_same_results(tmp_path, content):
 def test_a_bad_file_names_the_place_and_the_cause(tmp_path, content, message):
     with pytest.raises(UserError, match=rf"in\.csv.*{message}"):
         read(tmp_path, content)
+
+
+def test_a_pasted_no_break_space_makes_no_second_machine(project):
+    rows = f"{HEADER}\nabc1234,my box,s,a,,1,s\nabc1234,my\xa0box,s,b,,1,s\n"
+    assert {run.machine.name for run, _ in imported(project.write("x.csv", rows))} == {"my box"}
 
 
 def test_a_hash_of_digits_alone_stays_text(tmp_path):

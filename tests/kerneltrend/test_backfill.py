@@ -195,3 +195,19 @@ def test_a_bad_range_is_named(project, revisions, message):
     project.suite(SUITE)
     project.commit()
     assert message in backfill(project, revisions, status=2).stderr
+
+
+def test_a_busy_spell_during_a_back_fill_makes_no_step(project):
+    calls = project.root / ".git/calls"
+    project.write(
+        "program.sh",
+        f"echo >> '{calls}'; n=$(wc -l < '{calls}'); echo $((100 + n % 3 + 90 * (n <= 7)))",
+    )
+    project.write(
+        "kerneltrend.toml", '[suites.own]\ncommand = "sh program.sh"\nunit = "ms"\nrounds = 1'
+    )
+    hashes = [project.commit(), *project.commits(23)]
+    table = project("run", "--commits", "main").stdout
+    assert [line.split()[0] for line in table.splitlines()[1:25]] == [h[:10] for h in hashes[::-1]]
+    assert sum(row.value > 0.15 for row in project.rows()) == 7
+    assert [c for c in project.json("changes") if c["state"] != "unconfirmed"] == []

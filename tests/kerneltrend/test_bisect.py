@@ -114,3 +114,20 @@ def test_the_command_that_changes_gives_finds_who_made_a_python_kernel_wrong(pro
     assert f"{hashes[3][:10]} made it wrong" in project(*command).stdout
     assert "matches 2 cases" in project("bisect", "k", hashes[0], hashes[4], status=2).stderr
     assert "must be an ancestor" in project("bisect", "n=1", hashes[4], hashes[0], status=2).stderr
+
+
+def test_a_finding_that_a_bisection_does_not_reproduce_is_dismissed(project):
+    hashes = [commit(project, "echo $((10 * ${LOAD:-1}))") for _ in range(8)]
+    project("run", "--commits", hashes[3], "--rounds", 1)
+    project.variables = {"LOAD": "3"}  # the machine is busy while the rest are measured
+    project("run", "--commits", "main", "--rounds", 1)
+    project.variables = {}
+    [change] = project.json("changes")
+    assert (change["state"], change["dismissal"]) == ("open", None)
+    assert "Not reproduced" in project("bisect", "own", hashes[3], hashes[-1]).stdout
+    dismissed = [c["dismissal"] for c in project.json("changes") if c["commit"] == hashes[4]]
+    assert dismissed == ["a bisection did not reproduce it"]
+    assert "0 to look into" in project("changes").stdout
+    for _ in range(2):
+        project("run", "--commits", f"{hashes[3]}..main", "--rounds", 1, "--again")
+    assert project.json("changes") == []

@@ -178,6 +178,15 @@ def test_i4_two_models_under_one_name_raise_no_alarm_and_compare_on_request(proj
     assert answer["rows"][0]["verdict"] == "slower" and "Fast → Slow" in answer["notes"][-1]
 
 
+def test_changes_are_narrowed_by_case_and_machine(project):
+    project.import_history(project.commits(12), dict.fromkeys(["gemm", "potrf"], [1] * 6 + [2] * 6))
+    assert [c["kernel"] for c in project.json("changes", "-k", "potrf", "--machine", "m")] == [
+        "potrf"
+    ]
+    assert "matches no stored case" in project("changes", "-k", "getrf", status=2).stderr
+    assert "unknown machine 'x'" in project("changes", "--machine", "x", status=2).stderr
+
+
 def test_d5_accepted_and_excluded_stay_visible_and_stop_alerting(project):
     hashes = project.commits(20)
     project.import_history(
@@ -224,3 +233,31 @@ def test_a_mistake_in_a_decision_is_named(project, text, message):
     project.write("kerneltrend.toml", text)
     with pytest.raises(UserError, match=message):
         read_config(project.root)
+
+
+def test_a_deleted_case_stops_alerting_but_a_nightly_one_does_not(project):
+    slower = [1] * 6 + [2] * 6
+    nightly = [value if at % 6 == 0 else None for at, value in enumerate([1] * 36 + [2] * 36)]
+    series = {"kept": [1] * 72, "deleted": slower + [None] * 60, "nightly": nightly}
+    project.import_history(project.commits(72), series)
+    found = {c["kernel"]: c["dismissal"] for c in project.json("changes")}
+    assert found == {"deleted": "it is no longer measured", "nightly": None}
+    assert "1 to look into" in project("changes").stdout
+
+
+def test_a_step_that_follows_the_dates_of_the_runs_is_doubted(project):
+    late = [at >= 30 or at in (12, 19, 25) for at in range(40)]
+    series = {
+        "k": [
+            f"{(2 if new else 1) + at % 3 / 100},s,2026-0{1 + new}-01T00:{at:02}"
+            for at, new in enumerate(late)
+        ]
+    }
+    project.import_history(project.commits(40), series, HEADER + ",date")
+    [change] = project.json("changes")
+    assert change["confidence"] == "low" and "dates of the runs" in change["doubt"]
+
+
+def test_an_absurd_spread_stops_nothing(project):
+    project.import_history(project.commits(1), {"k": ["1,s,1e300"]}, HEADER + ",spread")
+    assert project.json("changes") == []

@@ -22,7 +22,7 @@ def verdicts(answer):
     return {row["kernel"]: row["verdict"] for row in answer["rows"]}
 
 
-def test_stored_rows_are_judged_by_their_own_noise_or_not_at_all(project):
+def test_v1_stored_rows_are_judged_by_their_own_noise_or_not_at_all(project):
     base, head = project.commits(2)
     series = {
         "slower": [with_rounds(990, "ns"), with_rounds(1.1, "µs")],  # V1

@@ -1,4 +1,6 @@
+import os
 import statistics
+from pathlib import Path
 
 import pytest
 
@@ -7,9 +9,13 @@ from support import Sandbox
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    outside = Sandbox(tmp_path_factory.mktemp("demo"), repository=False)
-    output = outside("demo").stdout
-    return Sandbox(outside.root / "kerneltrend-demo", repository=False), output
+    """CI has run it already, with the command from a built wheel."""
+    if folder := os.environ.get("KERNELTREND_DEMO"):
+        outside, output = Path(folder), Path(folder, "output.txt").read_text()
+    else:
+        outside = tmp_path_factory.mktemp("demo")
+        output = Sandbox(outside, repository=False)("demo").stdout
+    return Sandbox(outside.resolve() / "kerneltrend-demo", repository=False), output
 
 
 def test_the_demo_measures_a_history_that_really_changes(demo):

@@ -63,6 +63,7 @@ def test_the_real_large_log_gives_upstreams_answers(project):
     "saved",
     [
         EARLY.encode(),
+        EARLY.replace("gather", "\x1b[32mgather\x1b[0m").encode(),
         EARLY.replace("\n", "\r\n").encode("utf-16"),
         EARLY.replace("\n", "\r").encode("utf-8-sig"),
         re.sub("(?m)^(?=.)", "[1,0]<stdout>:", EARLY).encode(),

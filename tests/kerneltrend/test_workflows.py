@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -189,3 +190,29 @@ def test_three_pushes_and_a_pull_request_end_in_a_site_and_a_comment(
     }
     assert "over quota" in actions.log
     assert "Pulled 1 run" in project("sync", actions.artifacts(actions.runs)).stdout
+
+
+def test_init_finds_a_cmake_projects_google_benchmarks(project):
+    needs(
+        shutil.which("cmake") and Path("/usr/include/benchmark").exists(),
+        "CMake with Google Benchmark",
+    )
+    project.write("CMakeLists.txt", """
+        cmake_minimum_required(VERSION 3.16)
+        project(p CXX)
+        add_executable(tool tool.cpp)  # target_link_libraries(tool benchmark)
+        add_subdirectory(perf)
+    """)  # fmt: skip
+    project.write("tool.cpp", "int main() {}")
+    project.write("perf/CMakeLists.txt", """
+        find_package(benchmark REQUIRED)
+        add_executable(speed speed.cpp)
+        target_link_libraries(speed PRIVATE benchmark::benchmark_main)
+    """)  # fmt: skip
+    project.write("perf/speed.cpp", """
+        #include <benchmark/benchmark.h>
+        void BM_idle(benchmark::State& state) { for (auto _ : state) {} }
+        BENCHMARK(BM_idle);
+    """)  # fmt: skip
+    project("init")
+    assert project("list").stdout == "speed/BM_idle[backend=cpu,threads=1]\n"

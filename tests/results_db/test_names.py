@@ -55,3 +55,13 @@ def test_other_units_are_kept_and_rates_are_better_when_higher(unit, rate):
 )
 def test_values_are_shown_in_a_unit_that_suits(seconds, shown):
     assert format_value(seconds, "s") == shown
+
+
+@given(
+    st.floats(1e-12, 1e6), st.sampled_from([("ns", 1e9), ("µs", 1e6), ("ms", 1e3), ("min", 1 / 60)])
+)
+def test_a_time_is_the_same_in_any_unit_and_reads_back_as_it_is_shown(seconds, unit):
+    assert to_stored(seconds * unit[1], unit[0]) == (pytest.approx(seconds, rel=1e-14, abs=0), "s")
+    number, shown_in = format_value(seconds, "s").split()
+    read_back = to_stored(float(number.replace(",", "")), shown_in)[0]
+    assert read_back == pytest.approx(seconds, rel=0.005, abs=0)

@@ -360,3 +360,10 @@ def test_compare_pairs_the_cases_of_two_backends(project, visit):
     page.get_by_label("Base backend").select_option("cpu")
     page.get_by_label("Head backend").select_option("cuda")
     expect(page.locator("#rows .pill")).to_have_text(["4.0× better"] * 2)
+
+
+def test_a_kernels_page_tells_its_open_regression_in_words(built, base, visit):
+    page = visit(base)
+    page.get_by_role("link", name="blas/gemm").last.click()
+    expect(page.locator("#news p")).to_have_count(1)
+    expect(page.locator("#news")).to_contain_text(f"slower since {built.hashes[SLOW][:8]} {MARKUP}")

@@ -72,8 +72,6 @@ def _row(row: Any) -> Row:
     case = Case(_text(row, "suite"), _text(row, "kernel"), params)
     if _text(row, "verdict") not in list(Verdict):
         raise ValueError(f"verdict must be one of {', '.join(Verdict)}")
-    if "" in map(str.strip, row["params"]):
-        raise ValueError("a parameter has no name")
     base, head, ratio, threshold = (_number(row, k) for k in ("base", "head", "ratio", "threshold"))
     if ratio is not None and ratio <= 0:
         raise ValueError("ratio must be above 0")

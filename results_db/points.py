@@ -1,0 +1,64 @@
+"""From the results of runs to points, as columns."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from duckdb import DuckDBPyConnection
+from numpy.typing import NDArray
+
+
+def point_columns(db: DuckDBPyConnection) -> dict[str, Any]:
+    """The points of the view `placed`, by series, commit and run time. Each is its runs' median.
+
+    Few points have several runs, so only those are aggregated: SQL takes five times as long.
+    """
+    fetched = db.execute("""
+        SELECT series_id, position, setting, status, excluded, turn,
+               coalesce(value, 'nan') AS value,
+               coalesce(try_cast(spread AS FLOAT), 'nan') AS spread,
+               coalesce(flops, 'nan') AS flops, coalesce(bytes, 'nan') AS bytes
+        FROM placed""").fetchnumpy()
+    rows = {name: np.asarray(fetched.pop(name)) for name in list(fetched)}
+    order, repeated = _in_order(rows)
+    if len(repeated):
+        stands = np.ones(len(order), bool)
+        stands[repeated] = False
+        stands[_join_runs(rows, repeated)] = True
+        order = np.lexsort((rows["turn"], rows["position"], rows["series_id"]))
+        order = order[stands[order]]
+    # One column at a time, so that ten million points are not held twice.
+    columns = {name: rows.pop(name)[order] for name in list(rows)}
+    return dict.fromkeys(("least", "most"), np.broadcast_to(np.nan, len(order))) | columns
+
+
+def _in_order(rows: dict[str, Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows by series and commit, and those that share both with another."""
+    place = rows["series_id"].astype(np.int64) << 32 | rows["position"]
+    order = np.argsort(place)
+    place = place[order]
+    shared = place[1:] == place[:-1]
+    return order, order[np.append(shared, False) | np.insert(shared, 0, False)] if len(
+        order
+    ) else order
+
+
+def _join_runs(rows: dict[str, Any], repeated: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Give each point's newest run the median and range of all its runs, and return those rows."""
+    key = ["series_id", "position", "setting", "status", "excluded"]
+    repeated = repeated[np.lexsort([rows[name][repeated] for name in ["turn", *key[::-1]]])]
+    ends = np.zeros(len(repeated), bool)
+    for name in key:
+        ends |= np.diff(rows[name][repeated].astype(np.int32), append=np.int32(-1)) != 0
+    newest, point = repeated[ends], np.cumsum(ends) - ends
+
+    def runs_of(name: str) -> Any:
+        return pd.Series(rows[name][repeated]).groupby(point)
+
+    values = runs_of("value")
+    rows["least"], rows["most"] = (np.full(len(rows["value"]), np.nan) for _ in range(2))
+    rows["least"][newest] = values.min().where(values.count() > 1)
+    rows["most"][newest] = values.max().where(values.count() > 1)
+    for name in ("value", "spread", "flops", "bytes"):
+        rows[name][newest] = runs_of(name).median()
+    return newest
