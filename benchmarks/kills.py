@@ -125,7 +125,13 @@ class Victim:
         for name in ("run", "build"):
             self.finish(self.prepared(name))
         worktrees = git(self.root, "worktree", "list").splitlines()[1:]
-        return [*self.temp.iterdir(), *self.root.rglob("*scratch*"), *worktrees, *self.processes()]
+        return [
+            *self.temp.iterdir(),
+            *self.root.rglob("*scratch*"),
+            *self.root.glob(".git/*crash*"),
+            *worktrees,
+            *self.processes(),
+        ]
 
 
 def kill_often(folder: Path, name: str, kills: int, chance: random.Random) -> None:

@@ -3,8 +3,11 @@
 import os
 import subprocess
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
 
 from results_db.errors import UnavailableError, UserError
 from results_db.forge import without_credentials
@@ -29,22 +32,34 @@ def git_bytes(
 ) -> bytes:
     """A shielded git outlives a kill of our process group, and so never leaves a lock behind."""
     variables = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
-    try:
-        done = subprocess.run(
-            ["git", "-C", str(folder), "--no-optional-locks", *_OPTIONS, *arguments],
-            input=data_in,
-            capture_output=True,
-            env=variables | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
-            start_new_session=shielded,
-        )
-    except FileNotFoundError:
-        raise UnavailableError("git is not installed") from None
-    if done.returncode:
-        lines = done.stderr.decode(errors="replace").splitlines()
-        message = " ".join(" ".join(x for x in lines if not x.startswith("hint:")).split())
-        verb = next(word for word in arguments if word[0] != "-" and "=" not in word)
-        raise GitError(f"git {verb}: {without_credentials(message.removeprefix('fatal: '))}")
-    return done.stdout
+    with ExitStack() as stack:
+        streams: dict[str, Any] = {"input": data_in, "stdout": subprocess.PIPE}
+        if shielded:  # our death would break its pipes
+            streams = {name: stack.enter_context(TemporaryFile()) for name in ("stdin", "stdout")}
+            streams["stdin"].write(data_in)
+            streams["stdin"].seek(0)
+        try:
+            done = subprocess.run(
+                ["git", "-C", str(folder), "--no-optional-locks", *_OPTIONS, *arguments],
+                stderr=subprocess.PIPE,
+                env=variables | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
+                start_new_session=shielded,
+                **streams,
+            )
+        except FileNotFoundError:
+            raise UnavailableError("git is not installed") from None
+        if done.returncode:
+            raise _failure(arguments, done.stderr)
+        if shielded:
+            streams["stdout"].seek(0)
+        return bytes(streams["stdout"].read() if shielded else done.stdout)
+
+
+def _failure(arguments: Sequence[str], printed: bytes) -> GitError:
+    lines = printed.decode(errors="replace").splitlines()
+    message = " ".join(" ".join(x for x in lines if not x.startswith("hint:")).split())
+    verb = next(word for word in arguments if word[0] != "-" and "=" not in word)
+    return GitError(f"git {verb}: {without_credentials(message.removeprefix('fatal: '))}")
 
 
 class Repository:

@@ -43,6 +43,7 @@ def is_refuted(
         within = [
             s
             for s in shifts
+            if s.confirmed or s == shift
             if trial.against < position[s.end] and position[s.start - 1] < trial.at
         ]
         covers = trial.against <= position[shift.start - 1] and position[shift.end] <= trial.at

@@ -82,7 +82,7 @@ def results_at(path: Path, commits: Collection[str]) -> list[tuple[Run, Result]]
                FROM measurements
                WHERE list_contains(?::VARCHAR[], "commit") AND purpose <> 'comparison'
                  AND run NOT IN (SELECT uid FROM runs WHERE dirty AND pulled)
-               ORDER BY date NULLS FIRST, run""",
+               ORDER BY date NULLS FIRST, run, suite, kernel, params, metric, unit""",
             [list(commits)],
         ).fetchall()
     return [

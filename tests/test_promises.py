@@ -1,11 +1,12 @@
 """What a release offered and stored must keep working. Add to these pins; never change them."""
 
 import dataclasses
+import enum
 import gzip
 import inspect
 import json
-import re
 import shutil
+import typing
 
 import pytest
 import typer
@@ -37,9 +38,9 @@ def python_api():
 def command_line(command, path="kerneltrend"):
     words = []
     for parameter in command.params:
-        choices = "".join(
-            re.findall(r"\w+(?:\|\w+)+", parameter.make_metavar(typer.Context(command)))
-        )
+        hint = typing.get_type_hints(command.callback).get(parameter.name)
+        kinds = [kind for kind in (hint, *typing.get_args(hint)) if isinstance(kind, enum.EnumType)]
+        choices = "|".join(choice for kind in kinds for choice in kind)
         is_option = parameter.opts[0].startswith("-")
         name = "/".join(parameter.opts) if is_option else parameter.metavar
         default = (

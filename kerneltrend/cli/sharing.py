@@ -138,5 +138,5 @@ def comment(
         print(text, end="")
         return
     pull = pull_request.pull_request(repository, number)
-    github = GitHub(pull_request.api_address(project), posting.token(), Terminal().warn)
+    github = GitHub(pull_request.api_address(), posting.token(), Terminal().warn)
     print(posting.keep_current(github, pull, text))

@@ -62,8 +62,9 @@ def compare_stored(project: Project, base: str, head: str, machine: str | None) 
 def _side(project: Project, name: str) -> Side:
     if name == WORK_TREE:
         return Side("the work tree")
-    if project.repository and (found := project.repository.resolve([name])):
-        return Side(name, found[name])
+    spellings = [name, f"origin/{name}"]  # a CI checkout has no local branches
+    if project.repository and (found := project.repository.resolve(spellings)):
+        return Side(name, found.get(name) or found[spellings[1]])
     # Imported results may be of commits that no repository here has.
     stored = [
         commit for commit in stored_history(project.store).measured if commit.startswith(name)

@@ -38,7 +38,7 @@ def test_v1_stored_rows_are_judged_by_their_own_noise_or_not_at_all(project):
     project.import_history([base, head], series, ROUNDS)
     answer = project.json("compare", base, head, GATE, status=1)
     assert verdicts(answer) == {
-        "slower": "slower", "faster": "faster", "same `x` @all": "unchanged", "noisy": "unchanged",
+        "slower": "slower", "faster": "faster", "same `x` @all": "unchanged", "noisy": "unsure",
         "no_noise": "unsure", "added": "new", "gone": "missing", "other_unit": "unsure", "counter": "unchanged",
     }  # fmt: skip
     rows = {row["kernel"]: row for row in answer["rows"]}
@@ -183,3 +183,18 @@ def test_d3_pairing_cancels_a_slowing_machine_and_each_series_has_its_own_noise(
         estimate = from_pairs(ratios)
         flagged += [number] * (abs(estimate.change) > estimate.threshold(200, SMALLEST))
     assert flagged == [0] and machine["slowness"] > 100
+
+
+def test_a_branch_that_only_origin_has_can_be_named_plainly(project, origin):
+    base, _ = project.commits(2)
+    project.git("push", "--quiet", "origin", f"{base}:refs/heads/main")
+    project.git("switch", "--quiet", "--detach")
+    project.git("branch", "-D", "main")
+    assert project.json("compare", "main", "HEAD")["base"]["commit"] == base
+
+
+def test_a_row_with_one_side_shows_the_median_of_its_runs(project):
+    base, head = project.commits(2)
+    project.import_rows([*(f"{base},m,s,gone,,{v},s" for v in (1, 2, 9)), f"{head},m,s,new,,1,s"])
+    rows = project.json("compare", base, head)["rows"]
+    assert [row["base"] for row in rows if row["kernel"] == "gone"] == [2]

@@ -127,3 +127,9 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported and "--backend" in done.stdout
     assert not imported & {"duckdb", "pandas", "plotly", "numpy", "rich"}
+
+
+def test_an_mpi_rank_that_stores_nothing_imports_no_database():
+    modules = "kerneltrend.cli.progress, kerneltrend.project, kerneltrend.workflows.cluster_run"
+    code = f"import sys, {modules}; print({{'duckdb', 'pandas', 'plotly'}} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -20,23 +20,22 @@ class PullRequest(NamedTuple):
 
 
 def repository_name(project: Project) -> str | None:
+    """Of a repository on the GitHub that the token is for."""
+    if named := os.environ.get("GITHUB_REPOSITORY"):
+        return named
     origin = web_address(project.repository.origin()) if project.repository else None
-    from_origin = origin.split("/", 3)[3] if origin and "github" in origin.split("/")[2] else None
-    return os.environ.get("GITHUB_REPOSITORY") or from_origin
+    if origin and (origin.startswith(f"{_GITHUB}/") or "GITHUB_API_URL" in os.environ):
+        return origin.split("/", 3)[3]
+    return None
 
 
-def api_address(project: Project) -> str:
-    """A token for one GitHub must not be sent to another."""
-    origin = web_address(project.repository.origin()) if project.repository else None
-    server = "/".join((origin or "").split("/")[:3])
-    is_enterprise = "github" in server and not server.endswith(("/github.com", ".github.com"))
-    guess = f"{server}/api/v3" if is_enterprise else "https://api.github.com"
-    return os.environ.get("GITHUB_API_URL") or guess
+def api_address() -> str:
+    return os.environ.get("GITHUB_API_URL") or "https://api.github.com"
 
 
 def pages_address(repository: str | None) -> str | None:
     """github.com's usual one, which also redirects to a custom domain."""
-    if not repository or os.environ.get("GITHUB_SERVER_URL", _GITHUB) != _GITHUB:
+    if not repository or api_address().rstrip("/").endswith(("/api/v3", ".ghe.com")):
         return None
     owner, _, name = repository.partition("/")
     host = f"{owner.lower()}.github.io"
@@ -45,7 +44,10 @@ def pages_address(repository: str | None) -> str | None:
 
 def pull_request(repository: str | None, number: int | None) -> PullRequest:
     if not repository or not re.fullmatch(r"\w[\w.-]*/(?!\.+$)[\w.-]+", repository):
-        raise UserError("origin is not on GitHub; set GITHUB_REPOSITORY to OWNER/NAME")
+        raise UserError(
+            "origin is not on github.com; set GITHUB_REPOSITORY to OWNER/NAME, and for another "
+            "server GITHUB_API_URL"
+        )
     event = _event()
     own = event.get("pull_request") or {}
     number = number or own.get("number")

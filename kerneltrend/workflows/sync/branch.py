@@ -124,7 +124,7 @@ class Branch:
             stream += [f"M 100644 inline {path}\ndata {len(content)}\n".encode(), content, b"\n"]
         stream.append(f"\nget-mark :1\nreset {_SCRATCH_REF}\n\ndone\n".encode())
         arguments = ["fast-import", "--quiet", "--done", "--depth=0"]
-        return git_bytes(self._root, arguments, b"".join(stream)).decode().strip()
+        return git_bytes(self._root, arguments, b"".join(stream), shielded=True).decode().strip()
 
 
 def is_repository(folder: Path) -> bool:
