@@ -29,7 +29,8 @@ KT.format = (() => {
     if (before <= 0 || after < 0) return "changed";
     const ratio = after / before;
     if (ratio >= 2) return `${ratio.toFixed(1)}×`;
-    return `${ratio < 1 ? "-" : "+"}${(Math.abs(ratio - 1) * 100).toFixed(1)}%`;
+    const percent = (Math.abs(ratio - 1) * 100).toFixed(1);
+    return `${ratio < 1 && percent > 0 ? "-" : "+"}${percent}%`;
   }
 
   return {

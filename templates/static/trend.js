@@ -108,6 +108,7 @@ KT.trend = (() => {
       })),
       annotations: apart(shown, xs).map(([place, text]) => ({
         x: xs[place], yref: "paper", y: 1, yanchor: "bottom", showarrow: false, text: plot.label(text, 32),
+        xanchor: ["left", "center", "center", "right"][Math.floor((4 * place) / xs.length)],
       })),
     });
     return { traces: [...traces, ...overlays, ...bands], layout, logarithmic, hasValues: values.length > 0 };

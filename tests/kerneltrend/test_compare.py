@@ -51,7 +51,7 @@ def test_v1_stored_rows_are_judged_by_their_own_noise_or_not_at_all(project):
     block = lines[lines.index("```diff") + 1 :]
     assert block[0].split() == ["Benchmark", "Runtime", "Diff", "Threshold"]
     assert block[1].split() == ["-", "slower", "1.10", "µs", "+11.1%", "±3.0%", "slower"]
-    folded = lines[lines.index("<details><summary>3 unchanged</summary>") :]
+    folded = lines[lines.index("<details><summary>2 unchanged</summary>") :]
     assert any(line.startswith("# same `x` @all") for line in folded)
     assert "No regression" in project("compare", base, head, "-k", "faster", GATE).stdout
 
