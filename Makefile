@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/kerneltrend demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile -m "not alone"
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m "not alone"
 	$(BIN)/pytest -m alone tests/kerneltrend/test_under_mpi.py
 
 lint: $(VENV)/installed-dev node_modules/installed

@@ -32,6 +32,20 @@ def has_gpu():
     return subprocess.run(probe, capture_output=True).returncode == 0
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no core is left waiting for one at the end."""
+    longest = [
+        "test_sync",
+        "test_docs",
+        "test_pages",
+        "test_workflows",
+        "test_bisect",
+        "test_faults",
+    ]
+    places = {name: at - len(longest) for at, name in enumerate(longest)}
+    items.sort(key=lambda item: places.get(item.path.stem, 0))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("needs a GPU")

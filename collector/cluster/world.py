@@ -15,6 +15,7 @@ from results_db.errors import UnavailableError, UserError
 Value = TypeVar("Value")
 _ROLL_CALL_S = 2.0
 _POLL_S = 0.0005
+_STARTING, _LEAST_START_S = "starting", 300.0
 
 
 class World:
@@ -25,7 +26,7 @@ class World:
 
     def __init__(self) -> None:
         self.node = node_name()
-        self.step = "starting"
+        self.step = _STARTING
 
     def barrier(self) -> None:
         pass
@@ -58,7 +59,7 @@ class MpiWorld(World):
         self._nodes = self._all.gather(self.node) or [first_node]
 
     def barrier(self) -> None:
-        arrived, deadline = self._all.Ibarrier(), time.monotonic() + self._timeout_s
+        arrived, deadline = self._all.Ibarrier(), time.monotonic() + self._patience_s()
         self._set_alarm()
         while not arrived.Test():
             if time.monotonic() > deadline:
@@ -89,13 +90,17 @@ class MpiWorld(World):
             )
         signal.alarm(0)
 
+    def _patience_s(self) -> float:
+        """Thousands of ranks that load Python from one file system start far apart."""
+        return max(self._timeout_s, _LEAST_START_S) if self.step == _STARTING else self._timeout_s
+
     def _set_alarm(self) -> None:
         """The last resort, for a rank that is stuck in a library: SIGALRM ends the process."""
-        signal.alarm(min(math.ceil(2 * self._timeout_s + 10 * _ROLL_CALL_S), 1 << 30))
+        signal.alarm(min(math.ceil(2 * self._patience_s() + 10 * _ROLL_CALL_S), 1 << 30))
 
     def _call_the_roll(self) -> None:
         """Those who wait report to rank 0, which names the rest, or is named if it is silent."""
-        late = f"did not finish {self.step} within {self._timeout_s:g} s (--timeout)"
+        late = f"did not finish {self.step} within {self._patience_s():g} s (--timeout)"
         if self.rank:
             self._all.isend(self.rank, dest=0)
             time.sleep(5 * _ROLL_CALL_S)

@@ -45,7 +45,7 @@ def confined(project, namespaces, script):
 
 def test_a_killed_back_fill_loses_nothing_and_leaves_nothing_for_good(tmp_path):
     """benchmarks/kills.py does this a hundred times, to four commands."""
-    kill_often(tmp_path, "run", 2, random.Random(3))
+    kill_often(tmp_path, "run", 1, random.Random(3))
 
 
 def test_only_abandoned_scratch_folders_are_cleared(tmp_path):

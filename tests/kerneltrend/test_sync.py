@@ -58,7 +58,7 @@ def store(sandbox, commit, uid, values=(1.0,), **facts):
 
 
 def start_writer(clone, runs, commit, *options):
-    command = [sys.executable, "-c", WRITER, clone.root.name, str(runs), commit, *options]
+    command = ["nice", sys.executable, "-c", WRITER, clone.root.name, str(runs), commit, *options]
     return subprocess.Popen(command, cwd=clone.root, start_new_session=True)
 
 

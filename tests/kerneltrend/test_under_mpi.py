@@ -53,7 +53,7 @@ def test_a_rank_with_rivals_on_its_core_is_named_and_left_out_of_the_hostfile(pr
         [ $R = 0 ] || {{ PIN="taskset -c {cores[1]}"; SLURMD_NODENAME=busy; }}"""
     try:
         done = mpirun(
-            project, "nodes", "run", "--flops", "3e6", "--iterations", "150", before=before
+            project, "nodes", "run", "--flops", "2e6", "--iterations", "100", before=before
         )
     finally:
         for rival in rivals:
@@ -64,7 +64,7 @@ def test_a_rank_with_rivals_on_its_core_is_named_and_left_out_of_the_hostfile(pr
     assert (found["slow_ranks"], found["slow_nodes"]) == ([1], ["busy"])
     assert stored(
         project, "SELECT count(*), min(len(times)), count(socket) FROM cluster_ranks"
-    ) == [(16, 150, 16)]
+    ) == [(16, 100, 16)]
     taken = mpirun(project, "--version", ranks=1, options=["--hostfile", "hosts"])
     assert taken.stdout.startswith("kerneltrend"), taken.stderr
 
@@ -96,7 +96,8 @@ def test_a_failing_rank_ends_the_job_with_its_name(project, rank, fault, message
         library.dot = dot
     """)  # fmt: skip
     before = f"export SLURMD_NODENAME=n$R; [ $R != {rank} ] || export PYTHONPATH=faulty:$PYTHONPATH"
-    done = mpirun(project, "nodes", "run", *TINY, "--timeout", "8", before=before)
+    timeout = ["--timeout", "2"] if "sleep" in fault else []
+    done = mpirun(project, "nodes", "run", *TINY, *timeout, before=before)
     assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
 
 

@@ -129,7 +129,7 @@ def test_three_pushes_and_a_pull_request_end_in_a_site_and_a_comment(
     project("init", "--github", "--fail-on-regression", "--install-from", source)
     project.suite(SUITE, "benchmarks/kernels.py")
     config = project.root / "kerneltrend.toml"
-    config.write_text(config.read_text() + "budget = 0.02\n")
+    config.write_text(config.read_text() + "budget = 0.02\nrounds = 2\n")
     actions = Actions(tmp_path, origin.root, api)
 
     def commit(subject, seconds):

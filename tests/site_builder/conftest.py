@@ -11,8 +11,9 @@ from support import needs
 
 @pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=45_000)  # Plotly loads slowly while other tests fill the cores
     names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     executable = next(filter(None, map(shutil.which, names)), None)
     needs(executable, "Chromium")
@@ -52,7 +53,7 @@ def visit(browser):
 
     def open_page(base, path="index.html"):
         page = context.new_page()
-        page.set_default_timeout(15_000)
+        page.set_default_timeout(45_000)
         page.requested = []
 
         def on_request(request):
