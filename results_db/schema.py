@@ -1,6 +1,6 @@
 """The store's tables and the migrations between their versions."""
 
-from duckdb import DuckDBPyConnection
+from duckdb import CatalogException, DuckDBPyConnection
 
 # No indexes or keys: they would take twenty times the space of the results. The writer keeps
 # ids unique, inside transactions that exclude all other processes.
@@ -62,10 +62,10 @@ MIGRATIONS = [_VERSION_1]
 
 def stored_version(db: DuckDBPyConnection) -> int | None:
     """The file's schema version: 0 for an empty database, None for somebody else's."""
-    tables = {name for (name,) in db.execute("SELECT table_name FROM duckdb_tables()").fetchall()}
-    if "kerneltrend" not in tables:
-        return None if tables else 0
-    return int(db.execute("SELECT schema_version FROM kerneltrend").fetchall()[0][0])
+    try:
+        return int(db.execute("SELECT schema_version FROM kerneltrend").fetchall()[0][0])
+    except CatalogException:  # only now list the tables, which takes longer than most queries
+        return None if db.execute("FROM duckdb_tables()").fetchall() else 0
 
 
 def migrate(db: DuckDBPyConnection, version: int) -> None:

@@ -17,6 +17,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process compiles ker
 os.environ.update(
     GIT_CONFIG_GLOBAL=os.devnull,
     GIT_CONFIG_NOSYSTEM="1",
+    OPENBLAS_NUM_THREADS="1",  # its idle threads spin in every process that loads NumPy
     NUMBA_NUM_THREADS="1",  # as in a worker, where compiled loops are cached
     GIT_AUTHOR_NAME="Test Author",
     GIT_AUTHOR_EMAIL="author@example.invalid",

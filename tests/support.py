@@ -89,12 +89,15 @@ class Sandbox:
         )  # fmt: skip
 
     def __call__(self, *arguments, status=0, stdin=None):
-        if self.cold_start or self.variables or "--in-process" in arguments:
+        shapes_python = any(name.startswith(("PYTHON", "MV2")) for name in self.variables)
+        if self.cold_start or shapes_python or "--in-process" in arguments:
             process = self.start(*arguments)
             out, err = process.communicate(stdin)
             ended = process.returncode
         else:
-            ended, out, err = warm_start.run(list(map(str, arguments)), self.root, stdin)
+            ended, out, err = warm_start.run(
+                list(map(str, arguments)), self.root, os.environ | self.variables, stdin
+            )
         assert "Traceback" not in err, err
         assert ended == status, f"exit {ended}\n{out}\n{err}"
         return subprocess.CompletedProcess(arguments, status, out, err)
@@ -169,13 +172,14 @@ def needs(available, what):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
-def serious_faults(page):
+def serious_faults(page, only=None):
     """What axe-core finds against a page's accessibility."""
     axe = ROOT / "node_modules/axe-core/axe.min.js"
     needs(axe.exists(), "axe-core, which `make lint` brings,")
     page.evaluate(axe.read_text())
     found = page.evaluate(
-        "axe.run({preload: false, resultTypes: ['violations']}).then(r => r.violations)"
+        "options => axe.run(options).then(found => found.violations)",
+        {"preload": False, "resultTypes": ["violations"]} | ({"runOnly": only} if only else {}),
     )
     return [
         (each["id"], each["nodes"][0]["html"], each["nodes"][0]["failureSummary"])

@@ -6,6 +6,7 @@ is an unnamed `python` block. `sh gpu` needs a GPU; `sh install` is what CI itse
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 
@@ -38,6 +39,11 @@ def test_the_examples_work(project, page, kind):
         if note.startswith("file="):
             project.write(note.removeprefix("file="), text)
             project.commit()
+        elif (note, language) == (kind, "sh") and re.fullmatch(
+            r"(kerneltrend [^|$<>*\\\n]*\n)+", text
+        ):
+            for line in text.splitlines():  # nothing here needs a shell
+                project(*shlex.split(line, comments=True)[1:])
         elif note == kind and language in ("sh", "python"):
             program = ["bash", "-eo", "pipefail", "-c", shell_function + text]
             command = program if language == "sh" else [sys.executable, "-c", text]

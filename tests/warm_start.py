@@ -13,17 +13,25 @@ import sys
 import tempfile
 import traceback
 
-_LOADED = ["cli.main", "cli.progress", "cli.comparison_report", "workflows.publishing"]
+_LOADED = [
+    "cli.main",
+    "cli.progress",
+    "cli.comparison_report",
+    "workflows.publishing",
+    "workflows.importing",
+    "workflows.backfill",
+    "workflows.sync.job",
+]
 
 
-def run(arguments, folder, text_in):
+def run(arguments, folder, variables, text_in):
     """The exit status, standard output and standard error."""
     line = _parent()
     with tempfile.TemporaryDirectory() as scratch:
         streams = [open(f"{scratch}/{n}", "w+") for n in range(3)]  # noqa: SIM115, PTH123
         streams[0].write(text_in or "")
         streams[0].seek(0)
-        request = json.dumps([arguments, str(folder), dict(os.environ)]).encode()
+        request = json.dumps([arguments, str(folder), variables]).encode()
         socket.send_fds(line, [request], [stream.fileno() for stream in streams])
         status, texts = int(line.recv(16)), []
         for stream in streams:
@@ -47,6 +55,7 @@ def _parent():
 def _serve(line):
     for name in _LOADED:
         __import__(f"kerneltrend.{name}")
+    __import__("scipy.special")
     while (received := socket.recv_fds(line, 1 << 18, 3))[0]:
         if not (child := os.fork()):
             line.close()

@@ -1,4 +1,4 @@
-"""A hostile day: kills, a full disk, and stores that are read-only, damaged or held."""
+"""A full disk, and stores that are read-only, damaged or held. benchmarks/kills.py does kills."""
 
 import os
 import random
@@ -8,7 +8,6 @@ import sys
 
 import duckdb
 import pytest
-from kills import kill_often
 
 from results_db.errors import UserError
 from results_db.scratch import scratch_folder
@@ -41,11 +40,6 @@ def confined(project, namespaces, script):
     )  # fmt: skip
     assert "Traceback" not in done.stderr, done.stderr
     return done
-
-
-def test_a_killed_back_fill_loses_nothing_and_leaves_nothing_for_good(tmp_path):
-    """benchmarks/kills.py does this a hundred times, to four commands."""
-    kill_often(tmp_path, "run", 1, random.Random(3))
 
 
 def test_only_abandoned_scratch_folders_are_cleared(tmp_path):

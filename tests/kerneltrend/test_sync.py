@@ -65,7 +65,7 @@ def start_writer(clone, runs, commit, *options):
 def test_eight_writers_some_killed_midway_lose_and_duplicate_nothing(project, origin, head):
     origin.git("config", "receive.denyNonFastForwards", "true")
     clones, chance = [origin.clone(f"writer{i}") for i in range(8)], random.Random(1)
-    ways = [[] if i < 2 else ["--only", "push"] for i in range(8)]
+    ways = [[] if i == 0 else ["--only", "push"] for i in range(8)]
     writers = [start_writer(clone, 10, head, *way) for clone, way in zip(clones, ways, strict=True)]
     for number, i in [(1, 0), (2, 3), (4, 1), (5, 6), (7, 3)]:
         wait_until((clones[i].root / f"syncing-{number}").exists, 200)

@@ -165,6 +165,7 @@ class Actions:
             "PATH": f"{Path(sys.executable).parent}:{self.variables['PATH']}",
             "PYTHONPATH": str(libraries),
             "PIP_NO_INDEX": "1",
+            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
             "PIP_NO_BUILD_ISOLATION": "0",  # which pip reads as "no isolation"
         }
 
