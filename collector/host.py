@@ -15,7 +15,7 @@ def cpu_model() -> str:
     if sys.platform == "darwin":
         brand = ["sysctl", "-n", "machdep.cpu.brand_string"]
         return subprocess.run(brand, capture_output=True, text=True).stdout.strip()
-    return model_in_cpuinfo(_text(Path("/proc/cpuinfo"))) or platform.machine()
+    return model_in_cpuinfo(text_of(Path("/proc/cpuinfo"))) or platform.machine()
 
 
 def model_in_cpuinfo(cpuinfo: str) -> str:
@@ -40,11 +40,11 @@ def default_machine_name(processor: str) -> str:
 
 def free_memory() -> int:
     """Bytes that can be taken without swapping, or being killed by a container's limit."""
-    found = re.search(r"MemAvailable:\s+(\d+) kB", _text(Path("/proc/meminfo")))
+    found = re.search(r"MemAvailable:\s+(\d+) kB", text_of(Path("/proc/meminfo")))
     if not found:
         return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
     free = int(found[1]) * 1024
-    for line in _text(Path("/proc/self/cgroup")).splitlines():
+    for line in text_of(Path("/proc/self/cgroup")).splitlines():
         _, controllers, group = line.split(":", 2)
         if controllers == "":
             root, limit_file, used_key = _CGROUP, "memory.max", "anon"
@@ -54,8 +54,8 @@ def free_memory() -> int:
             continue
         own = Path(group.lstrip("/"))
         for folder in (root / each for each in (own, *own.parents)):
-            limit = _text(folder / limit_file).strip()
-            used = re.search(rf"^{used_key} (\d+)", _text(folder / "memory.stat"), re.MULTILINE)
+            limit = text_of(folder / limit_file).strip()
+            used = re.search(rf"^{used_key} (\d+)", text_of(folder / "memory.stat"), re.MULTILINE)
             if limit.isdigit() and used:
                 free = min(free, int(limit) - int(used[1]))
     return free
@@ -63,11 +63,12 @@ def free_memory() -> int:
 
 def largest_cache() -> int:
     files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
-    sizes = [re.fullmatch(r"(\d+)K", _text(file).strip()) for file in files]
+    sizes = [re.fullmatch(r"(\d+)K", text_of(file).strip()) for file in files]
     return max((int(size[1]) << 10 for size in sizes if size), default=_DEFAULT_CACHE_BYTES)
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path) -> str:
+    """Of a file in /proc or /sys; empty where the system lacks or hides it."""
     try:
         return path.read_text(errors="replace")
     except OSError:

@@ -21,8 +21,9 @@ def markdown(comparison: Comparison, site: str | None = None, most_bytes: int | 
     def with_first(count: int) -> str:
         return _document(comparison, rows[:count], rows[count:], site)
 
-    if most_bytes is None or len(with_first(len(rows)).encode()) <= most_bytes:
-        return with_first(len(rows))
+    whole = with_first(len(rows))
+    if most_bytes is None or len(whole.encode()) <= most_bytes:
+        return whole
     changed = sum(row.verdict is not Verdict.UNCHANGED for row in rows)
     fitting = bisect.bisect(
         range(changed + 1), most_bytes, key=lambda count: len(with_first(count).encode())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from collector.host import text_of
 from results_db.cluster.records import Reading
 
 
@@ -17,12 +18,16 @@ def core_reading(node: str, cpu: int, system: Path = Path("/sys")) -> Reading:
 def _temperatures(system: Path, socket: int | None, core: int | None) -> Iterator[float]:
     """Intel reports each core. AMD reports a socket, and its sensors come in the sockets' order."""
     chips = sorted(system.glob("class/hwmon/hwmon*"), key=lambda chip: (chip / "device").resolve())
-    amd = [chip for chip in chips if _text(chip / "name") == "k10temp"]
+    amd = [chip for chip in chips if text_of(chip / "name").strip() == "k10temp"]
     packages = system.glob("devices/system/cpu/cpu[0-9]*/topology/physical_package_id")
     for chip in chips:
         if (chip / "device").resolve().name == f"coretemp.{socket}":
             yield from _labelled(chip, f"Core {core}")
-    if amd and socket is not None and socket < len(amd) == len(set(map(_text, packages))):
+    if (
+        amd
+        and socket is not None
+        and socket < len(amd) == len({text_of(each).strip() for each in packages})
+    ):
         yield from _labelled(amd[socket], "Tdie")
         yield from _labelled(amd[socket], "Tctl")
 
@@ -30,17 +35,10 @@ def _temperatures(system: Path, socket: int | None, core: int | None) -> Iterato
 def _labelled(chip: Path, label: str) -> Iterator[float]:
     for file in chip.glob("temp*_label"):
         value = file.with_name(file.name.replace("label", "input"))
-        if _text(file) == label and (millidegrees := _number(value)):
+        if text_of(file).strip() == label and (millidegrees := _number(value)):
             yield millidegrees / 1000
 
 
 def _number(file: Path) -> int | None:
-    text = _text(file)
+    text = text_of(file).strip()
     return int(text) if text.isdecimal() else None
-
-
-def _text(file: Path) -> str:
-    try:
-        return file.read_text().strip()
-    except OSError:
-        return ""

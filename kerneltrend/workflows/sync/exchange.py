@@ -12,12 +12,13 @@ from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.sync.remote import LostRace, Remote
 from results_db.errors import UnavailableError
 from results_db.run_files.naming import Edition, RunFile, RunKey
-from results_db.run_files.transfer import read_files, stored_runs, write_files
+from results_db.run_files.transfer import StoredRun, read_files, stored_runs, write_files
 
 _PULL_BYTES, _PUSH_BYTES = 48_000_000, 100_000_000  # at a time, which bounds memory and locks
 _MOST_AT_A_TIME = 500
 _MOST_LOST_RACES, _MOST_REFUSALS = 100, 4
 Item = TypeVar("Item")
+Offered = TypeVar("Offered", StoredRun, RunFile)
 
 
 @dataclass
@@ -62,12 +63,7 @@ class Exchange:
             self.pulled.update(file.key for file in chunk if file not in refused)
 
     def push(self) -> None:
-        there = _whole_editions(self.files)
-        sizes = {
-            key: run.size
-            for key, run in stored_runs(self.store).items()
-            if key not in there or there[key] < run.edition
-        }
+        sizes = {run.key: run.size for run in self._lacking(stored_runs(self.store).values())}
         for done, chunk in _chunks(sizes, _PUSH_BYTES):
             self.observer.progress(done)
             self.observer.doing("pushing")
@@ -77,10 +73,7 @@ class Exchange:
         files = [file for path in contents if (file := RunFile.at(path))]
         losses = refusals = 0
         while True:
-            there = _whole_editions(self.files)
-            due = [
-                file for file in files if file.key not in there or there[file.key] < file.edition
-            ]
+            due = self._lacking(files)
             try:
                 if due:
                     self.remote.add({file.path: contents[file.path] for file in due})
@@ -95,6 +88,11 @@ class Exchange:
                     ) from lost
             time.sleep(random.uniform(0, min(0.2 * 2**losses, 5)))
             self.look()
+
+    def _lacking(self, offered: Iterable[Offered]) -> list[Offered]:
+        """Those of which the remote had no edition as late, and whole, at the last look."""
+        there = _whole_editions(self.files)
+        return [each for each in offered if each.key not in there or there[each.key] < each.edition]
 
     def _skip(self, path: str, cause: str) -> None:
         if path not in self.skipped:
