@@ -5,6 +5,7 @@ import pytest
 
 from results_db.trends import load_trends
 from site_builder import site
+from support import HEADER
 
 
 @pytest.fixture
@@ -21,8 +22,9 @@ def test_a_folder_that_we_did_not_make_is_refused(measured):
 
 def test_a_rebuild_replaces_the_site_whole_or_not_at_all(measured, monkeypatch):
     folder, trends = measured.root / "site", load_trends(measured.store)
-    site.build_site(trends, [], folder, "old")
-    measured.write("site/stale.html", "")
+    with monkeypatch.context() as patch:
+        patch.setattr(site, "data_files", lambda overview: [("stale.html", "")])
+        site.build_site(trends, [], folder, "old")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(site, "data_files", lambda overview: (1 / 0 for _ in "x"))
         site.build_site(trends, [], folder, "new")
@@ -30,6 +32,37 @@ def test_a_rebuild_replaces_the_site_whole_or_not_at_all(measured, monkeypatch):
     site.build_site(trends, [], folder, "new")
     assert "· new" in (folder / "index.html").read_text() and not (folder / "stale.html").exists()
     assert {path.name for path in measured.root.iterdir()} == {".git", ".kerneltrend", "site"}
+
+
+@pytest.mark.parametrize("from_first_release", [False, True])
+def test_a_rebuild_keeps_every_file_that_it_did_not_write(measured, from_first_release):
+    gone = measured.commit()
+    measured.import_rows([f"{gone},m,s,dropped,,1,s"])
+    measured("build")
+    if from_first_release:
+        measured.write(
+            "site/kerneltrend-site.txt", "`kerneltrend build` replaces this whole folder.\n"
+        )
+    mine = ["CNAME", ".git/HEAD", "commits/notes.html", "static/logo.js", "data/mine.js"]
+    for name in mine:
+        measured.write(f"site/{name}", name)
+    (measured.root / "site/latest").symlink_to("commits")
+    stale = next((measured.root / "site/data/kernels").glob("s-dropped-*"))
+    measured.write("rows.csv", f"{HEADER}\n{gone},m,s,k,,1,s\n")
+    measured("import", "rows.csv", "--db", "site/results.duckdb")
+    for _ in range(2):
+        measured("build", "--db", "site/results.duckdb")
+    assert [(measured.root / "site" / name).read_text() for name in mine] == mine
+    assert (measured.root / "site/latest").is_symlink() and not stale.exists()
+    assert len(measured.json("export", "--db", "site/results.duckdb")) == 1
+
+
+def test_a_file_of_the_users_is_not_overwritten_by_a_new_page(measured):
+    measured("build")
+    newer = measured.commit()
+    measured.import_rows([f"{newer},m,s,k,,1,s"])
+    mine = measured.write(f"site/commits/{newer}.html", "mine")
+    assert mine.name in measured("build", status=2).stderr and mine.read_text() == "mine"
 
 
 def test_without_a_store_build_says_what_to_do(project):
