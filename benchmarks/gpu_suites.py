@@ -20,7 +20,7 @@ from collector.suites.polybench.definitions import DEFINITIONS, function_name
 from collector.suites.polybench.inputs import random_inputs
 from collector.suites.solver.problem import Problem
 from collector.suites.solver.routines import ROUTINES
-from results_db.names import parse_pairs
+from results_db.model.names import parse_pairs
 
 ORDER = 2048
 LOOP_KERNELS = (

@@ -12,7 +12,7 @@ import numpy as np
 from reporting import COMMAND, print_table, timed_with_memory, verdict
 from synthetic_cluster import as_timings, iteration_times, write_log
 
-from results_db.cluster.diagnosis import Rules, diagnose
+from results_db.verdicts.slow_nodes import Rules, diagnose
 
 METHODS = ("robust", "mean", "cluster")
 PEER = "import numpy, sys; numpy.loadtxt(sys.argv[1], skiprows=3, usecols=range(5, 105))"

@@ -15,9 +15,9 @@ from reporting import COMMAND, print_table, timed, timed_with_memory, verdict
 from synthetic import empty_commits
 
 from collector.git import git
-from results_db.batch import Batch
-from results_db.records import Case, Machine, Quantity, Result, Run
-from results_db.store import add_batches
+from results_db.model.batch import Batch
+from results_db.model.records import Case, Machine, Quantity, Result, Run
+from results_db.store.writing import add_batches
 
 RUNS, CASES = 2000, 500
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from results_db.cluster.records import Timings
+from results_db.model.cluster_runs import Timings
 
 
 def iteration_times(

@@ -14,9 +14,9 @@ from collector.backends import check_backend_name
 from collector.precisions import precision_name
 from collector.selection import Offer, Request, Selection
 from collector.suites import module_name
-from results_db.errors import UserError
-from results_db.names import format_params, value_text
-from results_db.records import Case
+from results_db.model.errors import UserError
+from results_db.model.names import format_params, value_text
+from results_db.model.records import Case
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from collector.git import GitError, Repository, git
 from collector.processes import ProcessTree, describe_exit, last_lines
-from results_db.errors import UserError
-from results_db.folders import make_folder
-from results_db.scratch import PREFIX, remove_if_abandoned, scratch_folder
+from results_db.folders.own import make_folder
+from results_db.folders.scratch import PREFIX, remove_if_abandoned, scratch_folder
+from results_db.model.errors import UserError
 
 PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 

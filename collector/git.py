@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from results_db.errors import UnavailableError, UserError
-from results_db.forge import without_credentials
-from results_db.records import Commit, Ref
+from results_db.model.errors import UnavailableError, UserError
+from results_db.model.forge import without_credentials
+from results_db.model.records import Commit, Ref
 
 # Inside a git hook these would point every call at the hook's own repository and index.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")

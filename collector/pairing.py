@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from collector.backends import TimerPlan
 from collector.runner import Runner, threads_of
 from collector.tally import Round, Tally
-from results_db.analysis.differences import log_ratio
-from results_db.analysis.summary import summarise
-from results_db.records import Case, Quantity, Status
+from results_db.model.records import Case, Quantity, Status
+from results_db.stats.differences import log_ratio
+from results_db.stats.summary import summarise
 
 _FEWEST_PAIRS, _MOST_PAIRS = 12, 200
 _MEDIAN_ERROR = 0.005

@@ -1,6 +1,6 @@
 """The precisions a kernel can be measured in."""
 
-from results_db.errors import unknown_name
+from results_db.model.errors import unknown_name
 
 DTYPE_NAMES = {
     "s": "float32",

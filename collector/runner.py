@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from collector.backends import TimerPlan
 from collector.tally import Round, Tally
 from collector.worker.messages import Listing
-from results_db.errors import UserError
-from results_db.names import parse_pairs
-from results_db.records import Case, Quantity
+from results_db.model.errors import UserError
+from results_db.model.names import parse_pairs
+from results_db.model.records import Case, Quantity
 
 
 class SuiteNotLoaded(UserError):

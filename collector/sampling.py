@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from results_db.analysis.summary import relative_scatter
+from results_db.stats.summary import relative_scatter
 
 _FEWEST, _MOST = 7, 100
 _SHORTEST_S = 0.02  # a burst of samples shorter than a time slice can be uniformly unlucky

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
-from results_db.decisions import case_matches
-from results_db.errors import UserError, unknown_name
-from results_db.records import Case
+from results_db.model.decisions import case_matches
+from results_db.model.errors import UserError, unknown_name
+from results_db.model.records import Case
 
 Value = TypeVar("Value")
 

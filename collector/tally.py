@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from collector.backends import TimerPlan
-from results_db.analysis.summary import summarise
-from results_db.names import format_pairs, parse_pairs
-from results_db.records import Case, Quantity, Result, Status
+from results_db.model.names import format_pairs, parse_pairs
+from results_db.model.records import Case, Quantity, Result, Status
+from results_db.stats.summary import summarise
 
 
 class Round(NamedTuple):

@@ -15,8 +15,8 @@ from collector.suites import built_in_suites
 from collector.text_files import decode
 from kerneltrend import config_values as values
 from kerneltrend.config_decisions import KEYS, read_decisions
-from results_db.decisions import Decisions
-from results_db.errors import UserError
+from results_db.model.decisions import Decisions
+from results_db.model.errors import UserError
 
 FILE_NAME = "kerneltrend.toml"
 

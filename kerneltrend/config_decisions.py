@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from kerneltrend import config_values as values
-from results_db.decisions import Accepted, Decisions, Excluded, Rule
-from results_db.errors import UserError
+from results_db.model.decisions import Accepted, Decisions, Excluded, Rule
+from results_db.model.errors import UserError
 
 
 def _hash(value: Any) -> str:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from results_db.errors import UserError, unknown_name
+from results_db.model.errors import UserError, unknown_name
 
 Readers = dict[str, Callable[[Any], Any]]
 

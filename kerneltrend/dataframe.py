@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from results_db.queries import load_measurements
+from results_db.store.queries import load_measurements
 
 
 def load(db: str | os.PathLike[str] = ".kerneltrend/results.duckdb") -> pd.DataFrame:

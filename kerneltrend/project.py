@@ -11,8 +11,8 @@ from collector.git import Repository
 from collector.suite import PythonSuite, Suite
 from collector.suites import built_in_suites
 from kerneltrend.config import FILE_NAME, Config, read_config
-from results_db.errors import UserError, unknown_name
-from results_db.folders import OWN_FOLDER, is_site
+from results_db.folders.own import OWN_FOLDER, is_site
+from results_db.model.errors import UserError, unknown_name
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Record types, the DuckDB store and queries on it. Imports nothing else of kerneltrend."""
+"""Results: their records, their store and the verdicts on them. Imports nothing else of kerneltrend."""

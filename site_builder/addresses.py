@@ -4,9 +4,9 @@ import hashlib
 import re
 from urllib.parse import quote
 
-from results_db.names import parse_pairs
-from results_db.records import Machine, Quantity
-from results_db.trends import Series
+from results_db.model.names import parse_pairs
+from results_db.model.records import Machine, Quantity
+from results_db.store.trends import Series
 
 _HASH = re.compile("[0-9a-f]{7,64}")
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from results_db.cluster.diagnosis import Diagnosis, HotCore, Rules, diagnose, hot_cores
-from results_db.cluster.records import USUAL_SECTION, ClusterRun, Section, Timings
-from results_db.names import natural_key
-from results_db.units import counted
+from results_db.model.cluster_runs import USUAL_SECTION, ClusterRun, Section, Timings
+from results_db.model.names import natural_key
+from results_db.model.units import counted
+from results_db.verdicts.slow_nodes import Diagnosis, HotCore, Rules, diagnose, hot_cores
 from site_builder.addresses import cluster_run_id
 from site_builder.data_files import data_file
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from results_db.findings import Finding
-from results_db.records import Commit, Status
-from results_db.trends import STATUSES, RunSummary, Series
+from results_db.model.records import Commit, Status
+from results_db.store.trends import STATUSES, RunSummary, Series
+from results_db.verdicts.findings import Finding
 from site_builder.overview import FAILED, Overview
 
 _MOST_ROWS = 50  # the page's full table, which loads its own data, has the rest

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from results_db.changes import Change
-from results_db.names import parse_pairs
-from results_db.trends import STATUSES, Series
+from results_db.model.names import parse_pairs
+from results_db.store.trends import STATUSES, Series
+from results_db.verdicts.changes import Change
 from site_builder import packing
 from site_builder.addresses import commit_id, metric_label
 from site_builder.overview import Kernel, Overview

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from results_db.errors import UserError
-from results_db.folders import SITE_MARK, is_site
-from results_db.scratch import scratch_folder
+from results_db.folders.own import SITE_MARK, is_site
+from results_db.folders.scratch import scratch_folder
+from results_db.model.errors import UserError
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 _HEADING = "`kerneltrend build` wrote the files below, and replaces only them."

@@ -4,8 +4,8 @@ import math
 import statistics
 from typing import NamedTuple
 
-from results_db.records import Machine
-from results_db.trends import RunSummary, Setting
+from results_db.model.records import Machine
+from results_db.store.trends import RunSummary, Setting
 from site_builder.overview import Overview
 
 

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from urllib.parse import quote
 
-from results_db.comparison import Comparison, Row, Verdict
-from results_db.units import format_change, format_value
+from results_db.model.units import format_change, format_value
+from results_db.verdicts.comparison import Comparison, Row, Verdict
 from site_builder.addresses import series_page
 
 _MARKERS = {Verdict.FAILED: "-", Verdict.SLOWER: "-", Verdict.FASTER: "+", Verdict.UNSURE: "!"}

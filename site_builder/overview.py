@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from results_db.analysis.moves import baselines, moves
-from results_db.analysis.noise import on_working_scale, point_noise
-from results_db.changes import REFUTED, find_changes
-from results_db.findings import group
-from results_db.forge import pages_prefix
-from results_db.trends import STATUSES, Series, Trends
+from results_db.model.forge import pages_prefix
+from results_db.stats.moves import baselines, moves
+from results_db.stats.noise import on_working_scale, point_noise
+from results_db.store.trends import STATUSES, Series, Trends
+from results_db.verdicts.changes import REFUTED, find_changes
+from results_db.verdicts.findings import group
 from site_builder.addresses import kernel_id, machine_labels, series_page
 
 FAILED = np.array([status.failed for status in STATUSES])

@@ -7,10 +7,10 @@ from typing import Any
 
 import jinja2
 
-from results_db.changes import ratio_of
-from results_db.cluster.records import BENCHMARKS
-from results_db.names import parse_pairs
-from results_db.units import counted, format_change, format_value
+from results_db.model.cluster_runs import BENCHMARKS
+from results_db.model.names import parse_pairs
+from results_db.model.units import counted, format_change, format_value
+from results_db.verdicts.changes import ratio_of
 from site_builder import addresses, sparkline
 from site_builder.cluster_pages import Cluster
 from site_builder.commit_pages import commit_pages

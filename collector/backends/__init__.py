@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from collector.selection import Request
 from collector.timers import Call, Timer, WallTimer
-from results_db.errors import UnavailableError, unknown_name
+from results_db.model.errors import UnavailableError, unknown_name
 
 _COMMAND_SUITES_ONLY = ("hip", "sycl")
 

@@ -9,7 +9,7 @@ from collector.backends import Backend, TimerPlan
 from collector.extras import install_command
 from collector.selection import Request
 from collector.timers import Call, Timer
-from results_db.errors import UnavailableError
+from results_db.model.errors import UnavailableError
 
 # Up to here the host makes random numbers sooner than cuRAND can be seeded.
 _HOST_RANDOM_SIZE = 1 << 20

@@ -7,7 +7,7 @@ import socket
 from contextlib import suppress
 from typing import NamedTuple
 
-from results_db.cluster.records import NODE_NAME
+from results_db.model.cluster_runs import NODE_NAME
 
 # Rank, size and rank on the node. mpirun's come first, since it may itself run under Slurm.
 _LAUNCHERS = (

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collector.text_files import encoding_of
-from results_db.cluster.records import (
+from results_db.model.cluster_runs import (
     BENCHMARKS,
     DATATYPES,
     NODE_NAME,
@@ -19,8 +19,8 @@ from results_db.cluster.records import (
     Section,
     Timings,
 )
-from results_db.errors import UserError
-from results_db.units import counted
+from results_db.model.errors import UserError
+from results_db.model.units import counted
 
 # Launchers can put a label before each line.
 _LABEL = r"\s*(?:\d+:\s|\[\S+?\]<stdout>:)?\s*"

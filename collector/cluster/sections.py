@@ -13,7 +13,7 @@ from collector.suites.blas import suite
 from collector.suites.blas.dimensions import dimensions_for
 from collector.timers import TimerUnfit
 from collector.worker.bench import without_garbage_collection
-from results_db.cluster.records import BENCHMARKS, DATATYPES, RankResult, Reading, Section
+from results_db.model.cluster_runs import BENCHMARKS, DATATYPES, RankResult, Reading, Section
 
 
 class _SharingContext(Context):

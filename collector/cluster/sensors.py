@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from collector.host import text_of
-from results_db.cluster.records import Reading
+from results_db.model.cluster_runs import Reading
 
 
 def core_reading(node: str, cpu: int, system: Path = Path("/sys")) -> Reading:

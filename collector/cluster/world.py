@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from collector.cluster.launcher import is_launched, node_name, placement
 from collector.extras import install_command
-from results_db.errors import UnavailableError, UserError
+from results_db.model.errors import UnavailableError, UserError
 
 Value = TypeVar("Value")
 _ROLL_CALL_S = 2.0

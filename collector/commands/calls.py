@@ -17,8 +17,8 @@ from collector.precisions import precision_name
 from collector.runner import SuiteNotLoaded
 from collector.selection import BadOption, Offer, Request
 from collector.settings import Settings
-from results_db.names import format_params, parse_pairs, value_text
-from results_db.records import Case
+from results_db.model.names import format_params, parse_pairs, value_text
+from results_db.model.records import Case
 
 # Programs print banners too. A benchmark's name has no space before its arguments.
 _GOOGLE_NAME = re.compile(r"\w[^\s/<(]*($|[/<(])")

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from collector.checkout import Checkout, without_worktree_paths
 from collector.processes import ProcessTree, describe_exit, last_lines, thread_variables
 from collector.settings import Settings
-from results_db.records import Status
-from results_db.scratch import scratch_folder
+from results_db.folders.scratch import scratch_folder
+from results_db.model.records import Status
 
 _LARGEST_OUTPUT = 64 << 20  # of text to search for a number; the end is what counts
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from collector.checkout import PLACEHOLDER
-from results_db.errors import UserError, unknown_name
+from results_db.model.errors import UserError, unknown_name
 
 NUMBER, WALL, GOOGLE = "number", "wall", "google-benchmark"
 _ALWAYS_KNOWN = ("build", "root", "python", "output", "backend", "threads", "device", "precision")

@@ -19,10 +19,10 @@ from collector.selection import BadOption, Offer, Request
 from collector.settings import Settings
 from collector.tally import Round
 from collector.worker.messages import Listing
-from results_db.errors import UserError
-from results_db.names import format_params, parse_pairs
-from results_db.records import Case, Quantity, Result
-from results_db.units import SECONDS, default_metric, to_stored
+from results_db.model.errors import UserError
+from results_db.model.names import format_params, parse_pairs
+from results_db.model.records import Case, Quantity, Result
+from results_db.model.units import SECONDS, default_metric, to_stored
 
 _MOST_PROBES = 3
 

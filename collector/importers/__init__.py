@@ -4,11 +4,11 @@ import importlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
-from results_db.errors import UserError
+from results_db.model.errors import UserError
 
 if TYPE_CHECKING:
     from collector.importers.source import Source
-    from results_db.batch import Batch
+    from results_db.model.batch import Batch
 
 # By the name that users give them. Recognition goes in this order.
 FORMATS = {

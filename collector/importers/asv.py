@@ -10,8 +10,8 @@ from typing import Any
 
 from collector.importers import results
 from collector.importers.source import Source
-from results_db.batch import Batch
-from results_db.records import Quantity, Result, Run, Status
+from results_db.model.batch import Batch
+from results_db.model.records import Quantity, Result, Run, Status
 
 COMPANIONS = ("benchmarks.json", "machine.json")
 _UNIT_BY_PREFIX = {"time": "seconds", "timeraw": "seconds", "mem": "bytes", "peakmem": "bytes"}

@@ -5,9 +5,9 @@ import re
 from collector.importers import results
 from collector.importers.cells import number_reader
 from collector.importers.source import Source
-from results_db.batch import Batch
-from results_db.records import Machine, Result, Run
-from results_db.units import seconds_fraction
+from results_db.model.batch import Batch
+from results_db.model.records import Machine, Result, Run
+from results_db.model.units import seconds_fraction
 
 _HEADING = re.compile(r"Daisytuner Report\s*[-–]\s*(.+?)\s*\(([^()\n]+)\)", re.IGNORECASE)
 _MARKED = re.compile(r"\s*[-+#!]\s+(?!Benchmark\s+Runtime)(?=\w)", re.IGNORECASE)

@@ -7,9 +7,9 @@ from typing import Any
 from collector.importers import results
 from collector.importers.google_names import split_aggregate
 from collector.importers.source import Source
-from results_db.batch import Batch
-from results_db.records import Machine, Result, Run
-from results_db.units import is_rate, seconds_fraction
+from results_db.model.batch import Batch
+from results_db.model.records import Machine, Result, Run
+from results_db.model.units import is_rate, seconds_fraction
 
 
 def recognises(source: Source) -> bool:

@@ -9,9 +9,9 @@ from collector.importers import portblas, results
 from collector.importers.google_names import cases_of, split_aggregate
 from collector.importers.source import Source
 from collector.importers.table import Header, Table
-from results_db.batch import Batch
-from results_db.records import Case, Result, Run, Status
-from results_db.units import is_rate, seconds_fraction
+from results_db.model.batch import Batch
+from results_db.model.records import Case, Result, Run, Status
+from results_db.model.units import is_rate, seconds_fraction
 
 Row = dict[str, Any]
 _TEXT_COLUMNS = ("name", "time_unit", "label", "error_occurred", "error_message")

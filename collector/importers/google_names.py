@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from collector.importers import portblas, results
-from results_db.records import Case
+from results_db.model.records import Case
 
 _SETTING = re.compile(
     r"(min_time|min_warmup_time|iterations|repeats):.*|(process|real|manual)_time"

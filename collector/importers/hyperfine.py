@@ -5,8 +5,8 @@ from typing import Any
 
 from collector.importers import results
 from collector.importers.source import Source
-from results_db.batch import Batch
-from results_db.records import Machine, Result, Run
+from results_db.model.batch import Batch
+from results_db.model.records import Machine, Result, Run
 
 
 def recognises(source: Source) -> bool:

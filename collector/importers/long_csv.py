@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from collector.importers.cells import date_reader, read_flag
 from collector.importers.source import Source
 from collector.importers.table import Column, Table
-from results_db.batch import RESULT_COLUMNS, Batch
-from results_db.errors import UserError
-from results_db.names import format_pairs, format_params, parse_pairs
-from results_db.records import Case, Machine, Purpose, Quantity, Run, Status
-from results_db.units import SECONDS, default_metric, seconds_fraction, to_stored
+from results_db.model.batch import RESULT_COLUMNS, Batch
+from results_db.model.errors import UserError
+from results_db.model.names import format_pairs, format_params, parse_pairs
+from results_db.model.records import Case, Machine, Purpose, Quantity, Run, Status
+from results_db.model.units import SECONDS, default_metric, seconds_fraction, to_stored
 
 DEFAULT_SUITE = "benchmarks"
 _REQUIRED = ("kernel", "value", "unit")

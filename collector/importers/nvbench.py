@@ -8,8 +8,8 @@ import numpy as np
 
 from collector.importers import results
 from collector.importers.source import LARGEST_DOCUMENT, Source
-from results_db.batch import Batch
-from results_db.records import Case, Result, Run, Status
+from results_db.model.batch import Batch
+from results_db.model.records import Case, Result, Run, Status
 
 Summaries = Mapping[str, Mapping[str, Any]]
 _OLD_TITLES = {

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from results_db.names import format_params, parse_pairs
-from results_db.records import Case
+from results_db.model.names import format_params, parse_pairs
+from results_db.model.records import Case
 
 COUNTER_UNITS = {
     f"{statistic}_{clock}_time": "ns"

@@ -5,9 +5,9 @@ from typing import Any
 
 from collector.importers import results
 from collector.importers.source import Source
-from results_db.analysis.summary import summarise
-from results_db.batch import Batch
-from results_db.records import Result, Run
+from results_db.model.batch import Batch
+from results_db.model.records import Result, Run
+from results_db.stats.summary import summarise
 
 _UNITS = {"second": "s", "byte": "byte", "integer": ""}
 

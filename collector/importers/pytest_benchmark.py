@@ -8,8 +8,8 @@ from typing import Any
 
 from collector.importers import results
 from collector.importers.source import Source
-from results_db.batch import Batch
-from results_db.records import Case, Result, Run
+from results_db.model.batch import Batch
+from results_db.model.records import Case, Result, Run
 
 _SUITE = "pytest"
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from collector.host import default_machine_name
 from collector.importers.cells import date_reader, from_epoch
-from results_db.analysis.summary import relative_scatter
-from results_db.names import format_pairs, format_params
-from results_db.records import Case, Machine, Quantity, Result, Status
-from results_db.units import SECONDS, default_metric, to_stored
+from results_db.model.names import format_pairs, format_params
+from results_db.model.records import Case, Machine, Quantity, Result, Status
+from results_db.model.units import SECONDS, default_metric, to_stored
+from results_db.stats.summary import relative_scatter
 
 
 def case(suite: str, kernel: object, params: Mapping[str, object] | None = None) -> Case:

@@ -6,9 +6,9 @@ import re
 from collector.importers import results
 from collector.importers.source import Source
 from collector.importers.table import Table
-from results_db.batch import Batch
-from results_db.errors import UserError
-from results_db.records import Machine, Run
+from results_db.model.batch import Batch
+from results_db.model.errors import UserError
+from results_db.model.records import Machine, Run
 
 # Every other column is a parameter, since the variants differ from revision to revision.
 _NOT_PARAMETERS = {

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from collector.importers.cells import number_reader
 from collector.text_files import encoding_of
-from results_db.errors import UserError
-from results_db.export import FORMULA_START
+from results_db.model.errors import UserError
+from results_db.store.export import FORMULA_START
 
 Cell = TypeVar("Cell")
 

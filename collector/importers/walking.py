@@ -12,8 +12,8 @@ from typing import IO
 
 from collector.importers.asv import COMPANIONS
 from collector.importers.source import Source
-from results_db.errors import UserError
-from results_db.folders import OWN_FOLDER, is_site
+from results_db.folders.own import OWN_FOLDER, is_site
+from results_db.model.errors import UserError
 
 LARGEST_UNPACKED = 4 << 30
 _NOT_ENTERED = (".git", ".venv", "node_modules", OWN_FOLDER)

@@ -19,7 +19,7 @@ from collector.timers import Call, Timer, TimerUnfit
 from collector.worker.failures import describe
 from collector.worker.imports import OtherCommit, add_import_paths
 from collector.worker.messages import Assignment, Job, Listing, Measurement
-from results_db.records import Status
+from results_db.model.records import Status
 
 
 class Bench:

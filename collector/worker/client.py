@@ -13,7 +13,7 @@ from collector.processes import TICK_S, ProcessTree, describe_exit, last_lines, 
 from collector.runner import SuiteNotLoaded
 from collector.selection import BadOption
 from collector.worker.messages import Assignment, Job, Listing, Measurement
-from results_db.errors import UnavailableError, UserError
+from results_db.model.errors import UnavailableError, UserError
 
 _BOOT = Path(__file__).with_name("boot.py")
 _SHORTEST_LOAD_S = 120.0  # importing PyTorch from a network disk is no hang

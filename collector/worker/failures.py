@@ -3,7 +3,7 @@
 import traceback
 from pathlib import Path
 
-from results_db.errors import UserError
+from results_db.model.errors import UserError
 
 _LONGEST = 600
 

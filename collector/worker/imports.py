@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from collector.environment import installed_copies
-from results_db.errors import UserError
+from results_db.model.errors import UserError
 
 _ROOMS = ("collector", "kerneltrend", "results_db", "site_builder")
 _HOME = Path(__file__).resolve().parents[2]

@@ -5,7 +5,7 @@ from typing import Any
 
 from collector.backends import TimerPlan
 from collector.selection import Offer, Request
-from results_db.records import Case, Status
+from results_db.model.records import Case, Status
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from collector.settings import Settings
 from collector.tally import Round
 from collector.worker.client import Worker, WorkerDied, WorkerTimedOut
 from collector.worker.messages import Assignment, Job, Listing, Measurement
-from results_db.analysis.summary import summarise
-from results_db.errors import UserError
-from results_db.names import format_params
-from results_db.records import Case, Quantity, Result, Status
-from results_db.units import to_stored
+from results_db.model.errors import UserError
+from results_db.model.names import format_params
+from results_db.model.records import Case, Quantity, Result, Status
+from results_db.model.units import to_stored
+from results_db.stats.summary import summarise
 
 
 class WorkerRunner(Runner):

@@ -6,11 +6,11 @@ from typing import Any
 from rich.text import Text
 
 from kerneltrend.cli import tables
-from results_db.changes import Change
-from results_db.findings import Finding, group
-from results_db.records import Commit
-from results_db.trends import Trends
-from results_db.units import counted
+from results_db.model.records import Commit
+from results_db.model.units import counted
+from results_db.store.trends import Trends
+from results_db.verdicts.changes import Change
+from results_db.verdicts.findings import Finding, group
 
 
 def show_changes(changes: Sequence[Change], trends: Trends, as_json: bool) -> None:

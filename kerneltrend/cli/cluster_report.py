@@ -8,8 +8,8 @@ from rich.text import Text
 
 from kerneltrend.cli import tables
 from kerneltrend.workflows.cluster_report import ClusterReport
-from results_db.names import natural_key
-from results_db.units import SECONDS, counted, format_change, format_value
+from results_db.model.names import natural_key
+from results_db.model.units import SECONDS, counted, format_change, format_value
 
 _MOST_ROWS = 20
 

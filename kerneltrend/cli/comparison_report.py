@@ -7,9 +7,9 @@ from rich.text import Text
 from kerneltrend.cli import tables
 from kerneltrend.workflows.bisecting import Bisection
 from kerneltrend.workflows.trials import Trial
-from results_db.comparison import Comparison, Verdict
-from results_db.records import Status
-from results_db.units import format_change, format_value
+from results_db.model.records import Status
+from results_db.model.units import format_change, format_value
+from results_db.verdicts.comparison import Comparison, Verdict
 from site_builder.markdown import cells, markdown
 
 _STYLES = {

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
-from results_db.errors import UserError
-from results_db.units import counted
+from results_db.model.errors import UserError
+from results_db.model.units import counted
 
 
 class ExportFormat(StrEnum):

@@ -11,7 +11,7 @@ import typer
 
 import kerneltrend
 from kerneltrend.cli import data, measure, nodes, sharing, site, verdicts
-from results_db.errors import UnavailableError, UserError
+from results_db.model.errors import UnavailableError, UserError
 
 # Plain help: formatting it with rich would double the time to answer.
 app = typer.Typer(

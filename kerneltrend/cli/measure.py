@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
-from results_db.errors import UserError
+from results_db.model.errors import UserError
 
 
 def list_(
@@ -29,7 +29,7 @@ def list_(
     from kerneltrend.project import Project
     from kerneltrend.workflows.listing import list_cases
     from kerneltrend.workflows.observer import Observer
-    from results_db.units import counted
+    from results_db.model.units import counted
 
     request = options.request_from(
         backend, threads, device, precision, size, patterns, cold_cache, context.obj

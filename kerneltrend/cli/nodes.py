@@ -10,8 +10,8 @@ import typer
 
 from kerneltrend.cli import options
 from kerneltrend.cli.paths import short_path
-from results_db.errors import UserError
-from results_db.units import counted
+from results_db.model.errors import UserError
+from results_db.model.units import counted
 
 app = typer.Typer(help="Find the slow nodes of a cluster.", no_args_is_help=True)
 
@@ -146,8 +146,8 @@ def report(
     from kerneltrend.cli.cluster_report import show_cluster_report
     from kerneltrend.project import Project
     from kerneltrend.workflows.cluster_report import cluster_report, write_names
-    from results_db.cluster.diagnosis import Rules
-    from results_db.cluster.records import Section
+    from results_db.model.cluster_runs import Section
+    from results_db.verdicts.slow_nodes import Rules
 
     project = Project.open(repo, db)
     named = [Path(path).resolve() for path in (log, sensors, project.store) if path]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, BadParameter, Option
 
-from results_db.errors import UserError
+from results_db.model.errors import UserError
 
 if TYPE_CHECKING:
     from collector.selection import Request

@@ -11,7 +11,7 @@ from rich.table import Column
 
 from kerneltrend.cli.run_report import RunReport
 from kerneltrend.workflows.observer import Observer
-from results_db.records import Result, Run
+from results_db.model.records import Result, Run
 
 _REDRAW_S = 0.2
 _LOG_LINE_S = 15.0

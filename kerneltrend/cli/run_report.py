@@ -11,9 +11,9 @@ from rich.text import Text
 
 from kerneltrend.cli import tables
 from kerneltrend.cli.paths import short_path
-from results_db.names import parse_pairs
-from results_db.records import Result, Run, Status
-from results_db.units import counted, format_number, format_value
+from results_db.model.names import parse_pairs
+from results_db.model.records import Result, Run, Status
+from results_db.model.units import counted, format_number, format_value
 
 _STYLES = {Status.OK: "green", Status.SKIPPED: "dim"}
 _USUAL_TIMERS = {"cpu": "wall", "cuda": "gate"}

@@ -8,8 +8,8 @@ import typer
 
 from kerneltrend.cli import options
 from kerneltrend.cli.paths import short_path
-from results_db.errors import UserError
-from results_db.units import counted
+from results_db.model.errors import UserError
+from results_db.model.units import counted
 
 
 class Cuda(StrEnum):

@@ -7,7 +7,7 @@ import typer
 
 from kerneltrend.cli import options
 from kerneltrend.cli.paths import short_path
-from results_db.units import counted
+from results_db.model.units import counted
 
 
 def build(
@@ -70,7 +70,7 @@ def demo(
     from kerneltrend.cli.changes_report import show_changes
     from kerneltrend.cli.progress import Terminal
     from kerneltrend.workflows.demo import run_demo
-    from results_db.changes import find_changes
+    from results_db.verdicts.changes import find_changes
 
     with Terminal() as terminal:
         index, planted, trends = run_demo(folder, terminal)

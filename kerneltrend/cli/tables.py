@@ -8,8 +8,8 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from results_db.names import parse_pairs, typed_value
-from results_db.records import Case
+from results_db.model.names import parse_pairs, typed_value
+from results_db.model.records import Case
 
 
 def console() -> Console:

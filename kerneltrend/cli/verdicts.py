@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
-from results_db.errors import UserError
+from results_db.model.errors import UserError
 
 
 class Report(StrEnum):

@@ -23,10 +23,10 @@ from kerneltrend.workflows.listing import build, reject_empty
 from kerneltrend.workflows.measuring import report_share
 from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.recording import Recording, machine_of, new_run
-from results_db.errors import UserError
-from results_db.queries import stored_at_commits, stored_cases
-from results_db.records import Result, Status
-from results_db.store import prepare, save_progress
+from results_db.model.errors import UserError
+from results_db.model.records import Result, Status
+from results_db.store.queries import stored_at_commits, stored_cases
+from results_db.store.writing import prepare, save_progress
 
 
 class Range(NamedTuple):

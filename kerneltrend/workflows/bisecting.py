@@ -9,11 +9,11 @@ from collector.git import Repository
 from kerneltrend.workflows.duel import Arena
 from kerneltrend.workflows.git_history import record_history
 from kerneltrend.workflows.trials import Trial, Trials
-from results_db.analysis import bisection
-from results_db.analysis.differences import FEWEST_TO_BLAME, SMALLEST, from_pairs, is_settled
-from results_db.errors import UserError
-from results_db.records import Case, Commit, Status
-from results_db.store import prepare
+from results_db.model.errors import UserError
+from results_db.model.records import Case, Commit, Status
+from results_db.stats import bisection
+from results_db.stats.differences import FEWEST_TO_BLAME, SMALLEST, from_pairs, is_settled
+from results_db.store.writing import prepare
 
 _ATTEMPTS = 2
 

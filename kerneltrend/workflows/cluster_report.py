@@ -7,10 +7,10 @@ from pathlib import Path
 
 from collector.cluster.logs import read_log, read_sensors
 from kerneltrend.project import Project
-from results_db.cluster.diagnosis import Diagnosis, Rules, chosen_hosts, diagnose
-from results_db.cluster.records import ClusterRun, Reading, Section, Timings
-from results_db.cluster.storage import cluster_runs, stored_timings
-from results_db.errors import UserError
+from results_db.model.cluster_runs import ClusterRun, Reading, Section, Timings
+from results_db.model.errors import UserError
+from results_db.store.cluster_runs import cluster_runs, stored_timings
+from results_db.verdicts.slow_nodes import Diagnosis, Rules, chosen_hosts, diagnose
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from collector.cluster.world import World
 from collector.environment import allowed_variables, python_versions
 from collector.host import default_machine_name
 from kerneltrend.workflows.observer import Observer
-from results_db.cluster.records import SECTIONS, ClusterRun
-from results_db.errors import FindingError, UserError
-from results_db.names import format_pairs
-from results_db.records import Machine, new_run_id, now
+from results_db.model.cluster_runs import SECTIONS, ClusterRun
+from results_db.model.errors import FindingError, UserError
+from results_db.model.names import format_pairs
+from results_db.model.records import Machine, new_run_id, now
 
 # Enough work to outlast a time slice, while the vectors of `dot` stay small beside the memory.
 _USUAL_FLOPS = {"cpu": 10**7, "cuda": 10**9}
@@ -35,8 +35,8 @@ class Plan(NamedTuple):
 def run_on_cluster(world: World, store: Path | None, plan: Plan, observer: Observer) -> ClusterRun:
     """Only rank 0 has a store, so no other rank loads DuckDB or pandas."""
     if store:
-        from results_db.cluster.storage import add_cluster_results
-        from results_db.store import prepare
+        from results_db.store.cluster_runs import add_cluster_results
+        from results_db.store.writing import prepare
 
         prepare(store)
     device = 0 if plan.backend == "cpu" else gpu_for(world.local_rank, plan.backend)

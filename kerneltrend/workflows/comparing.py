@@ -2,10 +2,10 @@
 
 from kerneltrend.project import Project
 from kerneltrend.workflows.git_history import record_history
-from results_db.comparison import Comparison, Side
-from results_db.errors import UnavailableError, UserError
-from results_db.queries import machine_names, stored_history
-from results_db.stored_comparison import compare_commits, compare_machines
+from results_db.model.errors import UnavailableError, UserError
+from results_db.store.queries import machine_names, stored_history
+from results_db.verdicts.comparison import Comparison, Side
+from results_db.verdicts.stored_comparison import compare_commits, compare_machines
 
 WORK_TREE = "."
 

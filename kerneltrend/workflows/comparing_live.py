@@ -17,13 +17,13 @@ from kerneltrend.workflows.git_history import record_history
 from kerneltrend.workflows.listing import reject_empty
 from kerneltrend.workflows.measuring import report_share
 from kerneltrend.workflows.recording import machine_of
-from results_db.analysis.differences import FEWEST_TO_BLAME, SMALLEST, from_pairs, is_settled
-from results_db.comparison import Comparison, Row, Verdict, judged, row_without_figures
-from results_db.decisions import Decisions
-from results_db.errors import UserError
-from results_db.records import Case, Purpose, Quantity
-from results_db.store import prepare
-from results_db.units import is_rate
+from results_db.model.decisions import Decisions
+from results_db.model.errors import UserError
+from results_db.model.records import Case, Purpose, Quantity
+from results_db.model.units import is_rate
+from results_db.stats.differences import FEWEST_TO_BLAME, SMALLEST, from_pairs, is_settled
+from results_db.store.writing import prepare
+from results_db.verdicts.comparison import Comparison, Row, Verdict, judged, row_without_figures
 
 
 def compare_live(arenas: Sequence[Arena], comparison: Comparison, time_limit_s: float) -> None:

@@ -10,8 +10,8 @@ from kerneltrend.workflows.backfill import Range, backfill
 from kerneltrend.workflows.demo_project import FILES, STEPS, Step
 from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.publishing import current_trends, publish
-from results_db.errors import UserError
-from results_db.trends import Trends
+from results_db.model.errors import UserError
+from results_db.store.trends import Trends
 
 # The user's own git settings must neither stop the commits nor sign them.
 _SETTINGS = {

@@ -17,8 +17,8 @@ from kerneltrend.project import Project
 from kerneltrend.workflows.listing import build, build_in_place
 from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.recording import new_run, uninterrupted, with_suite_file
-from results_db.records import Purpose, Result, Run
-from results_db.store import save_progress
+from results_db.model.records import Purpose, Result, Run
+from results_db.store.writing import save_progress
 
 _MOST_ROUNDS = 40
 

@@ -4,9 +4,9 @@ import shutil
 import sys
 from pathlib import Path
 
-from results_db.errors import UserError
-from results_db.export import export
-from results_db.scratch import scratch_folder
+from results_db.folders.scratch import scratch_folder
+from results_db.model.errors import UserError
+from results_db.store.export import export
 
 
 def export_results(store: Path, file_format: str, target: Path | None) -> None:

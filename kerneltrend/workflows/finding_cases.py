@@ -9,12 +9,12 @@ from collector.suites import built_in_suites
 from kerneltrend.project import Project
 from kerneltrend.workflows.listing import list_cases
 from kerneltrend.workflows.observer import Observer
-from results_db.changes import Change, find_changes
-from results_db.decisions import case_matches
-from results_db.errors import UserError, unknown_name
-from results_db.queries import measured_cases
-from results_db.records import Case
-from results_db.trends import Trends
+from results_db.model.decisions import case_matches
+from results_db.model.errors import UserError, unknown_name
+from results_db.model.records import Case
+from results_db.store.queries import measured_cases
+from results_db.store.trends import Trends
+from results_db.verdicts.changes import Change, find_changes
 
 
 def locate(

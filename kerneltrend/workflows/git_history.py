@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection
 
 from kerneltrend.project import Project
-from results_db.errors import UnavailableError
-from results_db.forge import web_address
-from results_db.queries import stored_history
-from results_db.store import save_history
+from results_db.model.errors import UnavailableError
+from results_db.model.forge import web_address
+from results_db.store.queries import stored_history
+from results_db.store.writing import save_history
 
 _BRIEF_WAIT_S = 4.0
 

@@ -11,12 +11,12 @@ from collector.importers import UnknownFormat, read_source
 from collector.importers.walking import sources
 from kerneltrend.project import Project
 from kerneltrend.workflows.git_history import record_history
-from results_db.batch import Batch
-from results_db.errors import UserError
-from results_db.records import Machine, Run
-from results_db.scratch import scratch_folder
-from results_db.store import Added, add_batches
-from results_db.units import SECONDS, counted, is_rate
+from results_db.folders.scratch import scratch_folder
+from results_db.model.batch import Batch
+from results_db.model.errors import UserError
+from results_db.model.records import Machine, Run
+from results_db.model.units import SECONDS, counted, is_rate
+from results_db.store.writing import Added, add_batches
 
 _UNNAMED_MACHINE = "unnamed"
 

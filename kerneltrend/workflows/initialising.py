@@ -16,8 +16,8 @@ from collector.extras import for_pip, installed_from
 from collector.git import Repository
 from kerneltrend.config import FILE_NAME
 from kerneltrend.project import Project
-from results_db.errors import UserError
-from results_db.forge import web_address, without_credentials
+from results_db.model.errors import UserError
+from results_db.model.forge import web_address, without_credentials
 from site_builder.template_files import TEMPLATES
 
 _EXAMPLE = "benchmarks/kernels.py"

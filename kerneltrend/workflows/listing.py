@@ -9,8 +9,8 @@ from collector.suite import PythonSuite, Suite
 from collector.worker.messages import Listing
 from kerneltrend.project import Project
 from kerneltrend.workflows.observer import Observer
-from results_db.errors import UnavailableError, UserError, unknown_name
-from results_db.records import Case
+from results_db.model.errors import UnavailableError, UserError, unknown_name
+from results_db.model.records import Case
 
 
 def list_cases(

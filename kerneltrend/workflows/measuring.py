@@ -20,9 +20,9 @@ from kerneltrend.workflows.git_history import record_history
 from kerneltrend.workflows.listing import build_in_place, reject_empty
 from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.recording import Recording, new_run
-from results_db.errors import UserError
-from results_db.records import Result, now
-from results_db.store import prepare
+from results_db.model.errors import UserError
+from results_db.model.records import Result, now
+from results_db.store.writing import prepare
 
 
 def measure_here(

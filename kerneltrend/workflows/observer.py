@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from results_db.records import Result, Run
+from results_db.model.records import Result, Run
 
 
 class Observer:

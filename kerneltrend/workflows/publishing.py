@@ -8,11 +8,11 @@ from pathlib import Path
 
 from kerneltrend.project import Project
 from kerneltrend.workflows.git_history import record_history
-from results_db.cluster.storage import every_cluster_run
-from results_db.errors import UnavailableError, UserError
-from results_db.folders import is_site
-from results_db.scratch import scratch_folder
-from results_db.trends import Trends, load_trends
+from results_db.folders.own import is_site
+from results_db.folders.scratch import scratch_folder
+from results_db.model.errors import UnavailableError, UserError
+from results_db.store.cluster_runs import every_cluster_run
+from results_db.store.trends import Trends, load_trends
 from site_builder.site import Built, build_site
 
 

@@ -17,10 +17,10 @@ from collector.tally import Tally
 from collector.worker.messages import Listing
 from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.setting_aside import set_aside
-from results_db.errors import UnavailableError
-from results_db.names import format_pairs
-from results_db.records import Case, Machine, Run, new_run_id, now
-from results_db.store import save_progress
+from results_db.model.errors import UnavailableError
+from results_db.model.names import format_pairs
+from results_db.model.records import Case, Machine, Run, new_run_id, now
+from results_db.store.writing import save_progress
 
 # A write takes about a tenth of a second, so it waits until it has something worth that.
 _SAVE_EVERY_S = 2.0

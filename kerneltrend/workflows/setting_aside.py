@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kerneltrend.workflows.sync.folder import Folder
-from results_db.errors import UnavailableError
-from results_db.records import Result, Run
+from results_db.folders.scratch import scratch_folder
+from results_db.model.errors import UnavailableError
+from results_db.model.records import Result, Run
 from results_db.run_files.transfer import stored_runs, write_files
-from results_db.scratch import scratch_folder
-from results_db.store import save_progress
+from results_db.store.writing import save_progress
 
 
 def set_aside(

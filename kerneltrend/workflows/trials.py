@@ -11,12 +11,12 @@ from collector.pairing import Pairing
 from collector.runner import SuiteNotLoaded
 from kerneltrend.workflows.duel import Arena, Contender, results_of
 from kerneltrend.workflows.recording import machine_of
-from results_db.analysis.differences import from_pairs
-from results_db.errors import UserError
-from results_db.names import format_pairs, parse_pairs
-from results_db.queries import stored_trial
-from results_db.records import Case, Purpose, Result, Status
-from results_db.units import SECONDS
+from results_db.model.errors import UserError
+from results_db.model.names import format_pairs, parse_pairs
+from results_db.model.records import Case, Purpose, Result, Status
+from results_db.model.units import SECONDS
+from results_db.stats.differences import from_pairs
+from results_db.store.queries import stored_trial
 
 _TRIAL_LIMIT_S = 1800.0
 

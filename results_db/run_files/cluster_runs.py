@@ -2,9 +2,9 @@
 
 from duckdb import DuckDBPyConnection
 
-from results_db.cluster.records import BENCHMARKS, DATATYPES, NODE_NAME
-from results_db.cluster.storage import RANK_COLUMNS, RUN_COLUMNS
+from results_db.model.cluster_runs import BENCHMARKS, DATATYPES, NODE_NAME
 from results_db.run_files.kind import Kind
+from results_db.store.cluster_runs import RANK_COLUMNS, RUN_COLUMNS
 
 
 class ClusterRuns(Kind):

@@ -6,13 +6,19 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from results_db.appending import RUN_COLUMNS, add_commits, append_staged, stage, stage_quantities
-from results_db.batch import RESULT_COLUMNS
-from results_db.names import parse_pairs
-from results_db.queries import stored_commits
-from results_db.records import Case, Commit, Purpose, Quantity, Status
+from results_db.model.batch import RESULT_COLUMNS
+from results_db.model.names import parse_pairs
+from results_db.model.records import Case, Commit, Purpose, Quantity, Status
+from results_db.model.units import is_rate
 from results_db.run_files.kind import Kind
-from results_db.units import is_rate
+from results_db.store.appending import (
+    RUN_COLUMNS,
+    add_commits,
+    append_staged,
+    stage,
+    stage_quantities,
+)
+from results_db.store.queries import stored_commits
 
 _SERIES = "suite, kernel, params, metric, unit"
 _MOST_ANCESTORS = 10_000

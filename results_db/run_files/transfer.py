@@ -7,13 +7,13 @@ from typing import NamedTuple
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from results_db.appending import stage
-from results_db.connection import reading, writing
+from results_db.folders.scratch import scratch_folder
 from results_db.run_files.cluster_runs import ClusterRuns
 from results_db.run_files.kernel_runs import KernelRuns
 from results_db.run_files.kind import Kind
 from results_db.run_files.naming import FORMAT, Edition, RunFile, RunKey, checksum, path_for
-from results_db.scratch import scratch_folder
+from results_db.store.appending import stage
+from results_db.store.connection import reading, writing
 
 KINDS: dict[str, Kind] = {kind.name: kind for kind in (KernelRuns(), ClusterRuns())}
 PART_BYTES = 32_000_000  # GitHub warns of files over 50 MiB, and refuses those over 100

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import kerneltrend as kt
 from collector.suites.blas import suite
 from collector.suites.blas.dimensions import SIZINGS, dimensions_for, flops_of
-from results_db.names import parse_pairs
+from results_db.model.names import parse_pairs
 from support import QUICK, context, passes
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from collector.commands.numbers import find_numbers
 from kerneltrend.config import read_config
-from results_db.errors import UserError
-from results_db.names import parse_pairs
+from results_db.model.errors import UserError
+from results_db.model.names import parse_pairs
 from support import QUICK, by_kernel, has_ended, needs
 
 GOOGLE_PROGRAM = """

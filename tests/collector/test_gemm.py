@@ -6,7 +6,7 @@ import pytest
 from collector.suites.gemm import on_cpu
 from collector.suites.gemm.problem import Problem
 from collector.suites.gemm.shapes import read_parameter_file
-from results_db.names import parse_pairs
+from results_db.model.names import parse_pairs
 from support import QUICK, measure_built_in, sample
 
 ODD_SHAPES = """\

@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from results_db.names import parse_pairs
+from results_db.model.names import parse_pairs
 from support import Sandbox, by_kernel
 
 pytestmark = pytest.mark.gpu

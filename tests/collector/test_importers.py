@@ -9,8 +9,8 @@ import tarfile
 import pytest
 
 from collector.importers import source
-from results_db.errors import UserError
-from results_db.trends import load_trends
+from results_db.model.errors import UserError
+from results_db.store.trends import load_trends
 from support import imported
 
 HASH = "0123456789abcdef0123456789abcdef01234567"

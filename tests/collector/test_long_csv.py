@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 import kerneltrend as kt
 from collector.importers import read_source
 from collector.importers.source import Source
-from results_db.batch import Batch
-from results_db.errors import UserError
-from results_db.export import export
-from results_db.names import format_params
-from results_db.records import Case, Machine, Quantity, Result, Run
-from results_db.store import add_batches
+from results_db.model.batch import Batch
+from results_db.model.errors import UserError
+from results_db.model.names import format_params
+from results_db.model.records import Case, Machine, Quantity, Result, Run
+from results_db.store.export import export
+from results_db.store.writing import add_batches
 from support import HEADER, QUICK, imported
 
 CLEAN = f"""\

@@ -8,8 +8,8 @@ import pytest
 
 from collector.importers import read_source
 from collector.importers.walking import sources
-from results_db.errors import UserError
-from results_db.names import parse_pairs, value_text
+from results_db.model.errors import UserError
+from results_db.model.names import parse_pairs, value_text
 from support import sample
 
 FOLDERS = [

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from kerneltrend.config import read_config
-from results_db.changes import find_changes
-from results_db.errors import UserError
-from results_db.trends import load_trends
+from results_db.model.errors import UserError
+from results_db.store.trends import load_trends
+from results_db.verdicts.changes import find_changes
 from support import HEADER
 
 

@@ -10,10 +10,10 @@ from markdown_it import MarkdownIt
 from kerneltrend.workflows.comment.github import GitHub
 from kerneltrend.workflows.comment.posting import MARKER, comment_text, keep_current
 from kerneltrend.workflows.comment.pull_request import PullRequest
-from results_db.comparison import Comparison, Row, Side, Verdict
-from results_db.errors import UnavailableError
-from results_db.names import format_params
-from results_db.records import Case, Quantity
+from results_db.model.errors import UnavailableError
+from results_db.model.names import format_params
+from results_db.model.records import Case, Quantity
+from results_db.verdicts.comparison import Comparison, Row, Side, Verdict
 from stand_ins.github_api import BOT, JOB_TOKEN, PERSONAL_TOKEN, READ_ONLY_TOKEN, REPOSITORY
 
 STRANGER = {"login": "stranger", "type": "User"}

@@ -6,8 +6,8 @@ import pytest
 from collector.backends import TimerPlan
 from collector.pairing import Pairing
 from collector.tally import Round
-from results_db.analysis.differences import SMALLEST, from_pairs, is_settled
-from results_db.records import Case, Quantity, Result
+from results_db.model.records import Case, Quantity, Result
+from results_db.stats.differences import SMALLEST, from_pairs, is_settled
 from support import HEADER, Sandbox
 
 ROUNDS = HEADER + ",rounds"

@@ -1,7 +1,7 @@
 import pytest
 
 from kerneltrend.config import read_config
-from results_db.errors import UserError
+from results_db.model.errors import UserError
 
 CONFIG = """\
 title = "Größe"

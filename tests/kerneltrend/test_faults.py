@@ -9,9 +9,9 @@ import sys
 import duckdb
 import pytest
 
-from results_db.errors import UserError
-from results_db.scratch import scratch_folder
-from results_db.trends import load_trends
+from results_db.folders.scratch import scratch_folder
+from results_db.model.errors import UserError
+from results_db.store.trends import load_trends
 from support import COMMAND, QUICK, files_in, wait_until
 
 SUITE = """
@@ -43,7 +43,7 @@ def confined(project, namespaces, script):
 
 
 def test_only_abandoned_scratch_folders_are_cleared(tmp_path):
-    hold = "import os, pathlib, results_db.scratch as s\nwith s.scratch_folder(pathlib.Path('x')): os._exit(0)"
+    hold = "import os, pathlib, results_db.folders.scratch as s\nwith s.scratch_folder(pathlib.Path('x')): os._exit(0)"
     with scratch_folder(beside=tmp_path / "x") as alive:
         subprocess.run([sys.executable, "-c", hold], cwd=tmp_path, check=True)
         assert len(list(tmp_path.iterdir())) == 2
@@ -123,7 +123,7 @@ def test_two_runs_and_two_builds_at_once(measured):
 
 def test_a_notebook_that_holds_the_store_stops_no_build_and_costs_no_run(measured):
     measured.write(
-        "impatient/sitecustomize.py", "import results_db.connection as c; c.BUSY_WAIT_S = 1"
+        "impatient/sitecustomize.py", "import results_db.store.connection as c; c.BUSY_WAIT_S = 1"
     )
     measured.suite("""
         @kt.kernel

@@ -5,7 +5,7 @@ import pty
 import socket
 import subprocess
 
-from results_db.trends import load_trends
+from results_db.store.trends import load_trends
 from support import COMMAND, QUICK, Sandbox
 
 SUITE = """

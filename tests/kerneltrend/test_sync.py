@@ -13,11 +13,11 @@ import pytest
 from kerneltrend.project import Project
 from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.sync.job import sync
-from results_db.records import Case, Machine, Quantity, Result, Run
+from results_db.model.records import Case, Machine, Quantity, Result, Run
 from results_db.run_files import transfer
 from results_db.run_files.naming import checksum
-from results_db.store import save_progress
-from results_db.trends import load_trends
+from results_db.store.trends import load_trends
+from results_db.store.writing import save_progress
 from support import HEADER, Sandbox, files_in, wait_until
 
 BRANCH = "kerneltrend-data"
@@ -26,8 +26,8 @@ WRITER = """
 import sys
 from pathlib import Path
 from kerneltrend.cli.main import app
-from results_db.records import *
-from results_db.store import save_progress
+from results_db.model.records import *
+from results_db.store.writing import save_progress
 name, runs, commit, *options = sys.argv[1:]
 for number in range(int(runs)):
     done = Path(f"done-{number}")

@@ -1,6 +1,6 @@
 import pytest
 
-from results_db.forge import web_address
+from results_db.model.forge import web_address
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from results_db.names import case_name, format_pairs, format_params, parse_pairs, value_text
-from results_db.units import format_value, is_rate, to_stored
+from results_db.model.names import case_name, format_pairs, format_params, parse_pairs, value_text
+from results_db.model.units import format_value, is_rate, to_stored
 
 words = st.text(alphabet="ab1 \\;=,[]/\n'", min_size=1, max_size=6).map(str.strip).filter(bool)
 pairs = st.dictionaries(words, words, max_size=3)

@@ -6,11 +6,11 @@ import duckdb
 import pytest
 
 import kerneltrend as kt
-from results_db import connection, schema
-from results_db.batch import Batch
-from results_db.errors import UnavailableError, UserError
-from results_db.records import Case, Machine, Quantity, Result, Run
-from results_db.store import add_batches
+from results_db.model.batch import Batch
+from results_db.model.errors import UnavailableError, UserError
+from results_db.model.records import Case, Machine, Quantity, Result, Run
+from results_db.store import connection, schema
+from results_db.store.writing import add_batches
 
 
 def add(store, commit="c0ffee1", value=1.0):

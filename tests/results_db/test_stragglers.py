@@ -3,8 +3,8 @@ import pytest
 from sklearn.cluster import MeanShift
 from synthetic_cluster import as_timings, iteration_times
 
-from results_db.analysis.mean_shift import mean_shift
-from results_db.cluster.diagnosis import Rules, diagnose
+from results_db.stats.mean_shift import mean_shift
+from results_db.verdicts.slow_nodes import Rules, diagnose
 
 
 def diagnosed(seed, method="robust", **recipe):

@@ -1,6 +1,6 @@
 """How results become ordered points."""
 
-from results_db.trends import load_trends
+from results_db.store.trends import load_trends
 from support import HEADER, Sandbox
 
 DATED = HEADER + ",date,environment"

@@ -3,7 +3,7 @@ import urllib.request
 
 import pytest
 
-from results_db.trends import load_trends
+from results_db.store.trends import load_trends
 from site_builder import site
 from support import HEADER
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
-from results_db.names import format_params
+from results_db.model.names import format_params
 from support import HEADER, Sandbox, serious_faults
 
 MARKUP = '<img src=x onerror=alert(1)><b>&amp;"x"</b></script>'

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import requests
 
-from results_db.errors import UnavailableError, UserError
+from results_db.model.errors import UnavailableError, UserError
 
 _MOST_TRIES = 5
 _LONGEST_WAIT_S = 900

@@ -6,8 +6,8 @@ from typing import Any
 
 from kerneltrend.workflows.comment.github import GitHub, Refused, Unanswered
 from kerneltrend.workflows.comment.pull_request import PullRequest
-from results_db.comparison import Comparison
-from results_db.errors import UnavailableError, UserError
+from results_db.model.errors import UnavailableError, UserError
+from results_db.verdicts.comparison import Comparison
 from site_builder.markdown import markdown
 
 MARKER = "<!-- kerneltrend -->\n"

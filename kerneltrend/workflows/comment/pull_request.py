@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kerneltrend.project import Project
-from results_db.errors import UserError
-from results_db.forge import web_address
+from results_db.model.errors import UserError
+from results_db.model.forge import web_address
 
 _GITHUB = "https://github.com"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from collector.text_files import decode
-from results_db.comparison import Comparison, Row, Side, Verdict
-from results_db.errors import UserError
-from results_db.names import format_params
-from results_db.records import Case, Quantity
+from results_db.model.errors import UserError
+from results_db.model.names import format_params
+from results_db.model.records import Case, Quantity
+from results_db.verdicts.comparison import Comparison, Row, Side, Verdict
 
 _MOST_BYTES = 50_000_000
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from collector.git import GitError, Repository, git, git_bytes
 from kerneltrend.workflows.sync.remote import LostRace
-from results_db.errors import UnavailableError
-from results_db.forge import without_credentials
-from results_db.units import counted
+from results_db.model.errors import UnavailableError
+from results_db.model.forge import without_credentials
+from results_db.model.units import counted
 
 _QUIET_FETCH = (
     "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.sync.remote import LostRace, Remote
-from results_db.errors import UnavailableError
+from results_db.model.errors import UnavailableError
 from results_db.run_files.naming import Edition, RunFile, RunKey
 from results_db.run_files.transfer import StoredRun, read_files, stored_runs, write_files
 

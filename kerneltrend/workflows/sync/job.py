@@ -13,8 +13,8 @@ from kerneltrend.workflows.sync.branch import Branch, is_repository
 from kerneltrend.workflows.sync.exchange import Exchange
 from kerneltrend.workflows.sync.folder import Folder
 from kerneltrend.workflows.sync.remote import Remote
-from results_db.errors import UserError
-from results_db.scratch import scratch_folder
+from results_db.folders.scratch import scratch_folder
+from results_db.model.errors import UserError
 
 DATA_BRANCH = "kerneltrend-data"
 

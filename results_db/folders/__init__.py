@@ -1,0 +1,1 @@
+"""kerneltrend's own folders on disk, lasting and temporary."""

@@ -1,0 +1,1 @@
+"""Records, names, metrics, units and errors. No I/O."""

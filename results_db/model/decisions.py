@@ -1,0 +1,110 @@
+"""What people have decided about the results: renames, thresholds, accepted changes, bad runs."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from results_db.model.names import format_params, parse_pairs, value_text
+from results_db.model.records import Case, Machine
+
+
+def case_matches(pattern: str, case: Case) -> bool:
+    """Whether a case's name has every word of a pattern. `*` stands for any text."""
+    name = case.name
+
+    def has(word: str) -> bool:
+        # n=64 means that value: not n=640, and not batch_n=64.
+        if pair := re.fullmatch(r"(\w+)=([^,\]*]+)", word):
+            return parse_pairs(case.params).get(pair[1]) == value_text(pair[2])
+        return re.search(".*".join(map(re.escape, word.split("*"))), name, re.DOTALL) is not None
+
+    return all(map(has, pattern.split()))
+
+
+class Accepted(NamedTuple):
+    commit: str
+    reason: str
+    cases: str = ""
+
+
+class Excluded(NamedTuple):
+    reason: str
+    run: str = ""
+    commit: str = ""
+    machine: str = ""
+
+
+class Rule(NamedTuple):
+    cases: str = ""
+    metric: str = ""
+    threshold: float | None = None  # percent
+    better: str | None = None
+    defaults: Mapping[str, object] = {}
+
+
+@dataclass(frozen=True)
+class Decisions:
+    kernels: Mapping[str, str] = field(default_factory=dict)  # old suite/kernel, or suite: new
+    machines: Mapping[str, str] = field(default_factory=dict)
+    rules: tuple[Rule, ...] = ()
+    accepted: tuple[Accepted, ...] = ()
+    excluded: tuple[Excluded, ...] = ()
+
+    def case(self, stored: Case) -> Case:
+        """The name under which a stored case carries on."""
+        if not (self.kernels or self.rules):
+            return stored
+        name = _followed(f"{stored.suite}/{stored.kernel}", self.kernels)
+        suite, _, kernel = name.partition("/")
+        renamed = name != f"{stored.suite}/{stored.kernel}"
+        case = stored._replace(suite=suite, kernel=kernel) if renamed else stored
+        case = case._replace(suite=_followed(case.suite, self.kernels))
+        for rule in self.rules:
+            if rule.defaults and case_matches(rule.cases, case):
+                case = case._replace(
+                    params=format_params({**rule.defaults, **parse_pairs(case.params)})
+                )
+        return case
+
+    def machine(self, stored: Machine) -> Machine:
+        """Machines are merged by name; a processor's model is renamed in the same way."""
+        return Machine(*(_followed(each, self.machines) for each in stored))
+
+    def smallest(self, case: Case, metric: str) -> float | None:
+        """The least change that counts, as a log, if a rule sets one. The last rule wins."""
+        percents = [
+            rule.threshold for rule in self._rules(case, metric) if rule.threshold is not None
+        ]
+        return math.log1p(percents[-1] / 100) if percents else None
+
+    def higher_is_better(self, case: Case, metric: str, stored: bool) -> bool:
+        stated = [rule.better for rule in self._rules(case, metric) if rule.better]
+        return stated[-1] == "higher" if stated else stored
+
+    def acceptance(self, case: Case, commits: list[str]) -> str | None:
+        """The reason given for a change at any of these commits."""
+        for each in self.accepted:
+            if any(c.startswith(each.commit) for c in commits) and case_matches(each.cases, case):
+                return each.reason
+        return None
+
+    def exclusion(self, uid: str, commit: str, machine: Machine) -> str | None:
+        for each in self.excluded:
+            if (
+                uid.startswith(each.run)
+                and commit.startswith(each.commit)
+                and each.machine in ("", machine.name)
+            ):
+                return each.reason
+        return None
+
+    def _rules(self, case: Case, metric: str) -> list[Rule]:
+        return [r for r in self.rules if r.metric in ("", metric) and case_matches(r.cases, case)]
+
+
+def _followed(name: str, renames: Mapping[str, str]) -> str:
+    for _ in renames:  # no more steps than there are renames, even round a circle
+        name = renames.get(name, name)
+    return name

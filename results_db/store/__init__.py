@@ -1,0 +1,1 @@
+"""The DuckDB file: its schema, migrations, writing, queries and export."""

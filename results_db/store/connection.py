@@ -1,0 +1,138 @@
+"""Opening the store: briefly, with retries, and never damaging a file we cannot use."""
+
+import logging
+import os
+import random
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from results_db.folders.own import make_folder
+from results_db.folders.scratch import scratch_folder
+from results_db.model.errors import UnavailableError, UserError
+from results_db.store import schema
+
+BUSY_WAIT_S = 60.0
+_SILENT_WAIT_S = 5.0
+_DAMAGE = re.compile(
+    "corrupt|checksum|not a valid DuckDB|could not read (all|enough)|serializ|replaying", re.I
+)
+_DAMAGE = re.compile(
+    "corrupt|checksum|not a valid DuckDB|could not read (all|enough)|serializ|replaying", re.I
+)
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "storage_compatibility_version": "v1.0.0",  # so that DuckDB 1.x can read the file
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[DuckDBPyConnection]:
+    """A read-only connection. It keeps writers out, so leave it soon."""
+    if not path.exists():
+        raise UserError(
+            f"there is no store at {path}: `kerneltrend run` or `kerneltrend import` makes one, "
+            "and --db names another"
+        )
+    with _explained(path):
+        with _connect(path, read_only=True) as db:
+            if _usable_version(db, path) == len(schema.MIGRATIONS):
+                yield db
+                return
+        with writing(path) as db:
+            yield db
+
+
+@contextmanager
+def writing(path: Path, wait_s: float | None = None) -> Iterator[DuckDBPyConnection]:
+    """One transaction on the store, which is created or migrated first if need be."""
+    with _explained(path):
+        if not path.exists():
+            _create(path)
+        with _connect(path, read_only=False, wait_s=wait_s) as db:
+            version = _usable_version(db, path)
+            if version < len(schema.MIGRATIONS):
+                schema.migrate(db, version)
+            db.begin()
+            yield db
+            db.commit()
+
+
+def _create(path: Path) -> None:
+    """Build the file aside, so that neither a kill nor a rival leaves half a store."""
+    make_folder(path.parent)
+    with scratch_folder(beside=path) as folder:
+        draft = folder / "store.duckdb"
+        with _connect(draft, read_only=False) as db:
+            schema.migrate(db, 0)
+        try:
+            with suppress(FileExistsError):
+                os.link(draft, path)
+        except OSError:  # a file system without hard links
+            if not path.exists():
+                draft.rename(path)
+
+
+def _connect(path: Path, read_only: bool, wait_s: float | None = None) -> DuckDBPyConnection:
+    if path.exists():
+        with path.open("rb" if read_only else "r+b") as file:
+            # DuckDB itself would open a CSV or Parquet file as a view in memory.
+            if file.read(12)[8:] != b"DUCK":
+                raise UserError(f"{path} is not a DuckDB file; name the store with --db")
+    started, announced = time.monotonic(), False
+    while True:
+        try:
+            db = duckdb.connect(str(path.absolute()), read_only=read_only, config=_SETTINGS)
+        except duckdb.IOException as error:
+            if "Could not set lock" not in str(error):
+                raise
+            found = re.search(r"held in (.+? \(PID \d+\))", str(error))
+            holder, waited_s = found[1] if found else "another process", time.monotonic() - started
+            if waited_s >= (BUSY_WAIT_S if wait_s is None else wait_s):
+                raise UnavailableError(
+                    f"{path} is busy: {holder} has held it for {waited_s:.0f} s. Close it there "
+                    "and try again; in a notebook, kerneltrend.load() leaves it free"
+                ) from error
+            if waited_s > _SILENT_WAIT_S and not announced:
+                logging.getLogger(__name__).warning("waiting for %s to close %s", holder, path)
+                announced = True
+            time.sleep(random.uniform(0.02, 0.15))
+        else:
+            db.execute("SET enable_progress_bar = false")  # it would print into exported data
+            return db
+
+
+def _usable_version(db: DuckDBPyConnection, path: Path) -> int:
+    version = schema.stored_version(db)
+    if version is None:
+        raise UserError(f"{path} is a database, but not kerneltrend's; name the store with --db")
+    if version > len(schema.MIGRATIONS):
+        raise UserError(
+            f"{path} was written by a newer kerneltrend (store version {version}, this one reads "
+            f"up to {len(schema.MIGRATIONS)}); upgrade kerneltrend. The file is unchanged"
+        )
+    return version
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnavailableError(f"cannot use {error.filename or path}: {error.strerror}") from error
+    except duckdb.Error as error:
+        cause = str(error).splitlines()[0]
+        if _DAMAGE.search(cause):
+            raise UserError(
+                f"{path} is damaged ({cause}). Move it aside; `kerneltrend sync` or an import of "
+                "an export then makes a new one"
+            ) from error
+        if isinstance(error, duckdb.OperationalError | duckdb.FatalException):
+            raise UnavailableError(f"cannot use {path}: {cause}") from error
+        raise

@@ -1,0 +1,146 @@
+"""Small look-ups in the store."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+from duckdb import DuckDBPyConnection
+
+from results_db.model.records import Case, Commit, Machine, Quantity, Ref, Result, Run, Status
+from results_db.store.connection import reading
+
+_CLEAN_RUNS = """
+    SELECT runs.* FROM runs JOIN machines ON machines.id = machine_id
+    WHERE name = $1 AND processor = $2 AND NOT dirty AND purpose <> 'comparison'"""
+
+
+class StoredHistory(NamedTuple):
+    in_git: set[str]
+    measured: set[str]
+    refs: set[Ref]
+    forge: str | None = None
+
+
+class StoredAtCommit(NamedTuple):
+    selections: set[str]  # those that a run carried out to the end
+    failures: set[str]
+
+
+def load_measurements(path: Path) -> pd.DataFrame:
+    with reading(path) as db:
+        return db.execute("FROM measurements").df()
+
+
+def stored_commits(db: DuckDBPyConnection) -> list[Commit]:
+    """In the order in which the store learnt of them."""
+    rows = db.execute("FROM commits ORDER BY rowid").fetchall()
+    return [Commit(name, tuple(parents), *rest) for name, parents, *rest in rows]
+
+
+def stored_history(path: Path) -> StoredHistory:
+    if not path.exists():
+        return StoredHistory(set(), set(), set())
+    with reading(path) as db:
+        return StoredHistory(
+            {name for (name,) in db.execute("SELECT hash FROM commits WHERE in_git").fetchall()},
+            {name for (name,) in db.execute("SELECT DISTINCT commit_hash FROM runs").fetchall()},
+            {Ref(*row) for row in db.execute("FROM refs").fetchall()},
+            db.execute("SELECT forge FROM kerneltrend").fetchall()[0][0],
+        )
+
+
+def machine_names(path: Path) -> list[Machine]:
+    if not path.exists():
+        return []
+    with reading(path) as db:
+        return [
+            Machine(*row) for row in db.execute("SELECT name, processor FROM machines").fetchall()
+        ]
+
+
+def measured_cases(path: Path) -> dict[Case, tuple[str, str | None]]:
+    """The cases that we measured ourselves, each with its newest run's selection and suite file."""
+    if not path.exists():
+        return {}
+    with reading(path) as db:
+        rows = db.execute("""
+            SELECT series.suite, kernel, params,
+                   arg_max(selection, started), arg_max(suite_file, started)
+            FROM results JOIN series ON series.id = series_id JOIN runs ON runs.id = run_id
+            WHERE selection IS NOT NULL GROUP BY ALL""").fetchall()
+    return {Case(*row[:3]): row[3:] for row in rows}
+
+
+def results_at(path: Path, commits: Collection[str]) -> list[tuple[Run, Result]]:
+    """The results of these commits, oldest run first, without samples or other people's edits."""
+    with reading(path) as db:
+        rows = db.execute(
+            """SELECT "commit", machine, processor, environment, run, dirty, suite, kernel, params,
+                      metric, unit, better, status, value, reason, timer, version, rounds, date
+               FROM measurements
+               WHERE list_contains(?::VARCHAR[], "commit") AND purpose <> 'comparison'
+                 AND run NOT IN (SELECT uid FROM runs WHERE dirty AND pulled)
+               ORDER BY date NULLS FIRST, run, suite, kernel, params, metric, unit""",
+            [list(commits)],
+        ).fetchall()
+    return [
+        (
+            Run(row[0], Machine(*row[1:3]), row[3], row[18], row[4], dirty=row[5]),
+            Result(
+                Quantity(Case(*row[6:9]), *row[9:12]), Status(row[12]), row[13], row[14],
+                timer=row[15], version=row[16], rounds=tuple(row[17] or ()),
+            ),
+        )
+        for row in rows
+    ]  # fmt: skip
+
+
+def stored_trial(
+    path: Path, commit: str, machine: Machine, environment: str, key: str
+) -> Result | None:
+    """The newest result that a bisection stored under that key, with its paired ratios."""
+    with reading(path) as db:
+        row = db.execute(
+            f"""SELECT series.suite, kernel, params, status, reason, telemetry FROM results
+                JOIN ({_CLEAN_RUNS}) AS runs ON runs.id = run_id
+                JOIN series ON series.id = series_id
+                JOIN environments ON environments.id = environment_id
+                WHERE commit_hash = $3 AND versions = $4 AND selection = $5
+                  AND contains(telemetry, 'log_ratios=')
+                ORDER BY started DESC""",
+            [*machine, commit, environment, key],
+        ).fetchone()
+    if row is None:
+        return None
+    return Result(Quantity(Case(*row[:3])), Status(row[3]), reason=row[4], telemetry=row[5])
+
+
+def stored_at_commits(path: Path, machine: Machine, suite: str) -> dict[str, StoredAtCommit]:
+    """How far the clean runs of a suite got, by commit."""
+    stored: dict[str, StoredAtCommit] = defaultdict(lambda: StoredAtCommit(set(), set()))
+    with reading(path) as db:
+        for commit, selection, failure in db.execute(
+            f"SELECT commit_hash, selection, failure FROM ({_CLEAN_RUNS}) "
+            "WHERE complete AND suite = $3",
+            [*machine, suite],
+        ).fetchall():
+            if failure is None:
+                stored[commit].selections.add(selection)
+            else:
+                stored[commit].failures.add(failure)
+    return stored
+
+
+def stored_cases(path: Path, machine: Machine, commit: str) -> set[Case]:
+    """The cases measured at a commit. A failed build measured none: it may work next time."""
+    with reading(path) as db:
+        rows = db.execute(
+            f"""SELECT DISTINCT suite, kernel, params FROM results
+                JOIN series ON series.id = series_id
+                WHERE run_id IN (
+                    SELECT id FROM ({_CLEAN_RUNS}) WHERE commit_hash = $3 AND failure IS NULL)""",
+            [*machine, commit],
+        ).fetchall()
+    return {Case(*row) for row in rows}

@@ -1,0 +1,252 @@
+"""Reading the store as series of points, in the order of the commit history."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from duckdb import DuckDBPyConnection
+from numpy.typing import NDArray
+
+from results_db.model.decisions import Decisions
+from results_db.model.history import History, arrange
+from results_db.model.names import natural_key, parse_pairs
+from results_db.model.records import Case, Machine, Ref, Status
+from results_db.stats.environments import in_sequence
+from results_db.store.connection import reading
+from results_db.store.points import point_columns
+from results_db.store.queries import stored_commits
+
+STATUSES = list(Status)
+_Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
+_IN_TRENDS = "NOT dirty AND purpose <> 'comparison'"
+
+
+class Setting(NamedTuple):
+    """How a point was measured. Points of different settings are never blended."""
+
+    environment: str
+    timer: str
+    version: str  # of the benchmark itself
+
+    def facts(self) -> dict[str, str]:
+        own = {"timer": self.timer, "benchmark version": self.version[:12]}
+        return parse_pairs(self.environment) | {key: text for key, text in own.items() if text}
+
+    def changes_since(self, before: "Setting") -> list[str]:
+        old, new = before.facts(), self.facts()
+        return [
+            f"{key} {old.get(key, 'none')} → {new.get(key, 'none')}"
+            for key in sorted(old | new)
+            if old.get(key) != new.get(key)
+        ]
+
+
+class RunSummary(NamedTuple):
+    commit: str
+    machine: Machine
+    environment: str
+    started: datetime | None
+    purpose: str
+    dirty: bool
+    complete: bool
+    suite: str | None
+    failure: str | None
+    results: int
+    throttled: int  # of those
+    uid: str
+    excluded: str | None = None  # the reason, if a decision leaves it out of the trends
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """One case, metric and machine. The arrays hold a point each, by commit, then run time."""
+
+    case: Case
+    metric: str
+    unit: str
+    higher_is_better: bool
+    machine: Machine
+    checked: bool | None  # at the newest run
+    position: NDArray[np.int32]  # in History.commits
+    value: NDArray[np.float64]  # NaN unless the status is ok
+    turn: NDArray[np.int32]  # of its newest run, among all runs
+    spread: NDArray[np.float32]  # NaN if unknown
+    status: NDArray[np.uint8]  # in STATUSES
+    setting: NDArray[np.int32]  # in Trends.settings
+    on_line: NDArray[np.bool_]  # False: excluded, or measured out of turn in another environment
+    excluded: NDArray[np.bool_]
+    flops: NDArray[np.float64]
+    bytes: NDArray[np.float64]
+    least: NDArray[np.float64]  # of the point's runs; NaN if it has only one
+    most: NDArray[np.float64]
+    reasons: dict[int, str]  # by index, for the points that are not ok
+
+    def line(self, trunk_length: int) -> NDArray[np.intp]:
+        """The indices of the values that make its trend."""
+        return np.flatnonzero(self.on_line & (self.status == 0) & (self.position < trunk_length))
+
+
+class PairedTrial(NamedTuple):
+    """A step of a bisection: the time at one position, measured in turn with that at another."""
+
+    at: int
+    against: int
+    log_ratios: list[float]
+
+
+@dataclass(frozen=True)
+class Trends:
+    history: History
+    series: list[Series]
+    settings: list[Setting]
+    runs: list[RunSummary]  # dirty ones too
+    decisions: Decisions
+    forge: str | None  # the repository's web address
+    trials: dict[tuple[Case, Machine], list[PairedTrial]]
+
+
+def load_trends(path: Path, decisions: Decisions | None = None) -> Trends:
+    decisions = decisions or Decisions()
+    with reading(path) as db:
+        runs = _runs(db, decisions)
+        commits = stored_commits(db)
+        refs = [Ref(*row) for row in db.execute("FROM refs").fetchall()]
+        forge = db.execute("SELECT forge FROM kerneltrend").fetchall()[0][0]
+        history = arrange(commits, refs, {run.commit for run in runs})
+        hashes = pd.Series([commit.hash for commit in history.commits], dtype=object)
+        db.register("positions", pd.DataFrame({"hash": hashes, "position": range(len(hashes))}))
+        excluded = pd.Series([run.uid for run in runs if run.excluded], dtype=object)
+        db.register("excluded", pd.DataFrame({"uid": excluded}))
+        identities = _identities(db, decisions)
+        settings, series = _series(db, history, identities)
+        trials = _trials(db, history, identities)
+    series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
+    return Trends(history, series, settings, runs, decisions, forge, trials)
+
+
+def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:
+    rows = db.execute("""
+        SELECT commit_hash, name, processor, versions, started, purpose, dirty, complete, suite,
+               failure, coalesce(results, 0), coalesce(throttled, 0), uid
+        FROM runs
+        JOIN machines ON machines.id = machine_id
+        JOIN environments ON environments.id = environment_id
+        LEFT JOIN (SELECT run_id, count(*) AS results,
+                          count(*) FILTER (contains(telemetry, 'throttle')) AS throttled
+                   FROM results GROUP BY 1) ON run_id = runs.id
+        ORDER BY started NULLS FIRST, uid""").fetchall()
+    runs = [
+        RunSummary(commit, decisions.machine(Machine(name, model)), *rest)
+        for commit, name, model, *rest in rows
+    ]
+    return [
+        run._replace(excluded=decisions.exclusion(run.uid, run.commit, run.machine)) for run in runs
+    ]
+
+
+def _trials(
+    db: DuckDBPyConnection, history: History, identities: list[_Identity]
+) -> dict[tuple[Case, Machine], list[PairedTrial]]:
+    trunk = {commit.hash: at for at, commit in enumerate(history.commits[: history.trunk_length])}
+    trials: dict[tuple[Case, Machine], list[PairedTrial]] = {}
+    for number, commit, telemetry in db.execute("""
+        SELECT number, commit_hash, telemetry FROM results
+        JOIN runs ON runs.id = run_id JOIN renumbered USING (series_id)
+        WHERE purpose = 'bisect' AND status = 'ok' AND telemetry IS NOT NULL
+          AND uid NOT IN (SELECT uid::VARCHAR FROM excluded)""").fetchall():
+        facts, (case, *_, machine) = parse_pairs(telemetry), identities[number]
+        if commit in trunk and facts.get("time_against") in trunk:
+            with suppress(KeyError, ValueError):  # an export may have been edited
+                ratios = list(map(float, facts["log_ratios"].split(" ")))
+                trial = PairedTrial(trunk[commit], trunk[facts["time_against"]], ratios)
+                trials.setdefault((case, machine), []).append(trial)
+    return trials
+
+
+def _identities(db: DuckDBPyConnection, decisions: Decisions) -> list[_Identity]:
+    """What each series is called today. The view `renumbered` maps stored ids to this list."""
+    rows = db.execute("""
+        SELECT series.id, suite, kernel, params, metric, unit, better = 'higher', name, processor
+        FROM series JOIN machines ON machines.id = machine_id ORDER BY series.id""").fetchall()
+    identities: dict[tuple[object, ...], tuple[int, _Identity]] = {}
+    numbers = []
+    for _, suite, kernel, params, metric, unit, higher, name, processor in rows:
+        case, machine = (
+            decisions.case(Case(suite, kernel, params)),
+            decisions.machine(Machine(name, processor)),
+        )
+        identity = (case, metric, unit, decisions.higher_is_better(case, metric, higher), machine)
+        numbers.append(
+            identities.setdefault((case, metric, unit, machine), (len(identities), identity))[0]
+        )
+    columns = {"series_id": [row[0] for row in rows], "number": numbers}
+    db.register("renumbered", pd.DataFrame(columns, dtype=np.int32))
+    return [identity for _, identity in identities.values()]
+
+
+def _series(
+    db: DuckDBPyConnection, history: History, identities: list[_Identity]
+) -> tuple[list[Setting], list[Series]]:
+    db.execute(f"""
+        CREATE TEMP TABLE trend_runs AS
+        SELECT runs.id AS run_id, position::INTEGER AS position, versions,
+               uid IN (SELECT uid::VARCHAR FROM excluded) AS excluded,
+               (dense_rank() OVER (ORDER BY versions))::INTEGER AS environment,
+               (row_number() OVER (ORDER BY started NULLS FIRST, position, uid))::INTEGER AS turn
+        FROM runs
+        JOIN positions ON hash::VARCHAR = commit_hash
+        JOIN environments ON environments.id = environment_id
+        WHERE {_IN_TRENDS};
+
+        CREATE TEMP TABLE settings AS
+        SELECT *, (row_number() OVER (ORDER BY environment, timer, version) - 1)::INTEGER AS setting
+        FROM (SELECT DISTINCT environment, versions, coalesce(timer, '') AS timer,
+                     coalesce(version, '') AS version
+              FROM results JOIN trend_runs USING (run_id));
+
+        CREATE TEMP VIEW placed AS
+        SELECT results.* REPLACE (
+                   (list_position({[status.value for status in STATUSES]}, status) - 1)::UTINYINT
+                   AS status, number AS series_id),
+               position, turn, setting, excluded
+        FROM results
+        JOIN renumbered USING (series_id)
+        JOIN trend_runs USING (run_id)
+        JOIN settings ON settings.environment = trend_runs.environment
+                     AND settings.timer = coalesce(results.timer, '')
+                     AND settings.version = coalesce(results.version, '')""")
+    setting_rows = db.execute(
+        "SELECT versions, timer, version, environment FROM settings ORDER BY setting"
+    ).fetchall()
+    environment_of = np.array([row[3] for row in setting_rows], np.int32)
+    columns = point_columns(db)
+    reasons = {
+        (series_id, turn): reason
+        for series_id, turn, reason in db.execute(
+            "SELECT series_id, turn, reason FROM placed WHERE status > 0"
+        ).fetchall()
+    }
+    measured = db.execute(
+        "SELECT series_id, arg_max(checked, turn) FROM placed GROUP BY 1 ORDER BY 1"
+    ).fetchall()
+    edges = np.searchsorted(
+        columns.pop("series_id"), [*(row[0] for row in measured), len(identities)]
+    )
+
+    series = []
+    for (number, checked), start, end in zip(measured, edges, edges[1:], strict=False):
+        own = {name: column[start:end] for name, column in columns.items()}
+        turn, on_line = own["turn"], ~own["excluded"]
+        trunk = np.flatnonzero(on_line & (own["position"] < history.trunk_length))
+        on_line[trunk] = in_sequence(environment_of[own["setting"][trunk]], turn[trunk])
+        why = {
+            i: reasons[number, int(turn[i])] or "" for i in np.flatnonzero(own["status"]).tolist()
+        }
+        fields: dict[str, Any] = {"checked": checked, "on_line": on_line, "reasons": why, **own}
+        identity: Any = identities[number]
+        series.append(Series(*identity, **fields))
+    return [Setting(*row[:3]) for row in setting_rows], series
