@@ -18,7 +18,7 @@ import psutil
 from reporting import COMMAND, Usage, print_table, timed_with_memory, verdict
 from synthetic import empty_commits, write_history
 
-from collector.git import git
+from collector.workspace.git import git
 
 SHAPES = [(1000, 1000), (1000, 10_000), (10_000, 1000)]  # series and commits
 COMMANDS = [["import", "history.csv"], ["changes"], ["build"]]

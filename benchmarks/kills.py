@@ -21,7 +21,7 @@ from reporting import COMMAND, print_table
 from synthetic import write_history
 
 import kerneltrend as kt
-from collector.git import git
+from collector.workspace.git import git
 
 SERIES, COMMITS = 200, 8
 SUITE = """

@@ -14,7 +14,7 @@ import numpy as np
 from reporting import COMMAND, print_table, timed, timed_with_memory, verdict
 from synthetic import empty_commits
 
-from collector.git import git
+from collector.workspace.git import git
 from results_db.model.batch import Batch
 from results_db.model.records import Case, Machine, Quantity, Result, Run
 from results_db.store.writing import add_batches

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from collector.git import git
+from collector.workspace.git import git
 
 NOISES = ("plain", "spikes", "correlated", "two modes", "rounded")
 

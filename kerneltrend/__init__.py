@@ -8,20 +8,20 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collector.api import Context, Skip, Work, kernel
-    from collector.selection import Selection
+    from collector.engine.api import Context, Skip, Work, kernel
+    from collector.engine.selection import Selection
     from kerneltrend.dataframe import load
 
 __version__ = "0.1.0"
 __all__ = ["Context", "Selection", "Skip", "Work", "kernel", "load"]
 
-_HOMES = {"Selection": "collector.selection", "load": "kerneltrend.dataframe"}
+_HOMES = {"Selection": "collector.engine.selection", "load": "kerneltrend.dataframe"}
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'kerneltrend' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES.get(name, "collector.api")), name)
+    return getattr(importlib.import_module(_HOMES.get(name, "collector.engine.api")), name)
 
 
 def __dir__() -> list[str]:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from collector.commands.program import NUMBER, WALL, Program
 from collector.importers import FORMATS
-from collector.settings import Settings
-from collector.suite import CommandSuite, PythonSuite, Suite
+from collector.runners.programs.program import NUMBER, WALL, Program
+from collector.runners.suite import CommandSuite, PythonSuite, Suite
 from collector.suites import built_in_suites
-from collector.text_files import decode
+from collector.system.text_files import decode
+from collector.workspace.settings import Settings
 from kerneltrend import config_values as values
 from kerneltrend.config_decisions import KEYS, read_decisions
 from results_db.model.decisions import Decisions

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from collector.checkout import Checkout
-from collector.git import Repository
-from collector.suite import PythonSuite, Suite
+from collector.runners.suite import PythonSuite, Suite
 from collector.suites import built_in_suites
+from collector.workspace.checkout import Checkout
+from collector.workspace.git import Repository
 from kerneltrend.config import FILE_NAME, Config, read_config
 from results_db.folders.own import OWN_FOLDER, is_site
 from results_db.model.errors import UserError, unknown_name

@@ -14,13 +14,13 @@ import pytest
 import kerneltrend as kt
 import warm_start
 from collector.backends import open_backend
-from collector.checking import WrongOutput, snapshot, verify
+from collector.engine.checking import WrongOutput, snapshot, verify
+from collector.engine.selection import Request
 from collector.importers import read_source
 from collector.importers.source import Source
-from collector.selection import Request
+from collector.runners.kernels.loaded_suite import Bench
+from collector.runners.kernels.messages import Assignment, Job
 from collector.suites import built_in_suites
-from collector.worker.bench import Bench
-from collector.worker.messages import Assignment, Job
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-m", "kerneltrend"]

@@ -5,8 +5,8 @@ import pkgutil
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
-from collector.selection import Request
-from collector.timers import Call, Timer, WallTimer
+from collector.backends.timers import Call, Timer, WallTimer
+from collector.engine.selection import Request
 from results_db.model.errors import UnavailableError, unknown_name
 
 _COMMAND_SUITES_ONLY = ("hip", "sycl")

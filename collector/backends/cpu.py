@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from collector import host
 from collector.backends import Backend, TimerPlan
-from collector.selection import BadOption
-from collector.timers import Call, Timer, WallTimer
+from collector.backends.timers import Call, Timer, WallTimer
+from collector.engine.selection import BadOption
+from collector.system import host
 
 
 class Cpu(Backend):

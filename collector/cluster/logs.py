@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from collector.text_files import encoding_of
+from collector.system.text_files import encoding_of
 from results_db.model.cluster_runs import (
     BENCHMARKS,
     DATATYPES,

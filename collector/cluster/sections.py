@@ -4,15 +4,15 @@ from pathlib import Path
 
 import psutil
 
-from collector.api import Context, Skip, Work
 from collector.backends import Backend, TimerPlan
-from collector.checking import snapshot, verify
+from collector.backends.timers import TimerUnfit
 from collector.cluster.sensors import core_reading
 from collector.cluster.world import World
+from collector.engine.api import Context, Skip, Work
+from collector.engine.checking import snapshot, verify
+from collector.runners.kernels.loaded_suite import without_garbage_collection
 from collector.suites.blas import suite
 from collector.suites.blas.dimensions import dimensions_for
-from collector.timers import TimerUnfit
-from collector.worker.bench import without_garbage_collection
 from results_db.model.cluster_runs import BENCHMARKS, DATATYPES, RankResult, Reading, Section
 
 

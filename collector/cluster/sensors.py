@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from collector.host import text_of
+from collector.system.host import text_of
 from results_db.model.cluster_runs import Reading
 
 

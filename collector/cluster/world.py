@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from collector.cluster.launcher import is_launched, node_name, placement
-from collector.extras import install_command
+from collector.system.installation import install_command
 from results_db.model.errors import UnavailableError, UserError
 
 Value = TypeVar("Value")

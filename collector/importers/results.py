@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from collector.host import default_machine_name
 from collector.importers.cells import date_reader, from_epoch
+from collector.system.host import default_machine_name
 from results_db.model.names import format_pairs, format_params
 from results_db.model.records import Case, Machine, Quantity, Result, Status
 from results_db.model.units import SECONDS, default_metric, to_stored

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from collector.importers.table import Header, find_header
-from collector.text_files import decode, encoding_of
+from collector.system.text_files import decode, encoding_of
 from results_db.model.errors import UserError
 
 LARGEST_DOCUMENT = 512 << 20  # it is read whole; the largest real ones have a few MB

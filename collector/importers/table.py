@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from collector.importers.cells import number_reader
-from collector.text_files import encoding_of
+from collector.system.text_files import encoding_of
 from results_db.model.errors import UserError
 from results_db.store.export import FORMULA_START
 

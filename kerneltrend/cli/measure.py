@@ -26,9 +26,9 @@ def list_(
 
     Example: kerneltrend list gemm --size medium --precision c,z
     """
+    from collector.observer import Observer
     from kerneltrend.project import Project
     from kerneltrend.workflows.listing import list_cases
-    from kerneltrend.workflows.observer import Observer
     from results_db.model.units import counted
 
     request = options.request_from(

@@ -78,15 +78,15 @@ def run(
     Example: mpirun kerneltrend nodes run --flops 1e8
     """
     from collector.cluster.world import join
-    from collector.processes import thread_variables
+    from collector.system.processes import thread_variables
 
     os.environ.update(thread_variables(threads))  # before NumPy starts its threads
     world = join(timeout)
     with world.guarded():
+        from collector.observer import Observer
         from kerneltrend.cli.progress import Terminal
         from kerneltrend.project import Project
         from kerneltrend.workflows.cluster_run import Plan, run_on_cluster
-        from kerneltrend.workflows.observer import Observer
 
         plan = Plan(backend.lower(), threads, flops, iterations, machine)
         if world.rank:

@@ -13,7 +13,7 @@ from typer import Argument, BadParameter, Option
 from results_db.model.errors import UserError
 
 if TYPE_CHECKING:
-    from collector.selection import Request
+    from collector.engine.selection import Request
 
 Value = TypeVar("Value")
 
@@ -128,8 +128,8 @@ def request_from(
     suite_options: list[str] | None,
 ) -> "Request":
     from collector.backends import check_backend_name
-    from collector.precisions import precision_name
-    from collector.selection import Request, parse_options
+    from collector.engine.precisions import precision_name
+    from collector.engine.selection import Request, parse_options
 
     if device and not backend:
         raise UserError(f"--device {device[0]} chooses a GPU; add --backend cuda")

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column
 
+from collector.observer import Observer
 from kerneltrend.cli.run_report import RunReport
-from kerneltrend.workflows.observer import Observer
 from results_db.model.records import Result, Run
 
 _REDRAW_S = 0.2

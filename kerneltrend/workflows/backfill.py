@@ -6,22 +6,22 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from collector.checkout import (
+from collector.engine.runner import SuiteNotLoaded
+from collector.engine.selection import Request, reject_unknown
+from collector.observer import Observer
+from collector.runners.kernels.messages import Listing
+from collector.runners.suite import Suite
+from collector.workspace.checkout import (
     BuildFailed,
     remove_abandoned_worktrees,
     without_worktree_paths,
     worktree,
 )
-from collector.git import Repository
-from collector.runner import SuiteNotLoaded
-from collector.selection import Request, reject_unknown
-from collector.suite import Suite
-from collector.worker.messages import Listing
+from collector.workspace.git import Repository
 from kerneltrend.project import Project
 from kerneltrend.workflows.git_history import record_history
 from kerneltrend.workflows.listing import build, reject_empty
 from kerneltrend.workflows.measuring import report_share
-from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.recording import Recording, machine_of, new_run
 from results_db.model.errors import UserError
 from results_db.model.records import Result, Status

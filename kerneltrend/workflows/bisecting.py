@@ -4,8 +4,8 @@ import math
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from collector.checkout import remove_abandoned_worktrees
-from collector.git import Repository
+from collector.workspace.checkout import remove_abandoned_worktrees
+from collector.workspace.git import Repository
 from kerneltrend.workflows.duel import Arena
 from kerneltrend.workflows.git_history import record_history
 from kerneltrend.workflows.trials import Trial, Trials

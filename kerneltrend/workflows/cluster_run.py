@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from collector.api import Skip
 from collector.backends import Backend, open_backend
-from collector.checking import WrongOutput
 from collector.cluster.launcher import gpu_for, is_bound
 from collector.cluster.sections import measure_section
 from collector.cluster.world import World
-from collector.environment import allowed_variables, python_versions
-from collector.host import default_machine_name
-from kerneltrend.workflows.observer import Observer
+from collector.engine.api import Skip
+from collector.engine.checking import WrongOutput
+from collector.observer import Observer
+from collector.system.host import default_machine_name
+from collector.system.versions import allowed_variables, python_versions
 from results_db.model.cluster_runs import SECTIONS, ClusterRun
 from results_db.model.errors import FindingError, UserError
 from results_db.model.names import format_pairs

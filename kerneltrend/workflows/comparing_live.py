@@ -7,11 +7,15 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
-from collector.checkout import BuildFailed, remove_abandoned_worktrees, without_worktree_paths
-from collector.pairing import Pairing
-from collector.runner import SuiteNotLoaded
-from collector.tally import Tally
-from collector.worker.messages import Listing
+from collector.engine.pairing import Pairing
+from collector.engine.rounds import Tally
+from collector.engine.runner import SuiteNotLoaded
+from collector.runners.kernels.messages import Listing
+from collector.workspace.checkout import (
+    BuildFailed,
+    remove_abandoned_worktrees,
+    without_worktree_paths,
+)
 from kerneltrend.workflows.duel import Arena, Contender, results_of
 from kerneltrend.workflows.git_history import record_history
 from kerneltrend.workflows.listing import reject_empty

@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from collector.git import git
-from collector.selection import Request
+from collector.engine.selection import Request
+from collector.observer import Observer
+from collector.workspace.git import git
 from kerneltrend.project import Project
 from kerneltrend.workflows.backfill import Range, backfill
 from kerneltrend.workflows.demo_project import FILES, STEPS, Step
-from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.publishing import current_trends, publish
 from results_db.model.errors import UserError
 from results_db.store.trends import Trends

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 
-from collector.checkout import Checkout, worktree
+from collector.engine.pairing import Pairing
+from collector.engine.rounds import Tally
+from collector.engine.runner import Runner
+from collector.engine.selection import Request
 from collector.importers.results import merged
-from collector.pairing import Pairing
-from collector.runner import Runner
-from collector.selection import Request
-from collector.suite import Suite
-from collector.tally import Tally
-from collector.worker.messages import Listing
+from collector.observer import Observer
+from collector.runners.kernels.messages import Listing
+from collector.runners.suite import Suite
+from collector.workspace.checkout import Checkout, worktree
 from kerneltrend.project import Project
 from kerneltrend.workflows.listing import build, build_in_place
-from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.recording import new_run, uninterrupted, with_suite_file
 from results_db.model.records import Purpose, Result, Run
 from results_db.store.writing import save_progress

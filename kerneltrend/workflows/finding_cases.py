@@ -3,12 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from collector.selection import Request
-from collector.suite import Suite
+from collector.engine.selection import Request
+from collector.observer import Observer
+from collector.runners.suite import Suite
 from collector.suites import built_in_suites
 from kerneltrend.project import Project
 from kerneltrend.workflows.listing import list_cases
-from kerneltrend.workflows.observer import Observer
 from results_db.model.decisions import case_matches
 from results_db.model.errors import UserError, unknown_name
 from results_db.model.records import Case

@@ -12,8 +12,8 @@ from urllib.parse import unquote
 
 import jinja2
 
-from collector.extras import for_pip, installed_from
-from collector.git import Repository
+from collector.system.installation import for_pip, installed_from
+from collector.workspace.git import Repository
 from kerneltrend.config import FILE_NAME
 from kerneltrend.project import Project
 from results_db.model.errors import UserError

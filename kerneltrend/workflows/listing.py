@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from contextlib import closing
 
-from collector.checkout import Checkout
-from collector.selection import Request, reject_unknown
-from collector.suite import PythonSuite, Suite
-from collector.worker.messages import Listing
+from collector.engine.selection import Request, reject_unknown
+from collector.observer import Observer
+from collector.runners.kernels.messages import Listing
+from collector.runners.suite import PythonSuite, Suite
+from collector.workspace.checkout import Checkout
 from kerneltrend.project import Project
-from kerneltrend.workflows.observer import Observer
 from results_db.model.errors import UnavailableError, UserError, unknown_name
 from results_db.model.records import Case
 

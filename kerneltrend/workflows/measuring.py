@@ -7,18 +7,18 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from collector.checkout import remove_abandoned_worktrees
-from collector.processes import thread_variables
-from collector.selection import Request
-from collector.suite import PythonSuite, Suite
-from collector.tally import Tally
-from collector.worker.bench import Bench
-from collector.worker.messages import Job
-from collector.worker.runner import as_round
+from collector.engine.rounds import Tally
+from collector.engine.selection import Request
+from collector.observer import Observer
+from collector.runners.kernels.loaded_suite import Bench
+from collector.runners.kernels.messages import Job
+from collector.runners.kernels.runner import as_round
+from collector.runners.suite import PythonSuite, Suite
+from collector.system.processes import thread_variables
+from collector.workspace.checkout import remove_abandoned_worktrees
 from kerneltrend.project import Project
 from kerneltrend.workflows.git_history import record_history
 from kerneltrend.workflows.listing import build_in_place, reject_empty
-from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.recording import Recording, new_run
 from results_db.model.errors import UserError
 from results_db.model.records import Result, now

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from collector.checkout import Checkout
-from collector.environment import allowed_variables, compiler_versions
-from collector.host import default_machine_name
+from collector.engine.rounds import Tally
+from collector.engine.selection import Request
 from collector.importers.results import merged
-from collector.selection import Request
-from collector.suite import Suite
-from collector.tally import Tally
-from collector.worker.messages import Listing
-from kerneltrend.workflows.observer import Observer
+from collector.observer import Observer
+from collector.runners.kernels.messages import Listing
+from collector.runners.suite import Suite
+from collector.system.host import default_machine_name
+from collector.system.versions import allowed_variables, compiler_versions
+from collector.workspace.checkout import Checkout
 from kerneltrend.workflows.setting_aside import set_aside
 from results_db.model.errors import UnavailableError
 from results_db.model.names import format_pairs

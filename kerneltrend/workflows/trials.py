@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from collector.checkout import BuildFailed, without_worktree_paths
-from collector.pairing import Pairing
-from collector.runner import SuiteNotLoaded
+from collector.engine.pairing import Pairing
+from collector.engine.runner import SuiteNotLoaded
+from collector.workspace.checkout import BuildFailed, without_worktree_paths
 from kerneltrend.workflows.duel import Arena, Contender, results_of
 from kerneltrend.workflows.recording import machine_of
 from results_db.model.errors import UserError

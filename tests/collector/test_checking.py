@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from collector.api import Work
-from collector.checking import WrongOutput, verify
+from collector.engine.api import Work
+from collector.engine.checking import WrongOutput, verify
 from support import by_kernel
 
 RIGHT = np.linspace(-1, 1, 101)

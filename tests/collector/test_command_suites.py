@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from collector.commands.numbers import find_numbers
+from collector.runners.programs.numbers import find_numbers
 from kerneltrend.config import read_config
 from results_db.model.errors import UserError
 from results_db.model.names import parse_pairs

@@ -1,6 +1,6 @@
 import pytest
 
-from collector.host import default_machine_name, model_in_cpuinfo
+from collector.system.host import default_machine_name, model_in_cpuinfo
 
 
 def cpuinfo(model, megahertz, cache):

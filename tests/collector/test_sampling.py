@@ -4,9 +4,8 @@ import itertools
 
 import pytest
 
-from collector import timers
-from collector.backends import Backend
-from collector.sampling import collect_samples
+from collector.backends import Backend, timers
+from collector.engine.sampling import collect_samples
 
 
 class Device:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from collector.backends import TimerPlan
-from collector.pairing import Pairing
-from collector.tally import Round
+from collector.engine.pairing import Pairing
+from collector.engine.rounds import Round
 from results_db.model.records import Case, Quantity, Result
 from results_db.stats.differences import SMALLEST, from_pairs, is_settled
 from support import HEADER, Sandbox

@@ -107,8 +107,8 @@ def test_a_suite_that_does_not_load_says_why(project, body, message):
 
 
 def test_a_new_backend_is_one_file(project, tmp_path):
-    for room in ("collector", "kerneltrend", "results_db"):
-        shutil.copytree(ROOT / room, tmp_path / "copy" / room)
+    for package in ("collector", "kerneltrend", "results_db"):
+        shutil.copytree(ROOT / package, tmp_path / "copy" / package)
     (tmp_path / "copy/collector/backends/abacus.py").write_text(
         "from collector.backends.cpu import Cpu\n"
         "class BACKEND(Cpu):\n"

@@ -10,8 +10,8 @@ from datetime import datetime
 import duckdb
 import pytest
 
+from collector.observer import Observer
 from kerneltrend.project import Project
-from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.sync.job import sync
 from results_db.model.records import Case, Machine, Quantity, Result, Run
 from results_db.run_files import transfer

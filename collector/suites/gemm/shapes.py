@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from collector.text_files import decode
+from collector.system.text_files import decode
 
 # For each size: the orders of single matrices, and the (order, count) of batches.
 SIZES = {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cython_blas, cython_lapack, get_blas_funcs
 
-from collector.precisions import DTYPE_NAMES
+from collector.engine.precisions import DTYPE_NAMES
 from collector.suites.libraries import Call
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(

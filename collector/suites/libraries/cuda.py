@@ -8,9 +8,9 @@ import cupy
 import numpy as np
 
 import kerneltrend as kt
-from collector.extras import install_command
-from collector.precisions import DTYPE_NAMES
+from collector.engine.precisions import DTYPE_NAMES
 from collector.suites.libraries import Call
+from collector.system.installation import install_command
 
 try:
     from nvmath import CudaDataType as CudaDataType

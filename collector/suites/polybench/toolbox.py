@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 import kerneltrend as kt
-from collector.extras import install_command
 from collector.suites.libraries import Call, in_turn
+from collector.system.installation import install_command
 
 
 class Toolbox(ABC):

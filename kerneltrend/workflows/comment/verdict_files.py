@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from collector.text_files import decode
+from collector.system.text_files import decode
 from results_db.model.errors import UserError
 from results_db.model.names import format_params
 from results_db.model.records import Case, Quantity

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from collector.git import GitError, Repository, git, git_bytes
+from collector.workspace.git import GitError, Repository, git, git_bytes
 from kerneltrend.workflows.sync.remote import LostRace
 from results_db.model.errors import UnavailableError
 from results_db.model.forge import without_credentials

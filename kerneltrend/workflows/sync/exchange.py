@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-from kerneltrend.workflows.observer import Observer
+from collector.observer import Observer
 from kerneltrend.workflows.sync.remote import LostRace, Remote
 from results_db.model.errors import UnavailableError
 from results_db.run_files.naming import Edition, RunFile, RunKey

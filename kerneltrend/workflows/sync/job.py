@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from collector.git import GitError, Repository, git
+from collector.observer import Observer
+from collector.workspace.git import GitError, Repository, git
 from kerneltrend.project import Project
 from kerneltrend.workflows.git_history import record_history
-from kerneltrend.workflows.observer import Observer
 from kerneltrend.workflows.sync.branch import Branch, is_repository
 from kerneltrend.workflows.sync.exchange import Exchange
 from kerneltrend.workflows.sync.folder import Folder

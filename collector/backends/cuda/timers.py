@@ -1,0 +1,74 @@
+"""The GPU's timers, from the most exact to the most tolerant."""
+
+from typing import ClassVar
+
+from collector.backends.cuda.gate import Stopwatch
+from collector.backends.timers import Call, Timer, TimerUnfit
+
+# Retries with longer waits outlast a hiccup on the host, but not a call that synchronises.
+_GATE_TIMEOUTS_S = (0.025, 0.1, 0.25)
+
+
+class EventTimer(Timer):
+    """Events round calls that wait for the device inside. The host's share is in the time."""
+
+    name = "events"
+    most_calls = 32
+
+    def __init__(self, run: Call, prepare: Call | None, stopwatch: Stopwatch) -> None:
+        super().__init__(run, prepare)
+        self._stopwatch = stopwatch
+
+    def elapsed(self, calls: int) -> float:
+        return self._stopwatch.open(self.run, calls).events_s
+
+
+class GateTimer(Timer):
+    """Events behind a gate: the device's own time, whatever Python takes to launch the work."""
+
+    name = "gate"
+    most_calls = 32  # the events' 2 µs are then under 0.1 µs a call
+    all_streams: ClassVar[bool] = False
+
+    def __init__(self, run: Call, prepare: Call | None, stopwatch: Stopwatch) -> None:
+        super().__init__(run, prepare)
+        self._stopwatch = stopwatch
+        self._timeouts_s: tuple[float, ...] = _GATE_TIMEOUTS_S
+
+    def elapsed(self, calls: int) -> float:
+        for attempt, timeout_s in enumerate(self._timeouts_s):
+            if attempt and self.prepare:
+                self.prepare()
+            seconds = self._stopwatch.gated(self.run, calls, timeout_s, self.all_streams)
+            if seconds is not None:
+                return seconds
+        raise TimerUnfit(EventTimer(self.run, self.prepare, self._stopwatch))
+
+    def fits(self, host_s: float) -> bool:
+        """Whether one call can be queued behind the gate, given how long it takes to return."""
+        patient = self._timeouts_s
+        if host_s > patient[-1]:
+            return False
+        self._timeouts_s = (min(patient[-1], 0.003 + 3 * host_s),) * (3 if host_s < 0.01 else 1)
+        try:
+            self.sample()
+        except TimerUnfit:
+            return False
+        finally:
+            self._timeouts_s = patient
+        return True
+
+    def calibrate(self) -> None:
+        try:
+            super().calibrate()
+        except TimerUnfit:  # the launch queue holds about a thousand kernels
+            if self.calls == 1:
+                raise
+            self.calls //= 2
+
+
+class AllStreamsGateTimer(GateTimer):
+    """The same for work on other streams. Joining them costs a few µs, so it is not the default."""
+
+    name = "gate-all-streams"
+    all_streams = True

@@ -1,1 +1,0 @@
-"""What the cuda backend needs beyond CuPy: timers that leave Python out, and NVML."""

@@ -1,0 +1,1 @@
+"""Suites of our own Python kernels, run in workers that need only NumPy."""

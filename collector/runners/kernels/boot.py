@@ -1,0 +1,26 @@
+"""Starts a worker under any interpreter, whether or not kerneltrend is installed there."""
+
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+
+
+def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036  (the user may have configured any interpreter)
+        sys.exit(f"kernels need Python 3.11 or newer, and {sys.executable} is older")
+    # Our packages by their paths: the folder that holds them may also hold libraries built for
+    # another Python, and the user's folders may hold modules with the same names.
+    home = Path(__file__).resolve().parents[3]
+    for name in ("results_db", "collector", "kerneltrend"):
+        spec = spec_from_file_location(name, home / name / "__init__.py")
+        assert spec is not None and spec.loader is not None
+        sys.modules[name] = module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+
+    from collector.runners.kernels.server import serve
+
+    serve(int(sys.argv.pop()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+"""Making a worker import the code of the commit that it measures, and proving that it did."""
+
+import builtins
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from collector.system.versions import installed_copies
+from results_db.model.errors import UserError
+
+_OUR_PACKAGES = ("collector", "kerneltrend", "results_db", "site_builder")
+_HOME = Path(__file__).resolve().parents[3]
+
+
+def add_import_paths(first: Sequence[Path], last: Path | None) -> None:
+    sys.dont_write_bytecode = True  # our runs leave nothing in the user's tree
+    sys.path[:0] = map(str, first)
+    folders = [*first, *([last] if last else [])]
+    sys.path += map(str, folders[len(first) :])
+    clashes = {
+        name: path
+        for folder in folders
+        for name in _OUR_PACKAGES
+        for path in (folder / f"{name}.py", folder / name)
+        if name != "kerneltrend" and path.exists() and path.resolve() != _HOME / name
+    }
+    if clashes:
+        _refuse_imports_of(clashes)
+
+
+def _refuse_imports_of(clashes: dict[str, Path]) -> None:
+    """The user's `import collector` would silently get ours, which is already loaded."""
+    real_import = builtins.__import__
+
+    def guarded(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> ModuleType:
+        top = name.partition(".")[0]
+        if top in clashes and level == 0:
+            importer = str((globals or {}).get("__name__", "")).partition(".")[0]
+            if importer and importer not in _OUR_PACKAGES:
+                raise UserError(
+                    f"the suite imports its own {clashes[top].name}, but kerneltrend has a "
+                    f"package named {top} too; rename yours, or move it into a package"
+                )
+        return real_import(name, globals, locals, fromlist, level)
+
+    builtins.__import__ = guarded
+
+
+class OtherCommit(MetaPathFinder):
+    """Keeps today's code out of a worker that measures another commit.
+
+    An editable install reaches the user's checkout through a path entry or a finder of its own.
+    Both are redirected to the worktree, and `prove` catches whatever gets round that.
+    """
+
+    def __init__(self, root: Path, repository: Path, import_paths: Sequence[Path]) -> None:
+        self._root, self._repository = root, repository
+        self._import_paths = [str(path) for path in import_paths]
+        self._installed = installed_copies(repository)
+        # A virtual environment may lie inside the checkout, and so may kerneltrend itself.
+        exempt = [Path(sys.prefix).resolve(), root, *(_HOME / name for name in _OUR_PACKAGES)]
+        self._exempt = [path for path in exempt if not repository.is_relative_to(path)]
+        self._cleared: set[str] = set()
+
+    def install(self) -> None:
+        sys.path[:] = [self._redirected(entry) for entry in sys.path]
+        if inherited := os.environ.get("PYTHONPATH"):  # for the processes that a kernel starts
+            entries = inherited.split(os.pathsep)
+            os.environ["PYTHONPATH"] = os.pathsep.join(map(self._redirected, entries))
+        sys.meta_path.insert(0, self)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name in sys.builtin_module_names:
+            return None
+        search = self._import_paths if path is None else [self._redirected(each) for each in path]
+        if path is None or any(Path(each).is_relative_to(self._root) for each in search):
+            own = PathFinder.find_spec(name, search)
+            if own is not None and own.origin is not None:
+                return own
+        for finder in sys.meta_path:
+            spec = None if finder is self else finder.find_spec(name, path, target)
+            if spec is not None:
+                return self._at_this_commit(spec)
+        return None
+
+    def prove(self) -> None:
+        """Raise if any module or shared library in this process is today's."""
+        for file in set(self._loaded_files()) - self._cleared:
+            if self._is_todays(file) or os.path.realpath(file) in self._installed:
+                raise UserError(
+                    f"{file} is today's code, not this commit's: set `build` and `pythonpath` in "
+                    "kerneltrend.toml so that the suite finds the commit's own"
+                )
+            self._cleared.add(file)
+
+    def _at_this_commit(self, spec: ModuleSpec) -> ModuleSpec | None:
+        if spec.origin is None and spec.submodule_search_locations:  # a namespace package
+            if any(map(self._is_todays, spec.submodule_search_locations)):
+                spec.submodule_search_locations = [
+                    self._redirected(each) for each in spec.submodule_search_locations
+                ]
+        elif spec.origin and spec.has_location and self._is_todays(spec.origin):
+            file = Path(self._redirected(spec.origin))
+            if not file.exists():
+                raise ModuleNotFoundError(
+                    f"{file.relative_to(self._root)} does not exist at this commit", name=spec.name
+                )
+            return spec_from_file_location(spec.name, file)
+        return spec
+
+    def _is_todays(self, file: str) -> bool:
+        path = Path(file).resolve()
+        return (
+            path.is_relative_to(self._repository)
+            and "site-packages" not in path.parts
+            and not any(path.is_relative_to(folder) for folder in self._exempt)
+        )
+
+    def _redirected(self, file: str) -> str:
+        if not self._is_todays(file):
+            return file
+        return str(self._root / Path(file).resolve().relative_to(self._repository))
+
+    @staticmethod
+    def _loaded_files() -> Iterator[str]:
+        for name, module in list(sys.modules.items()):
+            # Through __dict__, since a lazy module imports whatever attribute it is asked for.
+            file = getattr(module, "__dict__", {}).get("__file__")
+            if isinstance(file, str) and Path(file).is_absolute():
+                ours = name.partition(".")[0] in _OUR_PACKAGES or name == "__main__"
+                if not ours and "_editable" not in name:  # an installer's own finder
+                    yield file
+        maps = Path("/proc/self/maps")
+        for line in maps.read_text(errors="replace").splitlines() if maps.exists() else ():
+            fields = line.split(maxsplit=5)
+            if len(fields) == 6 and "x" in fields[1] and fields[5].startswith("/"):
+                yield fields[5]

@@ -1,0 +1,114 @@
+"""Measuring Python kernels in workers, so that whatever a case does costs that case alone."""
+
+import math
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+
+from collector.backends import TimerPlan
+from collector.engine.rounds import Round
+from collector.engine.runner import Runner, threads_of
+from collector.runners.kernels.client import Worker, WorkerDied, WorkerTimedOut
+from collector.runners.kernels.messages import Assignment, Job, Listing, Measurement
+from collector.workspace.settings import Settings
+from results_db.model.errors import UserError
+from results_db.model.names import format_params
+from results_db.model.records import Case, Quantity, Result, Status
+from results_db.model.units import to_stored
+from results_db.stats.summary import summarise
+
+
+class WorkerRunner(Runner):
+    """Keeps at most one worker alive, and replaces it when need be."""
+
+    def __init__(
+        self, assignment: Assignment, settings: Settings, tick: Callable[[], None]
+    ) -> None:
+        self._assignment, self._settings, self._tick = assignment, settings, tick
+        self._worker: Worker | None = None
+        self._listing: Listing | None = None
+
+    def listing(self) -> Listing:
+        self._listing = (
+            self._listing or self._worker_with(self._assignment.request.threads or 1).listing
+        )
+        return self._listing
+
+    def machine_alone(self) -> Listing:
+        bare = replace(self._assignment, file=None, import_paths=[])
+        with closing(WorkerRunner(bare, self._settings, self._tick)) as runner:
+            return runner.listing()
+
+    def measure(self, case: Case, budget_s: float, plan: TimerPlan | None) -> Round:
+        return self._do(Job(case, budget_s, plan))
+
+    def hold(self, case: Case, plan: TimerPlan | None) -> Round:
+        return self._do(Job(case, 0, plan, "hold"))
+
+    def sample(self, case: Case, plan: TimerPlan | None, cpu: int | None) -> Round:
+        return self._do(Job(case, 0, plan, "sample", cpu))
+
+    def _do(self, job: Job) -> Round:
+        case, time = job.case, Quantity(job.case)
+        try:
+            worker = self._worker_with(threads_of(case))
+        except UserError as error:  # it loaded before, so this is the case's bad luck
+            return Round.failed(time, Status.ERROR, str(error))
+        try:
+            return as_round(case, worker.measure(job))
+        except WorkerTimedOut:
+            self.close()
+            return Round.failed(
+                time, Status.TIMEOUT, f"no result after {self._settings.timeout:g} s"
+            )
+        except WorkerDied as death:
+            self.close()
+            if worker.jobs_done == 0 or job.step == "sample":
+                return Round.failed(time, Status.ERROR, str(death))
+            # An earlier case may have corrupted the heap, so only a fresh process can tell.
+            again = self._do(job)
+            if again.results[0].status is not Status.OK:
+                return again
+            doubt = f"{case.name} passed alone, but after other cases {str(death).splitlines()[0]}"
+            return again._replace(warnings=(*again.warnings, doubt))
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker = None
+
+    def _worker_with(self, threads: int) -> Worker:
+        if not (self._worker and self._worker.usable and self._worker.threads == threads):
+            self.close()
+            python, timeout_s = self._settings.python, self._settings.timeout
+            self._worker = Worker(python, self._assignment, threads, timeout_s, self._tick)
+        return self._worker
+
+
+def as_round(case: Case, found: Measurement) -> Round:
+    """The time first, then the kernel's own metrics."""
+    time = Result(Quantity(case), found.status, reason=found.reason, checked=found.checked)
+    if found.plan is None:
+        return Round([time])
+    value, spread = summarise([found.samples])
+    results = [
+        time._replace(
+            value=value,
+            spread=spread,
+            flops=found.flops,
+            bytes=found.bytes,
+            timer=found.plan.timer,
+            calls=found.plan.calls,
+            telemetry=format_params(found.telemetry) or None,
+            samples=tuple(found.samples),
+        )
+    ]
+    for name, figure in found.metrics.items():
+        value, unit = to_stored(*figure)
+        quantity = Quantity(case, name, unit)
+        results.append(
+            Result(quantity, value=value, checked=found.checked)
+            if math.isfinite(value)
+            else Result(quantity, Status.ERROR, reason="the metric is not a finite number")
+        )
+    return Round(results, tuple(found.warnings), found.plan)

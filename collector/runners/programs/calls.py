@@ -1,0 +1,118 @@
+"""Which runs of a program make up a command suite's cases."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from collector.engine.api import Kernel, Work
+from collector.engine.cases import select_cases
+from collector.engine.precisions import precision_name
+from collector.engine.runner import SuiteNotLoaded
+from collector.engine.selection import BadOption, Offer, Request
+from collector.runners.programs.invocation import Finished, ProgramFailed, invoke
+from collector.runners.programs.program import GOOGLE, Program
+from collector.workspace.checkout import PLACEHOLDER, Checkout
+from collector.workspace.settings import Settings
+from results_db.model.names import format_params, parse_pairs, value_text
+from results_db.model.records import Case
+
+# Programs print banners too. A benchmark's name has no space before its arguments.
+_GOOGLE_NAME = re.compile(r"\w[^\s/<(]*($|[/<(])")
+
+
+class Call(NamedTuple):
+    values: dict[str, str]  # for the placeholders
+    params: dict[str, str]  # that its results get
+    benchmark: str | None = None  # Google Benchmark's name for the case
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program in one checkout."""
+
+    suite: str
+    program: Program
+    settings: Settings
+    checkout: Checkout
+    tick: Callable[[], None]
+
+    def invoke(self, call: Call, *extra: str) -> AbstractContextManager[Finished]:
+        words = (*self.program.command, *extra)
+        return invoke(words, call.values, self.checkout, self.settings, self.tick)
+
+    def calls(self, request: Request) -> tuple[dict[Case, Call], Offer]:
+        program, axes = self.program, dict(self.program.params)
+        if "precision" in program.placeholders() and "precision" not in {*axes, *program.cases[0]}:
+            axes["precision"] = request.precisions or ["d"]
+        listed = (case["precision"] for case in program.cases if "precision" in case)
+        spelling = {precision_name(each): each for each in (*axes.get("precision", ()), *listed)}
+        shared: dict[str, Any] = {"backend": request.backend}
+        if request.backend == "cpu" or (request.threads or 1) > 1:
+            shared["threads"] = request.threads or 1
+        grid = Kernel(self.suite, Work, axes, list(program.cases), program.backends)
+        points, offer = select_cases(self.suite, [grid], replace(request, patterns=[]), shared)
+
+        calls: dict[Case, Call] = {}
+        for point in points.values():
+            # Text reaches the program as it was typed.
+            values = {
+                k: v if isinstance(v, str) else value_text(v) for k, v in point.params.items()
+            }
+            if "precision" in values:
+                values["precision"] = spelling[values["precision"]]
+            defaults = {"threads": "1", "device": str(request.device)}
+            calls.update(self._cases_of(defaults | values, point.params))
+        offer.kernels = list(dict.fromkeys(case.kernel for case in calls))
+        return {case: call for case, call in calls.items() if request.matches(case)}, offer
+
+    def doubts(self, call: Call) -> Iterator[str]:
+        own = (self.checkout.root, self.checkout.build)
+        is_own = any(file.is_relative_to(folder) for file in self._files(call) for folder in own)
+        if (
+            own[0] != self.checkout.repository
+            and not is_own
+            and "python" not in self.program.placeholders()
+        ):
+            yield f"{self.suite}'s command names no file of the commit; is it an installed program?"
+
+    def _cases_of(
+        self, values: dict[str, str], point: Mapping[str, Any]
+    ) -> Iterator[tuple[Case, Call]]:
+        template = self.program.kernel or self.suite
+        in_name = PLACEHOLDER.findall(template)
+        call = Call(values, {key: value_text(v) for key, v in point.items() if key not in in_name})
+        self._refuse_todays_program()
+        if self.program.result != GOOGLE:
+            kernel = self.checkout.expand(template, "", values)
+            yield Case(self.suite, kernel, format_params(call.params)), call
+            return
+        from collector.importers.google_names import cases_of
+
+        try:
+            with self.invoke(call, "--benchmark_list_tests=true") as finished:
+                lines = finished.text(finished.standard_output).splitlines()
+        except ProgramFailed as failure:
+            raise SuiteNotLoaded(
+                f"suite {self.suite} could not list its cases: {failure}"
+            ) from None
+        names = list(dict.fromkeys(filter(_GOOGLE_NAME.match, lines)))
+        for name, case in cases_of(self.suite, names).items():
+            params = format_params(call.params | parse_pairs(case.params))
+            yield case._replace(params=params), call._replace(benchmark=name)
+
+    def _files(self, call: Call) -> list[Path]:
+        words = (self.checkout.expand(word, "", call.values) for word in self.program.command)
+        paths = (self.checkout.root / word for word in words)
+        return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113  (a word may be too long)
+
+    def _refuse_todays_program(self) -> None:
+        root, today = self.checkout.root, self.checkout.repository
+        program = Path(self.program.command[0])
+        if root != today and program.is_absolute() and program.resolve().is_relative_to(today):
+            raise BadOption(
+                f"{program} is today's program; name it by {{build}} or a relative path"
+            )

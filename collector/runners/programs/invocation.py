@@ -1,0 +1,76 @@
+"""Running a command suite's program once."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from collector.system.processes import ProcessTree, describe_exit, last_lines, thread_variables
+from collector.workspace.checkout import Checkout, without_worktree_paths
+from collector.workspace.settings import Settings
+from results_db.folders.scratch import scratch_folder
+from results_db.model.records import Status
+
+_LARGEST_OUTPUT = 64 << 20  # of text to search for a number; the end is what counts
+
+
+class ProgramFailed(Exception):
+    def __init__(self, reason: str, status: Status = Status.ERROR) -> None:
+        super().__init__(without_worktree_paths(reason.strip()))
+        self.status = status
+
+
+class Finished(NamedTuple):
+    seconds: float
+    result_file: Path  # {output} if the command has it, else its standard output
+    standard_output: Path
+    errors: str  # the end of standard error
+
+    def text(self, file: Path | None = None) -> str:
+        with (file or self.result_file).open("rb") as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - _LARGEST_OUTPUT))
+            return stream.read().decode(errors="replace").replace("\r\n", "\n")
+
+    def tail(self) -> str:
+        return last_lines(f"{self.text(self.standard_output)[-4000:]}\n{self.errors}")
+
+
+@contextmanager
+def invoke(
+    words: Sequence[str],
+    values: Mapping[str, str],
+    checkout: Checkout,
+    settings: Settings,
+    tick: Callable[[], None],
+) -> Iterator[Finished]:
+    """Raises ProgramFailed unless it exits with 0 in time. Its files last as long as the block."""
+    with scratch_folder() as folder:
+        printed, written = folder / "standard-output", folder / "output.json"
+        command = [
+            checkout.expand(w, settings.python, {**values, "output": str(written)}) for w in words
+        ]
+        # So that a Python program finds this commit's code ahead of an editable install.
+        paths = [*map(str, settings.import_paths(checkout)), os.environ.get("PYTHONPATH", "")]
+        variables = thread_variables(int(values["threads"]))
+        variables |= {
+            "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+        try:
+            with printed.open("wb") as sink:
+                tree = ProcessTree(command, checkout.root, variables, standard_output=sink)
+        except OSError as error:
+            raise ProgramFailed(f"{command[0]} could not start: {error.strerror}") from error
+        with tree:
+            seconds, status = tree.wait(settings.timeout, tick), tree.process.returncode
+            result_file = written if any("{output}" in word for word in words) else printed
+            finished = Finished(seconds or 0.0, result_file, printed, tree.new_output())
+        if seconds is None:
+            reason = f"no result after {settings.timeout:g} s\n{finished.tail()}"
+            raise ProgramFailed(reason, Status.TIMEOUT)
+        if status:
+            raise ProgramFailed(f"the program {describe_exit(status)}\n{finished.tail()}")
+        if not result_file.exists():
+            raise ProgramFailed(f"the program wrote nothing to {{output}}\n{finished.tail()}")
+        yield finished

@@ -1,0 +1,175 @@
+"""Measuring a command suite: every round of every case is a run of the program."""
+
+import re
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+
+from collector.backends import TimerPlan
+from collector.engine.rounds import Round
+from collector.engine.runner import Runner, SuiteNotLoaded
+from collector.engine.sampling import collect_samples
+from collector.engine.selection import BadOption, Offer, Request
+from collector.runners.kernels.messages import Listing
+from collector.runners.programs.calls import Call, Command
+from collector.runners.programs.invocation import Finished, ProgramFailed
+from collector.runners.programs.numbers import find_numbers
+from collector.runners.programs.program import GOOGLE, NUMBER, WALL, Program
+from collector.system import host
+from collector.workspace.checkout import Checkout
+from collector.workspace.settings import Settings
+from results_db.model.errors import UserError
+from results_db.model.names import format_params, parse_pairs
+from results_db.model.records import Case, Quantity, Result
+from results_db.model.units import SECONDS, default_metric, to_stored
+
+_MOST_PROBES = 3
+
+
+class CommandRunner(Runner):
+    def __init__(
+        self,
+        suite: str,
+        program: Program,
+        settings: Settings,
+        checkout: Checkout,
+        request: Request,
+        tick: Callable[[], None],
+    ) -> None:
+        self._suite, self._program = suite, program
+        self._request = request
+        self._command = Command(suite, program, settings, checkout, tick)
+        self._processor, self._versions = self._known_machine()
+        if request.backend in program.backends:
+            if request.cold_cache:
+                raise BadOption(f"suite {suite} is a program, which --cold-cache cannot reach into")
+            if request.device and "device" not in program.placeholders():
+                raise BadOption(f"--device needs {{device}} in the command of suite {suite}")
+
+    def listing(self) -> Listing:
+        calls, offer = self._calls
+        return Listing(self._processor, self._versions, list(calls), offer)
+
+    def machine_alone(self) -> Listing:
+        return Listing(self._processor, self._versions, [], Offer())
+
+    def identified(self) -> Listing:
+        cases, last = self.listing().cases, None
+        for case in cases[:_MOST_PROBES]:
+            if not self._processor:
+                last = self.measure(case, 0, None).results[0]
+        if last and not self._processor:
+            if last.reason:
+                raise SuiteNotLoaded(f"suite {self._suite} never named its device: {last.reason}")
+            raise BadOption(
+                f"suite {self._suite} names no device; set its device_model or device_pattern"
+            )
+        return self.listing()
+
+    def measure(self, case: Case, budget_s: float, plan: TimerPlan | None) -> Round:
+        call = self._calls[0][case]
+        try:
+            results = (
+                self._wall(case, call, budget_s)
+                if self._program.result == WALL
+                else self._read(case, call)
+            )
+        except ProgramFailed as failure:
+            return Round.failed(self.quantity_of(case), failure.status, str(failure))
+        return Round(results, tuple(self._command.doubts(call)))
+
+    def quantity_of(self, case: Case) -> Quantity:
+        if self._program.result in (WALL, GOOGLE):
+            return Quantity(case)
+        if self._program.result == NUMBER:
+            unit = self._program.unit or SECONDS
+            return Quantity(case, default_metric(unit), to_stored(0, unit)[1])
+        # A program that reports many cases needs a series of its own, in which it can fail.
+        return Quantity(case, "exit status", "")
+
+    def _wall(self, case: Case, call: Call, budget_s: float) -> list[Result]:
+        from collector.importers import results
+
+        def sample() -> float:
+            with self._command.invoke(call) as finished:
+                self._learn_device(finished)
+                return finished.seconds
+
+        sample()  # which brings the program into the page cache
+        seconds = collect_samples(sample, lambda: None, budget_s).seconds
+        return [results.measured(Quantity(case), SECONDS, samples=seconds, timer="process wall")]
+
+    def _read(self, case: Case, call: Call) -> list[Result]:
+        from collector.importers import read_source, results
+        from collector.importers.source import Source
+
+        extra: tuple[str, ...] = ()
+        if call.benchmark is not None:
+            exact = re.sub(r"([.\[\\()*+?{|^$])", r"\\\1", call.benchmark)  # POSIX syntax
+            call = call._replace(values=call.values | {"_filter": f"^{exact}$"})
+            extra = (
+                "--benchmark_filter={_filter}",
+                "--benchmark_out={output}",
+                "--benchmark_out_format=json",
+            )
+        with self._command.invoke(call, *extra) as finished:
+            self._learn_device(finished)
+            try:
+                if self._program.result == NUMBER:
+                    numbers, unit = find_numbers(
+                        finished.text(), self._program.pattern, self._program.unit
+                    )
+                    return [results.measured(results.quantity(case, unit), unit, samples=numbers)]
+                found = list(read_source(Source(finished.result_file, "its output"))[1].records())
+            except (ValueError, UserError) as error:
+                raise ProgramFailed(f"{error}\n{finished.tail()}") from error
+        models = {run.machine.processor for run, _ in found}
+        if len(models) > 1:
+            raise ProgramFailed(
+                "its results come from several models of device; choose one with {device}"
+            )
+        # Google Benchmark describes the host's CPUs, even when the work is a GPU's.
+        if not re.match(r"\d+ CPUs", model := models.pop()):
+            self._processor = self._processor or model
+        own = [self._as_ours(result, case, call) for _, result in found]
+        return results.merged(
+            own if call.benchmark else [Result(self.quantity_of(case), value=0.0), *own]
+        )
+
+    def _as_ours(self, result: Result, case: Case, call: Call) -> Result:
+        if call.benchmark is None:
+            theirs = result.quantity.case
+            params = format_params(call.params | parse_pairs(theirs.params))
+            case = Case(self._suite, theirs.kernel, params)
+        return result._replace(quantity=result.quantity._replace(case=case))
+
+    @cached_property
+    def _calls(self) -> tuple[dict[Case, Call], Offer]:
+        return self._command.calls(self._request)
+
+    def _known_machine(self) -> tuple[str, dict[str, str]]:
+        if self._request.backend == "cpu":
+            return host.cpu_model(), {}
+        model, versions = _nvidia_device() if self._request.backend == "cuda" else ("", {})
+        return self._program.device_model or (
+            "" if self._program.device_pattern else model
+        ), versions
+
+    def _learn_device(self, finished: Finished) -> None:
+        if not self._processor and self._program.device_pattern:
+            output = f"{finished.text(finished.standard_output)}\n{finished.errors}"
+            if found := re.search(self._program.device_pattern, output, re.MULTILINE):
+                self._processor = (found[1] if found.groups() else found[0]).strip()
+
+
+def _nvidia_device() -> tuple[str, dict[str, str]]:
+    """The model, if all GPUs here are alike: nvidia-smi and CUDA may number them differently."""
+    query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    with suppress(OSError, subprocess.SubprocessError, ValueError):
+        output = subprocess.run(
+            query, capture_output=True, text=True, timeout=30, check=True
+        ).stdout
+        ((model, driver),) = {tuple(line.rsplit(", ", 1)) for line in output.splitlines()}
+        return model, {"driver": driver}
+    return "", {}

@@ -1,0 +1,1 @@
+"""What the collector needs of the operating system: processes, files and versions."""

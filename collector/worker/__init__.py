@@ -1,1 +1,0 @@
-"""The process in which kernels run. It imports neither DuckDB, pandas nor Plotly."""

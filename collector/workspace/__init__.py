@@ -1,0 +1,1 @@
+"""A commit made ready to measure: git, its worktree and its build."""
