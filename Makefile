@@ -9,7 +9,7 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m "not alone"
-	$(BIN)/pytest -m alone tests/kerneltrend/test_under_mpi.py
+	$(BIN)/pytest -m alone tests/kerneltrend/commands/test_nodes_run.py
 
 lint: $(VENV)/installed-dev node_modules/installed
 	$(BIN)/ruff check .

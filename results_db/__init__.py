@@ -1,1 +1,1 @@
-"""Results: their records, their store and the verdicts on them. Imports nothing else of kerneltrend."""
+"""Results, their store and the verdicts on them. Imports nothing else of kerneltrend."""

@@ -55,7 +55,7 @@ def replacing(folder: Path) -> Iterator[Path]:
 
 def _files_in(folder: Path) -> set[str]:
     """Without the list itself. A link to a folder counts as a file."""
-    found = set()
+    found: set[str] = set()
     for parent, folders, files in os.walk(folder):
         prefix = f"{os.path.relpath(parent, folder)}/".removeprefix("./")
         links = [name for name in folders if Path(parent, name).is_symlink()]

@@ -39,9 +39,9 @@ def pytest_collection_modifyitems(items):
         "test_sync",
         "test_docs",
         "test_pages",
-        "test_workflows",
+        "test_init",
         "test_bisect",
-        "test_faults",
+        "test_store_faults",
     ]
     places = {name: at - len(longest) for at, name in enumerate(longest)}
     items.sort(key=lambda item: places.get(item.path.stem, 0))

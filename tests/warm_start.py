@@ -15,12 +15,12 @@ import traceback
 
 _LOADED = [
     "cli.main",
-    "cli.progress",
-    "cli.comparison_report",
-    "workflows.publishing",
-    "workflows.importing",
-    "workflows.backfill",
-    "workflows.sync.job",
+    "reports.progress",
+    "reports.comparison",
+    "commands.build",
+    "commands.import_",
+    "commands.run.backfill",
+    "commands.sync.run",
 ]
 
 

@@ -49,8 +49,8 @@ def import_(
 
     Example: kerneltrend import .asv/results
     """
+    from kerneltrend.commands.import_ import Overrides, import_paths
     from kerneltrend.project import Project
-    from kerneltrend.workflows.importing import Overrides, import_paths
 
     given = Overrides(commit, machine, suite, better and better.value)
     report = import_paths(Project.open(repo, db), paths, given)
@@ -83,8 +83,8 @@ def export(
 
     Example: kerneltrend export --format parquet -o results.parquet
     """
+    from kerneltrend.commands.export import export_results
     from kerneltrend.project import Project
-    from kerneltrend.workflows.exporting import export_results
 
     ending = output.suffix.lower()[1:] if output else ""
     chosen = file_format or (ending if ending in list(ExportFormat) else "csv")

@@ -27,8 +27,8 @@ def list_(
     Example: kerneltrend list gemm --size medium --precision c,z
     """
     from collector.observer import Observer
+    from kerneltrend.measuring.listing import list_cases
     from kerneltrend.project import Project
-    from kerneltrend.workflows.listing import list_cases
     from results_db.model.units import counted
 
     request = options.request_from(
@@ -90,11 +90,11 @@ def run(
 
     Example: kerneltrend run gemm --backend cuda -- --params shapes.csv
     """
-    from kerneltrend.cli.progress import Terminal
-    from kerneltrend.cli.run_report import RunReport
+    from kerneltrend.commands.run.backfill import Range, backfill
+    from kerneltrend.commands.run.work_tree import measure_here, measure_in_process
     from kerneltrend.project import Project
-    from kerneltrend.workflows.backfill import Range, backfill
-    from kerneltrend.workflows.measuring import measure_here, measure_in_process
+    from kerneltrend.reports.progress import Terminal
+    from kerneltrend.reports.run import RunReport
 
     if commits is None and (every or again or todays_suite):
         raise UserError("--every, --again and --todays-suite go with --commits")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
-from kerneltrend.cli.paths import short_path
+from kerneltrend.reports.paths import short_path
 from results_db.model.errors import UserError
 from results_db.model.units import counted
 
@@ -84,9 +84,9 @@ def run(
     world = join(timeout)
     with world.guarded():
         from collector.observer import Observer
-        from kerneltrend.cli.progress import Terminal
+        from kerneltrend.commands.nodes.run import Plan, run_on_cluster
         from kerneltrend.project import Project
-        from kerneltrend.workflows.cluster_run import Plan, run_on_cluster
+        from kerneltrend.reports.progress import Terminal
 
         plan = Plan(backend.lower(), threads, flops, iterations, machine)
         if world.rank:
@@ -143,9 +143,9 @@ def report(
 
     Example: kerneltrend nodes report --num-nodes 32 --hostfile hosts.txt
     """
-    from kerneltrend.cli.cluster_report import show_cluster_report
+    from kerneltrend.commands.nodes.report import cluster_report, write_names
     from kerneltrend.project import Project
-    from kerneltrend.workflows.cluster_report import cluster_report, write_names
+    from kerneltrend.reports.nodes import show_cluster_report
     from results_db.model.cluster_runs import Section
     from results_db.verdicts.slow_nodes import Rules
 

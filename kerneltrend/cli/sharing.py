@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
-from kerneltrend.cli.paths import short_path
+from kerneltrend.reports.paths import short_path
 from results_db.model.errors import UserError
 from results_db.model.units import counted
 
@@ -46,8 +46,8 @@ def init(
 
     Example: kerneltrend init --github
     """
+    from kerneltrend.commands.init import Workflows, initialise
     from kerneltrend.project import Project
-    from kerneltrend.workflows.initialising import Workflows, initialise
 
     if not github and (gpu or fail_on_regression or install_from):
         raise UserError("--gpu, --fail-on-regression and --install-from go with --github")
@@ -76,12 +76,12 @@ def sync(
 
     Example: kerneltrend sync /shared/results
     """
-    from kerneltrend.cli.progress import Terminal
+    from kerneltrend.commands.sync.run import sync
     from kerneltrend.project import Project
-    from kerneltrend.workflows.sync import job
+    from kerneltrend.reports.progress import Terminal
 
     with Terminal() as terminal:
-        done = job.sync(Project.open(repo, db), remote, branch, only and only.value, terminal)
+        done = sync(Project.open(repo, db), remote, branch, only and only.value, terminal)
     skipped = f"; skipped {counted(len(done.skipped), 'file')}" if done.skipped else ""
     print(
         f"Pulled {counted(len(done.pulled), 'run')} and pushed {len(done.pushed):,} "
@@ -121,22 +121,22 @@ def comment(
 
     Example: kerneltrend compare main --run --format json | kerneltrend comment - --pr 12
     """
-    from kerneltrend.cli.progress import Terminal
+    from kerneltrend.commands.comment import read_verdicts
+    from kerneltrend.integrations.github import comments, pull_request
+    from kerneltrend.integrations.github.api import GitHub
     from kerneltrend.project import Project
-    from kerneltrend.workflows.comment import posting, pull_request
-    from kerneltrend.workflows.comment.github import GitHub
-    from kerneltrend.workflows.comment.verdict_files import read_verdicts
+    from kerneltrend.reports.progress import Terminal
 
     if site and not site.startswith(("https://", "http://")):
         raise UserError(f"--site {site} must start with https:// or http://")
     project = Project.open(repo, None)
     repository = pull_request.repository_name(project)
-    text = posting.comment_text(
+    text = comments.comment_text(
         read_verdicts(verdicts), site or pull_request.pages_address(repository)
     )
     if only_print:
         print(text, end="")
         return
     pull = pull_request.pull_request(repository, number)
-    github = GitHub(pull_request.api_address(), posting.token(), Terminal().warn)
-    print(posting.keep_current(github, pull, text))
+    github = GitHub(pull_request.api_address(), comments.token(), Terminal().warn)
+    print(comments.keep_current(github, pull, text))

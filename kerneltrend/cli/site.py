@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
-from kerneltrend.cli.paths import short_path
+from kerneltrend.reports.paths import short_path
 from results_db.model.units import counted
 
 
@@ -21,8 +21,8 @@ def build(
 
     Example: kerneltrend build -o public
     """
+    from kerneltrend.commands.build import publish
     from kerneltrend.project import Project
-    from kerneltrend.workflows.publishing import publish
 
     folder = output or Path("site")
     built = publish(Project.open(repo, db), folder)
@@ -50,8 +50,8 @@ def serve(
 
     Example: kerneltrend serve --port 8080
     """
+    from kerneltrend.commands.build import preview
     from kerneltrend.project import Project
-    from kerneltrend.workflows.publishing import preview
 
     with preview(Project.open(repo, db), folder, port) as server:
         print(f"Serving on http://127.0.0.1:{server.server_port}/ until Ctrl-C", flush=True)
@@ -67,9 +67,9 @@ def demo(
 
     Example: kerneltrend demo
     """
-    from kerneltrend.cli.changes_report import show_changes
-    from kerneltrend.cli.progress import Terminal
-    from kerneltrend.workflows.demo import run_demo
+    from kerneltrend.commands.demo.run import run_demo
+    from kerneltrend.reports.changes import show_changes
+    from kerneltrend.reports.progress import Terminal
     from results_db.verdicts.changes import find_changes
 
     with Terminal() as terminal:

@@ -40,10 +40,10 @@ def changes(
 
     Example: kerneltrend changes --threshold 5
     """
-    from kerneltrend.cli.changes_report import show_changes
+    from kerneltrend.commands.build import current_trends
+    from kerneltrend.measuring.case_lookup import selected_changes
     from kerneltrend.project import Project
-    from kerneltrend.workflows.finding_cases import selected_changes
-    from kerneltrend.workflows.publishing import current_trends
+    from kerneltrend.reports.changes import show_changes
 
     trends = current_trends(Project.open(repo, db))
     found = selected_changes(trends, threshold, patterns or [], machine)
@@ -90,13 +90,13 @@ def compare(
 
     Example: kerneltrend compare main . --run --fail-on-regression
     """
-    from kerneltrend.cli.comparison_report import show_comparison
-    from kerneltrend.cli.progress import Terminal
+    from kerneltrend.commands.compare import sides as comparing
+    from kerneltrend.commands.compare.live import compare_live
+    from kerneltrend.measuring.case_lookup import stored_suites
+    from kerneltrend.measuring.paired import Arena
     from kerneltrend.project import Project
-    from kerneltrend.workflows import comparing
-    from kerneltrend.workflows.comparing_live import compare_live
-    from kerneltrend.workflows.duel import Arena
-    from kerneltrend.workflows.finding_cases import stored_suites
+    from kerneltrend.reports.comparison import show_comparison
+    from kerneltrend.reports.progress import Terminal
 
     request = options.request_from(
         backend, threads, device, precision, size, patterns, cold_cache, context.obj
@@ -153,12 +153,12 @@ def bisect(
 
     Example: kerneltrend bisect "matmul n=256" v1.0 main
     """
-    from kerneltrend.cli.comparison_report import show_bisection
-    from kerneltrend.cli.progress import Terminal
+    from kerneltrend.commands.bisect import search as bisecting
+    from kerneltrend.measuring.case_lookup import locate
+    from kerneltrend.measuring.paired import Arena
     from kerneltrend.project import Project
-    from kerneltrend.workflows import bisecting
-    from kerneltrend.workflows.duel import Arena
-    from kerneltrend.workflows.finding_cases import locate
+    from kerneltrend.reports.comparison import show_bisection
+    from kerneltrend.reports.progress import Terminal
 
     request = options.request_from(
         backend, threads, device, precision, size, None, cold_cache, context.obj

@@ -103,7 +103,7 @@ def hover_point(page, trace, index):
 
 
 @pytest.mark.parametrize("where", ["file", "sub-path"])
-def test_s1_from_the_front_page_to_the_guilty_commit(built, base, hosted, visit, where):
+def test_from_the_front_page_to_the_guilty_commit(built, base, hosted, visit, where):
     page = visit(base if where == "file" else hosted(built.root / "site"))
     expect(page.locator("h1")).to_have_text("1 case is failing")
     assert not any("plotly" in url or "data/" in url for url in page.requested)
@@ -149,7 +149,7 @@ def test_the_history_shows_every_commit_and_searches(built, base, visit):
     expect(page.locator("main")).to_contain_text("Nothing moved")
 
 
-def test_v4_every_name_has_its_own_working_page_and_stays_text(built, base, visit):
+def test_every_name_has_its_own_working_page_and_stays_text(built, base, visit):
     page = visit(base)
     for number, name in enumerate(ODD_NAMES):
         if number == 0:
@@ -163,7 +163,7 @@ def test_v4_every_name_has_its_own_working_page_and_stays_text(built, base, visi
     assert not any(re.search(r"/[_.]", name) for name in names)
 
 
-def test_s3_a_single_point_is_visible_and_only_failures_give_a_notice(base, visit):
+def test_a_single_point_is_visible_and_only_failures_give_a_notice(base, visit):
     page = visit(base)
     open_kernel(page, "blas/once")
     expect(page.locator("#chart .point")).to_be_visible()
@@ -307,7 +307,7 @@ def test_axe_finds_nothing_serious(built, base, visit, scheme):
     assert not found, "\n".join(map(str, found))
 
 
-def test_s2_a_long_history_stays_light_and_a_range_can_be_picked(project, visit):
+def test_a_long_history_stays_light_and_a_range_can_be_picked(project, visit):
     stream = "".join(
         f"commit refs/heads/main\ncommitter A <a@b.invalid> {1_700_000_000 + i} +0000\ndata <<E\nChange {i}\nE\n"
         for i in range(2000)

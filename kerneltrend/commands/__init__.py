@@ -1,0 +1,1 @@
+"""One module or package for each verb. They print nothing, and no command calls the CLI."""

@@ -1,0 +1,1 @@
+"""`bisect`: finding the commit that changed a case."""

@@ -1,0 +1,159 @@
+"""`bisect`: measuring commits against the good end until one is to blame."""
+
+import math
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from collector.workspace.checkout import remove_abandoned_worktrees
+from collector.workspace.git import Repository
+from kerneltrend.commands.bisect.trials import Trial, Trials
+from kerneltrend.measuring.paired import Arena
+from kerneltrend.project.git_history import record_history
+from results_db.model.errors import UserError
+from results_db.model.records import Case, Commit, Status
+from results_db.stats import bisection
+from results_db.stats.differences import FEWEST_TO_BLAME, SMALLEST, from_pairs, is_settled
+from results_db.store.writing import prepare
+
+_ATTEMPTS = 2
+
+
+@dataclass
+class Bisection:
+    case: Case
+    conclusion: str = ""
+    culprit: Commit | None = None
+    suspects: list[Commit] = field(default_factory=list)
+    ratio: float | None = None  # of the culprit to its parent
+    trials: list[Trial] = field(default_factory=list)
+
+
+def bisect(
+    arena: Arena, case: Case, metric: str | None, good: str, bad: str, fresh: bool
+) -> Bisection:
+    repository = arena.project.repository
+    assert repository is not None
+    if good == bad or repository.merge_base(good, bad) != good:
+        raise UserError(
+            f"the good commit {good[:10]} must be an ancestor of the bad one, {bad[:10]}"
+        )
+    remove_abandoned_worktrees(repository)
+    prepare(arena.project.store)
+    record_history(arena.project, [good, bad])
+    with ExitStack() as stack:
+        trials = Trials(arena, case, metric, stack, fresh)
+        search = _Search(repository, trials, Bisection(case, trials=trials.done))
+        search.between(good, bad)
+    return search.outcome
+
+
+@dataclass
+class _Search:
+    repository: Repository
+    trials: Trials
+    outcome: Bisection
+
+    def between(self, good: str, bad: str) -> None:
+        ends = self.trials.run(bad, good, self._is_certain)
+        if ends.status is None or ends.status is Status.SKIPPED:
+            self.outcome.conclusion = f"The ends cannot be compared: {ends.reason}"
+            return
+        if not self._differs(ends):
+            self.outcome.conclusion = (
+                f"Not reproduced: the ends differ by {math.expm1(ends.change):+.1%}, which is "
+                "within the noise. No commit is to blame. If stored results say otherwise, "
+                "`kerneltrend run --commits RANGE --again` measures them anew."
+            )
+            return
+        line = [good, *reversed(self.repository.first_parents(f"{good}..{bad}"))]
+        for _ in range(_ATTEMPTS):
+            low, high = self._narrow(line, ends)
+            suspects = self.repository.describe(line[low + 1 : high + 1])
+            before = line[low] if len(suspects) > 1 else suspects[0].parents[0]
+            proof = (
+                ends
+                if (line[high], before) == (bad, good)
+                else self.trials.run(line[high], before, self._is_certain)
+            )
+            if self._differs(proof) and self._explains(proof, ends):
+                self._blame(suspects, proof)
+                return
+            self.trials.fresh = True  # some step went astray, so trust none of them
+        self.outcome.suspects = self.repository.describe(line[1:])
+        self.outcome.conclusion = (
+            "The ends differ, but no one commit accounts for it; the change may be gradual."
+        )
+
+    def _narrow(self, line: list[str], ends: Trial) -> tuple[int, int]:
+        low, high, skipped = 0, len(line) - 1, set[int]()
+        while (at := bisection.next_to_try(low, high, skipped)) is not None:
+            self.trials.arena.observer.progress(
+                1 - math.log2(high - low + 1) / math.log2(len(line) + 1)
+            )
+            trial = self.trials.run(
+                line[at],
+                line[0],
+                lambda ratios: not self._is_timed(ends) or bisection.is_clear(ratios, ends.change),
+            )
+            if trial.status is Status.OK and self._is_timed(ends):
+                is_bad = bisection.is_past_halfway(trial.log_ratios, ends.change)
+            elif trial.status in (Status.OK, ends.status) or (
+                trial.status is Status.TIMEOUT and self._is_timed(ends)
+            ):
+                is_bad = trial.status is not Status.OK
+            else:
+                skipped.add(at)
+                continue
+            low, high = (low, at) if is_bad else (at, high)
+        return low, high
+
+    def _blame(self, suspects: list[Commit], proof: Trial) -> None:
+        outcome = self.outcome
+        culprit = suspects[0] if len(suspects) == 1 else None
+        if culprit and len(culprit.parents) > 1:
+            fork = self.repository.merge_base(*culprit.parents[:2])
+            if fork and fork != culprit.parents[1]:
+                record_history(self.trials.arena.project, [culprit.parents[1]])
+                self.between(fork, culprit.parents[1])
+                # Otherwise the branch was fine on its own, and the merge itself did it.
+                inner = math.log(outcome.ratio) if outcome.ratio else proof.change
+                if outcome.suspects and (inner * proof.change > 0 or not self._is_timed(proof)):
+                    return
+        outcome.culprit, outcome.suspects = culprit, suspects
+        outcome.ratio = math.exp(proof.change) if proof.status is Status.OK else None
+        effect = (
+            f"changed it by {math.expm1(proof.change):+.1%}"
+            if outcome.ratio
+            else f"made it {proof.status}"
+        )
+        outcome.conclusion = (
+            f"{culprit.hash[:10]} {effect}, confirmed against its parent."
+            if culprit
+            else f"One of {len(suspects)} commits {effect}; all but the last could not be measured."
+        )
+
+    @staticmethod
+    def _is_timed(trial: Trial) -> bool:
+        return trial.status in (Status.OK, Status.TIMEOUT)
+
+    def _smallest(self) -> float:
+        stated = self.trials.arena.project.config.decisions.smallest(
+            self.outcome.case, self.trials.metric or "time"
+        )
+        return SMALLEST if stated is None else stated
+
+    def _is_certain(self, log_ratios: list[float]) -> bool:
+        return is_settled(log_ratios, 1, self._smallest())
+
+    def _differs(self, trial: Trial) -> bool:
+        if trial.status is not Status.OK:
+            return trial.status is not None and trial.status.failed
+        if len(trial.log_ratios) < FEWEST_TO_BLAME:
+            return False
+        return abs(trial.change) > from_pairs(trial.log_ratios).threshold(1, self._smallest())
+
+    def _explains(self, proof: Trial, ends: Trial) -> bool:
+        """A step that is a small part of the whole is one of many, and not the culprit."""
+        if not self._is_timed(ends):
+            return proof.status is ends.status
+        return proof.status is Status.TIMEOUT or proof.change / ends.change > 1 / 3

@@ -1,0 +1,124 @@
+"""The steps of a bisection: one commit measured against another, or recalled from the store."""
+
+import math
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from collector.engine.pairing import Pairing
+from collector.engine.runner import SuiteNotLoaded
+from collector.workspace.checkout import BuildFailed, without_worktree_paths
+from kerneltrend.measuring.paired import Arena, Contender, results_of
+from kerneltrend.measuring.recording import machine_of
+from results_db.model.errors import UserError
+from results_db.model.names import format_pairs, parse_pairs
+from results_db.model.records import Case, Purpose, Result, Status
+from results_db.model.units import SECONDS
+from results_db.stats.differences import from_pairs
+from results_db.store.queries import stored_trial
+
+_TRIAL_LIMIT_S = 1800.0
+
+
+class Trial(NamedTuple):
+    """One commit measured against another."""
+
+    commit: str
+    against: str
+    status: Status | None  # None: a side could not be built, or lacks the case
+    log_ratios: list[float]
+    reason: str = ""
+
+    @property
+    def change(self) -> float:
+        """A timeout is far slower than any time; it counts as four times."""
+        if self.status is Status.TIMEOUT:
+            return math.log(4)
+        return max(-50, min(50, from_pairs(self.log_ratios).change)) if self.log_ratios else 0.0
+
+
+@dataclass
+class Trials:
+    arena: Arena
+    case: Case
+    metric: str | None
+    stack: ExitStack  # keeps each reference's checkout until the bisection ends
+    fresh: bool  # ignore the trials of earlier bisections
+    done: list[Trial] = field(default_factory=list)
+    _references: dict[str, Contender] = field(default_factory=dict)
+
+    def run(self, commit: str, against: str, is_enough: Callable[[list[float]], bool]) -> Trial:
+        try:
+            trial = self._measured(commit, against, is_enough)
+        except (BuildFailed, SuiteNotLoaded) as failure:
+            trial = Trial(commit, against, None, [], without_worktree_paths(str(failure)))
+        self.done.append(trial)
+        return trial
+
+    def _measured(
+        self, commit: str, against: str, is_enough: Callable[[list[float]], bool]
+    ) -> Trial:
+        arena, case = self.arena, self.case
+        if against not in self._references:
+            self._references[against] = self.stack.enter_context(arena.contender(against))
+        reference = self._references[against]
+        key = f"{arena.request.signature()} {case.name} {self.metric} {against}"
+        key += " today's" * arena.todays_suite
+        run = replace(arena.run_of(reference, Purpose.BISECT), complete=True)
+        machine = machine_of(reference.listing, arena.machine)
+        earlier = (
+            None
+            if self.fresh
+            else stored_trial(arena.project.store, commit, machine, run.environment, key)
+        )
+        if earlier:
+            trial = self._as_trial(commit, against, earlier)
+            if trial.status is not Status.OK or is_enough(trial.log_ratios):
+                return trial
+
+        with arena.contender(commit) as candidate:
+            for side in (reference, candidate):
+                if case not in side.listing.cases:
+                    return Trial(commit, against, None, [], f"{side.commit[:10]} has no such case")
+            pairing = Pairing(case)
+            arena.fight(
+                (reference, candidate),
+                [pairing],
+                lambda p: is_enough(self._ratios(p)),
+                _TRIAL_LIMIT_S,
+            )
+            own = replace(arena.run_of(candidate, Purpose.BISECT), selection=key, complete=True)
+        before, after = (results_of([tally]) for tally in pairing.tallies)
+        arena.store(run, before)
+        if pairing.tallies[0].ended:
+            arena.store(replace(own, selection=None), after)
+            return Trial(
+                commit,
+                against,
+                None,
+                [],
+                f"{against[:10]} is {before[0].status}: {before[0].reason}",
+            )
+        # The paired ratios go with the result, so that an interrupted bisection can use them.
+        ratios = {"log_ratios": " ".join(f"{ratio:.5f}" for ratio in self._ratios(pairing))}
+        if self.metric in (None, after[0].quantity.metric) and after[0].quantity.unit == SECONDS:
+            ratios["time_against"] = against  # so that `changes` can see what was not reproduced
+        after[0] = after[0]._replace(
+            telemetry=format_pairs(parse_pairs(after[0].telemetry or "") | ratios)
+        )
+        arena.store(own, after)
+        return self._as_trial(commit, against, after[0])
+
+    def _ratios(self, pairing: Pairing) -> list[float]:
+        for quantity, ratios in pairing.log_ratios.items():
+            if self.metric in (None, quantity.metric):
+                return ratios
+        if pairing.ended:
+            return []
+        raise UserError(f"{pairing.case.name} has no metric {self.metric!r}")
+
+    @staticmethod
+    def _as_trial(commit: str, against: str, result: Result) -> Trial:
+        ratios = parse_pairs(result.telemetry or "").get("log_ratios", "").split()
+        return Trial(commit, against, result.status, list(map(float, ratios)), result.reason or "")

@@ -1,0 +1,1 @@
+"""`compare`: two commits or machines, from the store or measured now."""

@@ -1,0 +1,157 @@
+"""`compare --run`: both sides built and measured now, in turn."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+
+from collector.engine.pairing import Pairing
+from collector.engine.rounds import Tally
+from collector.engine.runner import SuiteNotLoaded
+from collector.runners.kernels.messages import Listing
+from collector.workspace.checkout import (
+    BuildFailed,
+    remove_abandoned_worktrees,
+    without_worktree_paths,
+)
+from kerneltrend.commands.run.work_tree import report_share
+from kerneltrend.measuring.listing import reject_empty
+from kerneltrend.measuring.paired import Arena, Contender, results_of
+from kerneltrend.measuring.recording import machine_of
+from kerneltrend.project.git_history import record_history
+from results_db.model.decisions import Decisions
+from results_db.model.errors import UserError
+from results_db.model.records import Case, Purpose, Quantity
+from results_db.model.units import is_rate
+from results_db.stats.differences import FEWEST_TO_BLAME, SMALLEST, from_pairs, is_settled
+from results_db.store.writing import prepare
+from results_db.verdicts.comparison import Comparison, Row, Verdict, judged, row_without_figures
+
+
+def compare_live(arenas: Sequence[Arena], comparison: Comparison, time_limit_s: float) -> None:
+    """Fill in a comparison. A side without a commit is the user's own tree."""
+    project = arenas[0].project
+    if project.repository is None:
+        raise UserError(f"--run needs a git repository, and {project.root} is not in one")
+    remove_abandoned_worktrees(project.repository)
+    prepare(project.store)
+    commits = [comparison.base.commit, comparison.head.commit]
+    record_history(project, [each or project.repository.commit("HEAD") for each in commits])
+    listings: list[Listing] = []
+    for index, arena in enumerate(arenas):
+        with ExitStack() as stack:
+            base, head = (_entered(stack, arena, commit) for commit in commits)
+            listings += [side.listing for side in (base, head) if isinstance(side, Contender)]
+            if isinstance(base, str) or isinstance(head, str):
+                _explain_failure(comparison, arena, base, head)
+                continue
+            started = time.monotonic()
+            progress = partial(report_share, arena.observer, index / len(arenas), 1 / len(arenas))
+            tallies, pairings = _measure(
+                arena, base, head, time_limit_s / (len(arenas) - index), progress
+            )
+            time_limit_s = max(1, time_limit_s - (time.monotonic() - started))
+            comparison.rows += _rows(arena, head, tallies, pairings, len(arenas))
+    if len(listings) == 2 * len(arenas):
+        reject_empty(arenas[0].request, listings)
+    if any("time ran out" in row.note for row in comparison.rows):
+        comparison.notes.append(
+            "Some cases got too few rounds; raise --time-limit, or select fewer."
+        )
+
+
+def _entered(stack: ExitStack, arena: Arena, commit: str | None) -> Contender | str:
+    try:
+        return stack.enter_context(arena.contender(commit))
+    except (BuildFailed, SuiteNotLoaded) as failure:
+        return without_worktree_paths(str(failure))
+
+
+def _explain_failure(
+    comparison: Comparison, arena: Arena, base: Contender | str, head: Contender | str
+) -> None:
+    for side, name in ((base, comparison.base), (head, comparison.head)):
+        if isinstance(side, str):
+            comparison.notes.append(f"{arena.suite.name} could not be measured at {name}: {side}")
+    if isinstance(base, Contender):
+        machine, note = machine_of(base.listing, arena.machine).name, str(head).splitlines()[0]
+        comparison.rows += [
+            Row(base.runner.quantity_of(case), machine, Verdict.FAILED, note=note)
+            for case in base.listing.cases
+        ]
+
+
+def _measure(
+    arena: Arena, base: Contender, head: Contender, time_limit_s: float, progress: partial[None]
+) -> tuple[list[list[Tally]], list[Pairing]]:
+    decisions = arena.project.config.decisions
+    shared = set(base.listing.cases) & set(head.listing.cases)
+    pairings = [Pairing(case) for case in head.listing.cases if case in shared]
+    tallies = [[pairing.tallies[side] for pairing in pairings] for side in (0, 1)]
+    runs = [arena.run_of(side, Purpose.COMPARISON) for side in (base, head)]
+
+    def settled(pairing: Pairing) -> bool:
+        rows = sum(len(each.log_ratios) for each in pairings)
+        return all(
+            is_settled(ratios, rows, _smallest(decisions, quantity))
+            for quantity, ratios in pairing.log_ratios.items()
+        )
+
+    complete = False
+    try:
+        for side, own in zip((base, head), tallies, strict=True):
+            for case in (case for case in side.listing.cases if case not in shared):
+                own.append(
+                    Tally(case, [side.runner.measure(case, arena.suite.settings.budget, None)])
+                )
+        arena.fight((base, head), pairings, settled, time_limit_s, progress)
+        complete = True
+    finally:
+        for run, own in zip(runs, tallies, strict=True):
+            arena.store(replace(run, complete=complete), results_of(own))
+    return tallies, pairings
+
+
+def _rows(
+    arena: Arena,
+    head: Contender,
+    tallies: list[list[Tally]],
+    pairings: Sequence[Pairing],
+    suites: int,
+) -> Iterator[Row]:
+    decisions, machine = (
+        arena.project.config.decisions,
+        machine_of(head.listing, arena.machine).name,
+    )
+    before, after = ({result.quantity: result for result in results_of(own)} for own in tallies)
+    ratios = {
+        quantity: each for pairing in pairings for quantity, each in pairing.log_ratios.items()
+    }
+    failed: set[Case] = {q.case for q, result in after.items() if result.status.failed}
+    for quantity in before | after:
+        if row := row_without_figures(quantity, machine, before.get(quantity), after.get(quantity)):
+            if quantity in after or quantity.case not in failed:  # its metrics are no further news
+                yield row
+            continue
+        row = Row(quantity, machine, Verdict.UNSURE, before[quantity].value, after[quantity].value)
+        stated = quantity.better == "higher" if quantity.better else is_rate(quantity.unit)
+        higher = decisions.higher_is_better(quantity.case, quantity.metric, stated)
+        rounds = ratios.get(quantity) or [0.0]
+        row = judged(
+            row, from_pairs(rounds), len(ratios) * suites, _smallest(decisions, quantity), higher
+        )
+        if row.verdict is Verdict.UNCHANGED:  # it was let go early, on a test of another kind
+            bound = max(_smallest(decisions, quantity), from_pairs(rounds).bound())
+            row = row._replace(threshold=min(row.threshold or 0, math.expm1(min(bound, 50))))
+        if len(rounds) < (3 if row.verdict is Verdict.UNCHANGED else FEWEST_TO_BLAME):
+            row = row._replace(
+                verdict=Verdict.UNSURE, note=f"time ran out after round {len(rounds)}"
+            )
+        yield row
+
+
+def _smallest(decisions: Decisions, quantity: Quantity) -> float:
+    stated = decisions.smallest(decisions.case(quantity.case), quantity.metric)
+    return SMALLEST if stated is None else stated

@@ -1,0 +1,1 @@
+"""`demo`: a small project with a real history, measured and published."""

@@ -1,0 +1,75 @@
+"""`kerneltrend demo`: a real history, really measured."""
+
+import shutil
+from pathlib import Path
+
+from collector.engine.selection import Request
+from collector.observer import Observer
+from collector.workspace.git import git
+from kerneltrend.commands.build import current_trends, publish
+from kerneltrend.commands.demo.project import FILES, STEPS, Step
+from kerneltrend.commands.run.backfill import Range, backfill
+from kerneltrend.project import Project
+from results_db.model.errors import UserError
+from results_db.store.trends import Trends
+
+# The user's own git settings must neither stop the commits nor sign them.
+_SETTINGS = {
+    "user.name": "kerneltrend demo",
+    "user.email": "demo@kerneltrend.invalid",
+    "commit.gpgSign": "false",
+    "tag.gpgSign": "false",
+    "core.autocrlf": "false",
+}
+
+
+def run_demo(folder: Path, observer: Observer) -> tuple[Path, list[tuple[str, Step]], Trends]:
+    """Returns the front page, the commits that were meant to change a kernel, and the trends."""
+    _clear(folder)
+    planted = _make_history(folder)
+    project = Project.open(folder, None)
+    backfill(project, project.suites([], {}), Request(), None, Range("HEAD"), observer)
+    publish(project, folder / "site")
+    return folder / "site" / "index.html", planted, current_trends(project)
+
+
+def _mark(folder: Path) -> Path:
+    return folder / ".git" / "kerneltrend-demo"
+
+
+def _clear(folder: Path) -> None:
+    """Remove an earlier demo, unless the user has since made it their own."""
+    if _mark(folder).is_file():
+        if _mark(folder).read_text() != _state(folder):
+            raise UserError(f"the demo in {folder} has changes of yours; name another folder")
+        for entry in folder.iterdir():
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+    elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise UserError(f"{folder} is not empty; name a new folder for the demo")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def _state(folder: Path) -> str:
+    return git(folder, "for-each-ref") + git(folder, "status", "--porcelain", "-unormal")
+
+
+def _make_history(folder: Path) -> list[tuple[str, Step]]:
+    git(folder, "init", "--quiet", "--initial-branch=main")
+    for key, value in _SETTINGS.items():
+        git(folder, "config", key, value)
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+    git(folder, "add", "--force", *FILES)
+    git(folder, "commit", "--quiet", "-m", "Add four kernels and their benchmarks")
+    planted = []
+    for step in STEPS:
+        text = (folder / step.file).read_text()
+        edited = text.replace(step.old, step.new, 1) if step.old else text + step.new
+        (folder / step.file).write_text(edited)
+        git(folder, "commit", "--quiet", "--all", "-m", step.subject)
+        if step.tag:
+            git(folder, "tag", step.tag)
+        if step.effect:
+            planted.append((git(folder, "rev-parse", "HEAD").strip(), step))
+    _mark(folder).write_text(_state(folder))
+    return planted

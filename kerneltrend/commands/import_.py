@@ -1,0 +1,157 @@
+"""Bringing result files into the store."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from collector.importers import UnknownFormat, read_source
+from collector.importers.walking import sources
+from kerneltrend.project import Project
+from kerneltrend.project.git_history import record_history
+from results_db.folders.scratch import scratch_folder
+from results_db.model.batch import Batch
+from results_db.model.errors import UserError
+from results_db.model.records import Machine, Run
+from results_db.model.units import SECONDS, counted, is_rate
+from results_db.store.writing import Added, add_batches
+
+_UNNAMED_MACHINE = "unnamed"
+
+
+class Overrides(NamedTuple):
+    commit: str | None = None
+    machine: str | None = None
+    suite: str | None = None
+    better: str | None = None
+
+
+@dataclass
+class ImportReport:
+    formats: Counter[str] = field(default_factory=Counter)  # files of each
+    statuses: Counter[str] = field(default_factory=Counter)
+    added: Added = field(default=Added(0, 0))
+    commits: int = 0
+    notes: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)  # nothing of these files was stored
+
+
+def import_paths(project: Project, paths: Sequence[Path], given: Overrides) -> ImportReport:
+    """Store each file whole or not at all; a bad one does not hold the others back."""
+    report = ImportReport()
+    with scratch_folder() as scratch:
+        batches = [batch for path in paths for batch in _read(path, scratch, report)]
+    if not batches:
+        return report
+    runs = [run for batch in batches for run in batch.runs]
+    commits = _full_hashes(project, {run.commit for run in runs}, given.commit, report.notes)
+    machines = _machines({run.machine for run in runs}, given.machine, report.notes)
+    if dirty := sum(run.dirty for run in runs):
+        report.notes.append(
+            f"{counted(dirty, 'run')} had uncommitted edits, and will join no trend"
+        )
+
+    def filed(run: Run) -> Run:
+        machine = machines[run.machine]
+        uid = run.uid if machine == run.machine else None
+        return replace(run, commit=commits[run.commit], machine=machine, uid=uid)
+
+    batches = [replace(_renamed(each, given), runs=list(map(filed, each.runs))) for each in batches]
+    report.added, report.commits = add_batches(project.store, batches), len({*commits.values()})
+    if given.better:
+        report.notes = [note for note in report.notes if "--better" not in note]
+    record_history(project)
+    return report
+
+
+def _read(path: Path, scratch: Path, report: ImportReport) -> Iterator[Batch]:
+    unknown: list[str] = []
+    outcomes = sum(report.formats.values()) + len(report.errors)
+    try:
+        for source, named in sources(path, scratch):
+            try:
+                if isinstance(source, UserError):
+                    raise source
+                name, batch = read_source(source)
+            except UserError as error:
+                if (
+                    isinstance(error, UnknownFormat)
+                    and not named
+                    and not isinstance(source, UserError)
+                ):
+                    unknown.append(source.label)
+                else:
+                    report.errors.append(str(error))
+                continue
+            report.formats[name] += 1
+            report.statuses.update(dict(batch.results["status"].value_counts()))
+            report.notes += [
+                note for note in dict.fromkeys(source.notes) if note not in report.notes
+            ]
+            yield batch
+    except UserError as error:
+        report.errors.append(str(error))
+    if outcomes == sum(report.formats.values()) + len(report.errors):
+        report.errors.append(f"{path} holds no result file in a known format")
+    elif unknown:
+        report.notes.append(
+            f"left out {counted(len(unknown), 'file')} in no known format, such as {unknown[0]}"
+        )
+
+
+def _full_hashes(
+    project: Project, names: set[str], given: str | None, notes: list[str]
+) -> dict[str, str]:
+    """What to file each commit under: its full hash, wherever the repository knows it."""
+    default = given or "HEAD"
+    full = project.repository.resolve({*names, default}) if project.repository else {}
+    if "" in names:
+        if default not in full and not re.fullmatch("[0-9a-f]{7,64}", default):
+            raise UserError(
+                f"--commit {given}: git knows no such commit here"
+                if given
+                else "the results name no commit, and there is no HEAD here; give --commit HASH"
+            )
+        full[""] = full.get(default, default)
+        notes.append(f"results that name no commit were filed under {default} ({full[''][:10]})")
+    elif given:
+        notes.append("the results name their own commits, so --commit was not used")
+    if unknown := sorted(names - full.keys()):
+        notes.append(
+            f"git here lacks {counted(len(unknown), 'commit')} (such as {unknown[0][:12]}); "
+            "until it has them, they go by the file's dates or order"
+        )
+    return {name: full.get(name, name) for name in names}
+
+
+def _machines(found: set[Machine], given: str | None, notes: list[str]) -> dict[Machine, Machine]:
+    names = {machine.name for machine in found}
+    if not given:
+        if "" in names:
+            notes.append(
+                f"results that name no machine were filed under {_UNNAMED_MACHINE!r}; see --machine"
+            )
+        return {each: each._replace(name=each.name or _UNNAMED_MACHINE) for each in found}
+    # Several machines under one name must still be several histories.
+    return {
+        each: Machine(given, each.processor or (each.name if len(names) > 1 else ""))
+        for each in found
+    }
+
+
+def _renamed(batch: Batch, given: Overrides) -> Batch:
+    quantities = list(batch.quantities)
+    if given.suite:
+        if len({each.case.suite for each in quantities}) > 1:
+            raise UserError("--suite would merge the suites of one file; import it without")
+        quantities = [q._replace(case=q.case._replace(suite=given.suite)) for q in quantities]
+    if given.better:
+        quantities = [
+            each
+            if each.unit == SECONDS or is_rate(each.unit)
+            else each._replace(better=given.better)
+            for each in quantities
+        ]
+    return replace(batch, quantities=quantities)

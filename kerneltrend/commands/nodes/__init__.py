@@ -1,0 +1,1 @@
+"""`nodes`: finding a cluster's slow nodes."""

@@ -1,0 +1,1 @@
+"""`run`: measuring the work tree, or a range of commits."""

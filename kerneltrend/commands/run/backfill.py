@@ -1,0 +1,181 @@
+"""Measuring a range of commits, each in a worktree of its own."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+from collector.engine.runner import SuiteNotLoaded
+from collector.engine.selection import Request, reject_unknown
+from collector.observer import Observer
+from collector.runners.kernels.messages import Listing
+from collector.runners.suite import Suite
+from collector.workspace.checkout import (
+    BuildFailed,
+    remove_abandoned_worktrees,
+    without_worktree_paths,
+    worktree,
+)
+from collector.workspace.git import Repository
+from kerneltrend.commands.run.work_tree import report_share
+from kerneltrend.measuring.listing import build, reject_empty
+from kerneltrend.measuring.recording import Recording, machine_of, new_run
+from kerneltrend.project import Project
+from kerneltrend.project.git_history import record_history
+from results_db.model.errors import UserError
+from results_db.model.records import Result, Status
+from results_db.store.queries import stored_at_commits, stored_cases
+from results_db.store.writing import prepare, save_progress
+
+
+class Range(NamedTuple):
+    revisions: str
+    every: int = 1
+    todays_suite: bool = False
+    again: bool = False  # measure what is stored too
+
+
+def backfill(
+    project: Project,
+    suites: Sequence[Suite],
+    request: Request,
+    machine: str | None,
+    commits: Range,
+    observer: Observer,
+) -> int:
+    """Measure what the store lacks, the newest commit first. Returns how many needed nothing."""
+    repository = project.repository
+    if repository is None:
+        raise UserError(f"--commits needs a git repository, and {project.root} is not in one")
+    hashes = repository.first_parents(commits.revisions)[:: commits.every]
+    if not hashes:
+        raise UserError(f"{commits.revisions} holds no commit; the older end comes first")
+    if repository.is_shallow():
+        observer.warn("this clone is shallow; `git fetch --unshallow` brings the older commits")
+    remove_abandoned_worktrees(repository)
+    jobs = [
+        _SuiteBackfill(project, repository, suite, request, machine, commits, hashes, observer)
+        for suite in suites
+    ]
+    record_history(project, hashes)
+    observer.commits(hashes)
+
+    due = [
+        (commit, job) for commit in _scattered(hashes) for job in jobs if not job.is_stored(commit)
+    ]
+    busy: set[str] = set()
+    try:
+        for index, (commit, job) in enumerate(due):
+            share = partial(report_share, observer, index / len(due), 1 / len(due))
+            # Asked again, since a program may name its device only once it has run.
+            if not job.is_stored(commit) and job.measure(commit, share, validate=len(jobs) == 1):
+                busy.add(commit)
+            share(1)
+    finally:
+        for job in jobs:
+            job.store_failures()
+    listings = [listing for job in jobs for listing in job.listings.values()]
+    if listings and len(due) == len(hashes) * len(jobs):
+        reject_empty(request, listings)
+    return len(hashes) - len(busy)
+
+
+def _scattered(hashes: list[str]) -> list[str]:
+    """Neighbours far apart in time, so that a busy spell makes spikes and never a step.
+
+    Reversing the bits of each place does it, and leaves an interrupted range evenly covered.
+    """
+    bits = len(hashes).bit_length()
+    return [hashes[at] for at in sorted(range(len(hashes)), key=lambda at: f"{at:0{bits}b}"[::-1])]
+
+
+@dataclass
+class _SuiteBackfill:
+    project: Project
+    repository: Repository
+    suite: Suite
+    request: Request
+    machine_name: str | None
+    span: Range
+    hashes: list[str]
+    observer: Observer
+    listings: dict[str, Listing] = field(default_factory=dict)  # by commit
+    _failures: list[tuple[str, str]] = field(default_factory=list)  # commit and reason
+
+    def __post_init__(self) -> None:
+        """Meet the backend before any commit is built, with none of the user's code loaded."""
+        here = self.project.own_checkout(self.suite)
+        self._learn(self.suite.runner(here, self.request, self.observer.tick).machine_alone())
+        # Today's suite may have gained cases since a commit was measured with it.
+        self._selection = (
+            f"{self.request.signature()} {self.suite.fingerprint(here)} {self.span.todays_suite}"
+        )
+
+    def is_stored(self, commit: str) -> bool:
+        return not self.span.again and self._selection in self._stored[commit].selections
+
+    def measure(self, commit: str, progress: Callable[[float], None], validate: bool) -> bool:
+        """Whether there was anything to measure."""
+        try:
+            with worktree(self.repository, commit) as checkout:
+                self.suite.bring_into(checkout, replace=self.span.todays_suite)
+                build(self.suite, checkout, self.observer)
+                store = self.project.store
+                recording = Recording(store, self.suite, checkout, self.request, self.observer)
+                with closing(recording.runner):
+                    return self._record(commit, recording, progress, validate)
+        except (BuildFailed, SuiteNotLoaded) as failure:
+            self._failures.append((commit, without_worktree_paths(str(failure))))
+            return True
+
+    def store_failures(self) -> None:
+        """The cases of the nearest commit that did load stand in for their own."""
+        while self._failures:
+            commit, reason = self._failures.pop(0)
+            listing = self._nearest_listing(commit)
+            run = new_run(self.suite, self.request, listing, commit, self.machine_name)
+            run = replace(run, complete=True, failure=reason)
+            stored = stored_cases(self.project.store, self._machine, commit)
+            results = [
+                Result(self._quantity_of(case), Status.ERROR, reason=reason)
+                for case in self.request.share_of(listing.cases)
+                if case not in stored
+            ]
+            if reason not in self._stored[commit].failures:
+                save_progress(self.project.store, run, results)
+            self.observer.stored(run, results)
+
+    def _nearest_listing(self, commit: str) -> Listing:
+        place = {name: at for at, name in enumerate(self.hashes)}
+        nearest = min(
+            self.listings, key=lambda c: (abs(place[c] - place[commit]), place[c]), default=""
+        )
+        return self.listings.get(nearest, self._listing)
+
+    def _learn(self, listing: Listing) -> None:
+        machine = machine_of(listing, self.machine_name)
+        if machine != getattr(self, "_machine", None):
+            prepare(self.project.store)
+            self._stored = stored_at_commits(self.project.store, machine, self.suite.name)
+        self._listing, self._machine = listing, machine
+
+    def _record(
+        self, commit: str, recording: Recording, progress: Callable[[float], None], validate: bool
+    ) -> bool:
+        if validate and not self.listings:  # a misspelling should not wait for the last commit
+            reject_unknown(self.request, [recording.runner.listing().offer])
+        listing = recording.runner.identified()
+        self.listings[commit] = listing
+        self._learn(listing)
+        self._quantity_of = recording.runner.quantity_of
+        stored = stored_cases(self.project.store, self._machine, commit)
+        missing = [
+            case
+            for case in self.request.share_of(listing.cases)
+            if self.span.again or case not in stored
+        ]
+        if missing:
+            run = new_run(self.suite, self.request, listing, commit, self.machine_name)
+            recording.record(replace(run, selection=self._selection), missing, progress)
+        return bool(missing)

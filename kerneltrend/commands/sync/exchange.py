@@ -1,0 +1,122 @@
+"""Working out what each side lacks, and sending it."""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+from collector.observer import Observer
+from kerneltrend.integrations.remotes.remote import LostRace, Remote
+from results_db.model.errors import UnavailableError
+from results_db.run_files.naming import Edition, RunFile, RunKey
+from results_db.run_files.transfer import StoredRun, read_files, stored_runs, write_files
+
+_PULL_BYTES, _PUSH_BYTES = 48_000_000, 100_000_000  # at a time, which bounds memory and locks
+_MOST_AT_A_TIME = 500
+_MOST_LOST_RACES, _MOST_REFUSALS = 100, 4
+Item = TypeVar("Item")
+Offered = TypeVar("Offered", StoredRun, RunFile)
+
+
+@dataclass
+class Exchange:
+    store: Path
+    remote: Remote
+    observer: Observer
+    pulled: set[RunKey] = field(default_factory=set)
+    pushed: set[RunKey] = field(default_factory=set)
+    skipped: set[str] = field(default_factory=set)
+    files: dict[RunFile, int] = field(default_factory=dict)  # of the remote, with their sizes
+
+    def look(self) -> None:
+        self.observer.doing(f"looking at {self.remote.label}")
+        self.files = {}
+        for path, size in self.remote.look().items():
+            if file := RunFile.at(path):
+                self.files[file] = size
+            elif "runs" in PurePosixPath(path).parts:
+                self._skip(path, "it is not named as run files are")
+
+    def pull(self) -> None:
+        if not self.files:
+            return
+        here = stored_runs(self.store)
+        wanted = [
+            file
+            for file in sorted(self.files, key=lambda file: (file.edition.complete, file))
+            if (file.key not in here or here[file.key].edition < file.edition)
+            and file.path not in self.skipped
+        ]
+        for done, chunk in _chunks({file: self.files[file] for file in wanted}, _PULL_BYTES):
+            self.observer.progress(done)
+            self.observer.doing("pulling")
+            contents = dict(zip(chunk, self.remote.read([f.path for f in chunk]), strict=True))
+            refused = {f: str(c.strerror) for f, c in contents.items() if isinstance(c, OSError)}
+            refused |= read_files(
+                self.store, [(f, c) for f, c in contents.items() if isinstance(c, bytes)]
+            )
+            for file, cause in refused.items():
+                self._skip(file.path, cause)
+            self.pulled.update(file.key for file in chunk if file not in refused)
+
+    def push(self) -> None:
+        sizes = {run.key: run.size for run in self._lacking(stored_runs(self.store).values())}
+        for done, chunk in _chunks(sizes, _PUSH_BYTES):
+            self.observer.progress(done)
+            self.observer.doing("pushing")
+            self._send(write_files(self.store, chunk))
+
+    def _send(self, contents: Mapping[str, bytes]) -> None:
+        files = [file for path in contents if (file := RunFile.at(path))]
+        losses = refusals = 0
+        while True:
+            due = self._lacking(files)
+            try:
+                if due:
+                    self.remote.add({file.path: contents[file.path] for file in due})
+                self.pushed.update(file.key for file in due)
+                return
+            except LostRace as lost:
+                losses, refusals = losses + 1, 0 if lost.certain else refusals + 1
+                if losses == _MOST_LOST_RACES or refusals == _MOST_REFUSALS:
+                    raise UnavailableError(
+                        f"cannot push to {self.remote.label}, after {losses} tries: {lost}. "
+                        f"The results are still in {self.store}"
+                    ) from lost
+            time.sleep(random.uniform(0, min(0.2 * 2**losses, 5)))
+            self.look()
+
+    def _lacking(self, offered: Iterable[Offered]) -> list[Offered]:
+        """Those of which the remote had no edition as late, and whole, at the last look."""
+        there = _whole_editions(self.files)
+        return [each for each in offered if each.key not in there or there[each.key] < each.edition]
+
+    def _skip(self, path: str, cause: str) -> None:
+        if path not in self.skipped:
+            self.skipped.add(path)
+            self.observer.warn(f"skipped {path} of {self.remote.label}: {cause}")
+
+
+def _whole_editions(files: Iterable[RunFile]) -> dict[RunKey, Edition]:
+    """Each run's latest edition of which no part is missing."""
+    parts: dict[tuple[RunKey, Edition, int], set[int]] = defaultdict(set)
+    for file in files:
+        parts[file.key, file.edition, file.parts].add(file.part)
+    return {key: edition for key, edition, n in sorted(parts) if len(parts[key, edition, n]) == n}
+
+
+def _chunks(sizes: Mapping[Item, int], most_bytes: int) -> Iterator[tuple[float, list[Item]]]:
+    """Each with the fraction of the items that came before it."""
+    chunk: list[Item] = []
+    before = total = 0
+    for item, size in sizes.items():
+        if chunk and (total + size > most_bytes or len(chunk) == _MOST_AT_A_TIME):
+            yield before / len(sizes), chunk
+            before, chunk, total = before + len(chunk), [], 0
+        chunk.append(item)
+        total += size
+    if chunk:
+        yield before / len(sizes), chunk

@@ -1,0 +1,1 @@
+"""Other systems that kerneltrend talks to."""

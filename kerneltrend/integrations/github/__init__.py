@@ -1,0 +1,1 @@
+"""GitHub's API and pull requests."""

@@ -1,0 +1,1 @@
+"""The places where run files are shared."""

@@ -1,0 +1,79 @@
+"""From part of a case's name to its changes, or to the suite and options that measure it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from collector.engine.selection import Request
+from collector.observer import Observer
+from collector.runners.suite import Suite
+from collector.suites import built_in_suites
+from kerneltrend.measuring.listing import list_cases
+from kerneltrend.project import Project
+from results_db.model.decisions import case_matches
+from results_db.model.errors import UserError, unknown_name
+from results_db.model.records import Case
+from results_db.store.queries import measured_cases
+from results_db.store.trends import Trends
+from results_db.verdicts.changes import Change, find_changes
+
+
+def locate(
+    project: Project, text: str, suites: Sequence[str], request: Request, observer: Observer
+) -> tuple[Suite, Request, Case]:
+    """A stored case is measured as it was then, unless the user gives options of their own."""
+    origins = measured_cases(project.store)
+    plain = request.signature() == Request().signature()
+    if plain and not suites and (case := _only_match(text, origins)):
+        selection, file = origins[case]
+        known = case.suite in project.config.suites or not file
+        (suite,) = project.suites([case.suite if known else str(project.root / str(file))], {})
+        stored = Request.from_signature(selection, request.folder)
+        return suite, replace(stored, patterns=[], device=request.device), case
+    prefix = text.partition("/")[0]
+    if not suites and prefix not in project.config.suites:
+        suites = [prefix] if prefix in built_in_suites() else stored_suites(project)
+    candidates = project.suites(suites, {})
+    case = _only_match(text, list_cases(project, candidates, request, observer))
+    if case is None:
+        raise UserError(f"no case matches {text!r}; `kerneltrend list` shows them")
+    return next(suite for suite in candidates if suite.name == case.suite), request, case
+
+
+def stored_suites(project: Project) -> list[str]:
+    """Where no suite is configured, the suite files that have been run here."""
+    names = (
+        {}
+        if project.config.suites
+        else {file for _, file in measured_cases(project.store).values()}
+    )
+    return sorted(
+        str(project.root / name) for name in names if name and (project.root / name).is_file()
+    )
+
+
+def _only_match(text: str, cases: Collection[Case]) -> Case | None:
+    matches = [case for case in cases if case.name == text] or [
+        c for c in cases if case_matches(text, c)
+    ]
+    if len(matches) > 1:
+        names = "\n  ".join(sorted(case.name for case in matches)[:10])
+        raise UserError(f"{text!r} matches {len(matches)} cases; name one, such as\n  {names}")
+    return matches[0] if matches else None
+
+
+def selected_changes(
+    trends: Trends, percent: float, patterns: list[str], machine: str | None
+) -> list[Change]:
+    """Those that `-k` and `--machine` select. Other series still help to place a step."""
+    names = [series.machine.name for series in trends.series]
+    if machine is not None and machine not in names:
+        raise unknown_name("machine", machine, names)
+    for pattern in patterns:
+        if not any(case_matches(pattern, series.case) for series in trends.series):
+            raise UserError(f"-k {pattern!r} matches no stored case")
+    request = Request(patterns=patterns)
+    return [
+        change
+        for change in find_changes(trends, percent)
+        if request.matches(change.series.case) and machine in (None, change.series.machine.name)
+    ]

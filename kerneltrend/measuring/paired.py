@@ -1,0 +1,114 @@
+"""Two checkouts of a suite measured against each other, for `compare --run` and `bisect`."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+
+from collector.engine.pairing import Pairing
+from collector.engine.rounds import Tally
+from collector.engine.runner import Runner
+from collector.engine.selection import Request
+from collector.importers.results import merged
+from collector.observer import Observer
+from collector.runners.kernels.messages import Listing
+from collector.runners.suite import Suite
+from collector.workspace.checkout import Checkout, worktree
+from kerneltrend.measuring.listing import build, build_in_place
+from kerneltrend.measuring.recording import new_run, uninterrupted, with_suite_file
+from kerneltrend.project import Project
+from results_db.model.records import Purpose, Result, Run
+from results_db.store.writing import save_progress
+
+_MOST_ROUNDS = 40
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A suite, built and loaded in one checkout."""
+
+    commit: str
+    dirty: bool
+    checkout: Checkout
+    runner: Runner
+    listing: Listing
+
+
+@dataclass(frozen=True)
+class Arena:
+    project: Project
+    suite: Suite
+    request: Request
+    machine: str | None
+    todays_suite: bool
+    observer: Observer
+
+    @contextmanager
+    def contender(self, commit: str | None) -> Iterator[Contender]:
+        """A commit, or for None the user's own tree. Raises BuildFailed or SuiteNotLoaded."""
+        repository = self.project.repository
+        assert repository is not None
+        with ExitStack() as stack:
+            if commit is None:
+                (checkout,) = build_in_place(
+                    self.project, [self.suite], self.request, self.observer
+                )
+            else:
+                checkout = stack.enter_context(worktree(repository, commit))
+                self.suite.bring_into(checkout, replace=self.todays_suite)
+                build(self.suite, checkout, self.observer)
+            runner = self.suite.runner(checkout, self.request, self.observer.tick)
+            stack.enter_context(closing(runner))
+            dirty = commit is None and self.project.is_dirty()
+            yield Contender(
+                commit or repository.commit("HEAD"), dirty, checkout, runner, runner.identified()
+            )
+
+    def fight(
+        self,
+        sides: tuple[Contender, Contender],
+        pairings: Sequence[Pairing],
+        is_settled: Callable[[Pairing], bool],
+        time_limit_s: float,
+        progress: Callable[[float], None] = lambda done: None,
+    ) -> None:
+        """Rounds in fresh processes, of the cases that are still open, while time lasts.
+
+        The first round is always finished, so that every case is at least checked.
+        """
+        runners, start = (sides[0].runner, sides[1].runner), time.monotonic()
+        longest_s = 0.0  # that one case has taken, start-up included
+        for turn in range(_MOST_ROUNDS):
+            still_open = [p for p in pairings if turn == 0 or not (p.ended or is_settled(p))]
+            try:
+                for pairing in still_open:
+                    began = time.monotonic()
+                    if turn and began + longest_s > start + time_limit_s:
+                        return
+                    self.observer.doing(f"round {turn + 1}: {pairing.case.name}")
+                    pairing.measure(runners, self.suite.settings.budget / 2, turn)
+                    longest_s = max(longest_s, time.monotonic() - began)
+                    for warning in (
+                        w for tally in pairing.tallies for w in tally.rounds[-1].warnings
+                    ):
+                        self.observer.warn(warning)
+                    progress(min(1, (time.monotonic() - start) / time_limit_s))
+            finally:
+                for runner in runners:
+                    runner.close()
+            if not still_open:
+                return
+
+    def run_of(self, side: Contender, purpose: Purpose) -> Run:
+        run = new_run(self.suite, self.request, side.listing, side.commit, self.machine)
+        return replace(
+            with_suite_file(run, self.suite, side.checkout), purpose=purpose, dirty=side.dirty
+        )
+
+    def store(self, run: Run, results: Sequence[Result]) -> None:
+        with uninterrupted():
+            save_progress(self.project.store, run, results)
+
+
+def results_of(tallies: Sequence[Tally]) -> list[Result]:
+    return merged([result for tally in tallies for result in tally.results()])

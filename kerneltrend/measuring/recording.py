@@ -1,0 +1,129 @@
+"""Measuring a loaded suite into the store, in such a way that a kill loses next to nothing."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from collector.engine.rounds import Tally
+from collector.engine.selection import Request
+from collector.importers.results import merged
+from collector.observer import Observer
+from collector.runners.kernels.messages import Listing
+from collector.runners.suite import Suite
+from collector.system.host import default_machine_name
+from collector.system.versions import allowed_variables, compiler_versions
+from collector.workspace.checkout import Checkout
+from kerneltrend.measuring.unsaved import set_aside
+from results_db.model.errors import UnavailableError
+from results_db.model.names import format_pairs
+from results_db.model.records import Case, Machine, Run, new_run_id, now
+from results_db.store.writing import save_progress
+
+# A write takes about a tenth of a second, so it waits until it has something worth that.
+_SAVE_EVERY_S = 2.0
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def machine_of(listing: Listing, name: str | None) -> Machine:
+    return Machine(name or default_machine_name(listing.processor), listing.processor)
+
+
+def new_run(suite: Suite, request: Request, listing: Listing, commit: str, name: str | None) -> Run:
+    compilers = compiler_versions(request.backend != "cpu") if suite.settings.build else {}
+    return Run(
+        commit,
+        machine_of(listing, name),
+        format_pairs(listing.versions | compilers | allowed_variables()),
+        started=now(),
+        uid=new_run_id(),
+        suite=suite.name,
+        selection=request.signature(),
+        complete=False,
+    )
+
+
+def with_suite_file(run: Run, suite: Suite, checkout: Checkout) -> Run:
+    file = suite.file_within(checkout.repository)
+    return replace(run, suite_file=file, suite_hash=suite.fingerprint(checkout))
+
+
+class Recording:
+    """One suite in one checkout, on its way into the store."""
+
+    def __init__(
+        self, store: Path, suite: Suite, checkout: Checkout, request: Request, observer: Observer
+    ) -> None:
+        self.suite, self.checkout = suite, checkout
+        self.runner = suite.runner(checkout, request, self._tick)
+        self._store, self._observer = store, observer
+        self._run: Run | None = None
+        self._unsaved: dict[Case, Tally] = {}
+        self._saved_at = time.monotonic()
+
+    def record(
+        self,
+        run: Run,
+        cases: Sequence[Case],
+        progress: Callable[[float], None],
+        became_dirty: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._run = with_suite_file(run, self.suite, self.checkout)
+        tallies: dict[Case, Tally] = {}
+        rounds, steps_done = self.suite.settings.rounds, 0
+        try:
+            for tally in self.runner.rounds(
+                cases, rounds, self.suite.settings.budget, self._starting
+            ):
+                tallies[tally.case] = self._unsaved[tally.case] = tally
+                for warning in tally.rounds[-1].warnings:
+                    self._observer.warn(warning)
+                steps_done += 1 + (rounds - len(tally.rounds) if tally.ended else 0)
+                progress(steps_done / (rounds * len(cases)))
+                self._tick()
+            self._run = replace(self._run, complete=True)
+        finally:
+            with uninterrupted():
+                self.runner.close()
+                if tallies:
+                    self._run = replace(self._run, dirty=run.dirty or became_dirty())
+                    results = [result for each in tallies.values() for result in each.results()]
+                    try:
+                        self._save(self._run, wait_s=None)
+                    except UnavailableError as error:
+                        raise set_aside(self._store, self._run, merged(results), error) from error
+                    self._observer.stored(self._run, results)
+
+    def _starting(self, case: Case) -> None:
+        self._observer.doing(case.name)
+
+    def _tick(self) -> None:
+        self._observer.tick()
+        if self._run and self._unsaved and time.monotonic() - self._saved_at > _SAVE_EVERY_S:
+            try:
+                with uninterrupted():
+                    self._save(self._run, wait_s=0)
+            except UnavailableError:  # a reader holds the file; measure on, and try again later
+                self._saved_at = time.monotonic()
+
+    def _save(self, run: Run, wait_s: float | None) -> None:
+        results = merged([result for tally in self._unsaved.values() for result in tally.results()])
+        save_progress(self._store, run, results, wait_s)
+        self._unsaved.clear()
+        self._saved_at = time.monotonic()
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Let Ctrl-C wait until a write is done."""
+    caught: list[int] = []
+    before = {each: signal.signal(each, lambda n, _: caught.append(n)) for each in _STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
+        if caught:
+            signal.raise_signal(caught[0])

@@ -1,0 +1,118 @@
+"""What `compare` and `bisect` print."""
+
+import math
+
+from rich.text import Text
+
+from kerneltrend.commands.bisect.search import Bisection
+from kerneltrend.commands.bisect.trials import Trial
+from kerneltrend.reports import tables
+from kerneltrend.reports.markdown import cells, markdown
+from results_db.model.records import Status
+from results_db.model.units import format_change, format_value
+from results_db.verdicts.comparison import Comparison, Verdict
+
+_STYLES = {
+    Verdict.FAILED: "red",
+    Verdict.SLOWER: "red",
+    Verdict.FASTER: "green",
+    Verdict.UNSURE: "yellow",
+}
+_MOST_UNCHANGED = 30
+
+
+def show_comparison(comparison: Comparison, output: str) -> None:
+    if output == "markdown":
+        print(markdown(comparison), end="")
+    elif output == "json":
+        rows = [
+            tables.identity(*row.quantity[:2], row.machine)
+            | {
+                key: getattr(row, key)
+                for key in ("base", "head", "ratio", "threshold", "verdict", "note")
+            }
+            | {"unit": row.quantity.unit}
+            for row in comparison.ranked()
+        ]
+        tables.print_json(
+            {
+                "base": comparison.base._asdict(),
+                "head": comparison.head._asdict(),
+                "summary": comparison.headline(),
+                "geometric_mean": comparison.geometric_mean(),
+                "notes": comparison.notes,
+                "rows": rows,
+            }
+        )
+    else:
+        _show_table(comparison)
+
+
+def _show_table(comparison: Comparison) -> None:
+    console, rows = tables.console(), comparison.ranked()
+    if sum(row.verdict is Verdict.UNCHANGED for row in rows) > _MOST_UNCHANGED:
+        rows = [row for row in rows if row.verdict is not Verdict.UNCHANGED]
+    several_machines = len({row.machine for row in rows}) > 1
+    table = tables.table(["case"], ["base", "head", "change", "threshold"], ["verdict"])
+    for row in rows:
+        name, head, change, threshold = cells(row)
+        base = "" if row.base is None else format_value(row.base, row.quantity.unit)
+        verdict = Text(row.verdict.value, _STYLES.get(row.verdict, "dim"))
+        verdict.append(f" ({row.note.splitlines()[0]})" if row.note else "", "dim")
+        table.add_row(
+            name + f" on {row.machine}" * several_machines, base, head, change, threshold, verdict
+        )
+    console.print(f"{comparison.head} against {comparison.base}\n")
+    if rows:
+        console.print(table, "")
+    mean = comparison.geometric_mean()
+    average = "" if mean is None else f" Geometric mean of the times: {format_change(mean)}."
+    console.print(Text(f"{comparison.headline()}.", "bold"), average, sep="", soft_wrap=True)
+    for note in comparison.notes:
+        console.print(note, soft_wrap=True)
+
+
+def show_bisection(outcome: Bisection, as_json: bool) -> None:
+    if as_json:
+        trials = [
+            {
+                "commit": t.commit,
+                "against": t.against,
+                "status": t.status,
+                "ratio": _ratio(t),
+                "reason": t.reason,
+            }
+            for t in outcome.trials
+        ]
+        tables.print_json(
+            {
+                "case": outcome.case.name,
+                "culprit": outcome.culprit and outcome.culprit.hash,
+                "suspects": [commit.hash for commit in outcome.suspects],
+                "ratio": outcome.ratio,
+                "summary": outcome.conclusion,
+                "trials": trials,
+            }
+        )
+        return
+    console = tables.console()
+    table = tables.table(["commit", "against"], ["change", "rounds"], [""])
+    for trial in outcome.trials:
+        figures = (
+            [format_change(_ratio(trial)), str(len(trial.log_ratios))]
+            if _ratio(trial)
+            else ["", ""]
+        )
+        remark = (
+            f"{trial.status or 'not measured'}: {trial.reason.splitlines()[0]}"
+            if trial.reason
+            else ""
+        )
+        table.add_row(trial.commit[:10], trial.against[:10], *figures, remark)
+    console.print(outcome.case.name, table, "", Text(outcome.conclusion, "bold"), sep="\n")
+    for commit in outcome.suspects[:20]:
+        console.print(f"  {commit.hash[:10]}  {commit.subject} ({commit.author})", soft_wrap=True)
+
+
+def _ratio(trial: Trial) -> float | None:
+    return math.exp(trial.change) if trial.status is Status.OK else None

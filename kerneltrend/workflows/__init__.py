@@ -1,1 +1,0 @@
-"""Jobs that span the collector, the store and the site builder."""

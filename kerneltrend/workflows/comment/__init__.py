@@ -1,1 +1,0 @@
-"""`comment`: one pull-request comment, kept current."""

@@ -1,0 +1,218 @@
+"""`init`, and the workflows that it writes."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from stand_ins.actions import Actions, is_due
+from stand_ins.github_api import REPOSITORY
+from support import ROOT, Sandbox, files_in, needs
+
+SOURCE = "https://example.invalid/kerneltrend.git@v1"
+SUITE = """
+    import fastlib
+
+    @kt.kernel
+    def solve(ctx):
+        return kt.Work(run=fastlib.solve)
+
+    @kt.kernel
+    def steady(ctx):
+        return kt.Work(run=lambda: time.sleep(0.002))
+"""
+
+
+def workflows(project):
+    return {f.name: yaml.safe_load(f.read_text()) for f in project.root.glob(".github/workflows/*")}
+
+
+def test_init_gives_a_project_that_runs_and_keeps_the_users_files(project):
+    assert "Wrote kerneltrend.toml" in project("init").stdout
+    project.commit()
+    assert "4 ok" in project("run", "--rounds", "1", "--budget", "0.01").stderr
+    project.write("kerneltrend.toml", "[suites.gemm]\n")
+    project.write(".github/workflows/kerneltrend-trends.yml", "mine")
+    printed = project("init", "--github", "--install-from", SOURCE).stdout
+    assert "Kept .github/workflows/kerneltrend-trends.yml; delete it" in printed
+    assert (project.root / "kerneltrend.toml").read_text() == "[suites.gemm]\n"
+    assert workflows(project)["kerneltrend-trends.yml"] == "mine"
+    assert "go with --github" in project("init", "--gpu", "cuda13", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "written"),
+    [
+        ("https://me:secret@host.invalid/k.git@v1", "git+https://host.invalid/k.git@v1"),
+        ("git@host.invalid:team/k.git", "git+ssh://git@host.invalid/team/k.git"),
+    ],
+)
+def test_the_source_is_a_git_url_without_credentials(project, given, written):
+    project("init", "--github", "--install-from", given)
+    assert {each["env"]["KERNELTREND"] for each in workflows(project).values()} == {written}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [[SOURCE], [SOURCE, "--gpu", "cuda12", "--fail-on-regression"], [".", "--gpu", "cuda13"]],
+)
+def test_the_workflows_pass_actionlint(project, options):
+    needs(shutil.which("actionlint") and shutil.which("shellcheck"), "actionlint with shellcheck")
+    project.git("switch", "--create", 'c++/"1.x"')
+    project.write("requirements.txt", "numpy\n")
+    project.write("pyproject.toml", '[project]\nname = "x"\n')
+    project("init", "--github", "--install-from", *options)
+    done = subprocess.run(["actionlint"], cwd=project.root, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+    trends = workflows(project)["kerneltrend-trends.yml"]
+    assert trends[True]["push"]["branches"] == ['c\\+\\+/"1.x"']
+
+
+def test_a_forks_code_gets_no_write_token_and_no_own_runner_unasked(project):
+    project("init", "--github", "--gpu", "cuda13", "--install-from", SOURCE)
+    trends, verdict, comment = (
+        workflows(project)[f"kerneltrend-{name}.yml"] for name in ("trends", "verdict", "comment")
+    )
+    assert trends["permissions"] == verdict["permissions"] == comment["permissions"] == {}
+    assert list(verdict[True]) == ["pull_request"]
+    assert all(job["permissions"] == {"contents": "read"} for job in verdict["jobs"].values())
+    assert "checkout" not in json.dumps(comment)
+    assert "concurrency" not in trends | trends["jobs"]["measure"]
+
+    def reaches_the_gpu(repository, action, label="", author="somebody"):
+        pull = {"head": {"repo": {"full_name": repository}}, "user": {"login": author}}
+        event = {"action": action, "label": {"name": label}, "pull_request": pull}
+        github = {"repository": REPOSITORY, "event": event}
+        return is_due(verdict["jobs"]["cuda"], {"github": github}, failed=False)
+
+    assert reaches_the_gpu(REPOSITORY, "opened")
+    assert reaches_the_gpu("fork/fastlib", "labeled", "kerneltrend-gpu")
+    assert not reaches_the_gpu("fork/fastlib", "opened")
+    assert not reaches_the_gpu("fork/fastlib", "synchronize", "kerneltrend-gpu")
+    assert not reaches_the_gpu("fork/fastlib", "labeled", "bug")
+    assert not reaches_the_gpu(REPOSITORY, "opened", author="dependabot[bot]")
+
+
+def test_this_repository_tracks_itself_with_the_same_workflows(project):
+    shutil.copy(ROOT / "kerneltrend.toml", project.root)
+    project.commit()
+    project("init", "--github", "--install-from", ".")
+    for name, content in files_in(project.root / ".github").items():
+        own, written = (
+            [line for line in text.splitlines() if b"python-version" not in line]
+            for text in ((ROOT / ".github" / name).read_bytes(), content)
+        )
+        assert own == written
+    here = Sandbox(ROOT, repository=False)
+    stored = ("--db", project.store)
+    assert "1 ok" in here("run", "-k", "commands/help", "--rounds", "1", *stored).stderr
+
+
+def released_copy(folder):
+    """This tree as it stands, in a git repository that pip can install from."""
+    copy = Sandbox(folder)
+    for name in ("collector", "kerneltrend", "results_db", "site_builder", "templates"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in (ROOT / "pyproject.toml", ROOT / "README.md", *ROOT.glob("LICENSE")):
+        shutil.copy(file, folder)
+    copy.commit()
+    return folder
+
+
+def test_three_pushes_and_a_pull_request_end_in_a_site_and_a_comment(
+    project, origin, api, tmp_path
+):
+    source = released_copy(tmp_path / "kerneltrend")
+    project("init", "--github", "--fail-on-regression", "--install-from", source)
+    project.suite(SUITE, "benchmarks/kernels.py")
+    config = project.root / "kerneltrend.toml"
+    config.write_text(config.read_text() + "budget = 0.02\nrounds = 2\n")
+    actions = Actions(tmp_path, origin.root, api)
+
+    def commit(subject, seconds):
+        project.write("fastlib.py", f"import time\ndef solve(): time.sleep({seconds})\n")
+        return project.commit(subject)
+
+    def push(subject, seconds):
+        sha = commit(subject, seconds)
+        project.git("push", "--quiet", "origin", "main")
+        return {"event_name": "push", "ref": "refs/heads/main", "sha": sha}
+
+    # Three quick pushes. The first one's jobs come last, and the others' deploys were cancelled.
+    pushes = [push("Start", 0.002), push("Tidy", 0.002), push("Add a safety check", 0.008)]
+    for event in pushes[1:]:
+        assert actions.run("kerneltrend-trends.yml", event, only="measure") == {
+            "measure": "success"
+        }, actions.log
+    ends = actions.run("kerneltrend-trends.yml", pushes[0])
+    assert ends == {"measure": "success", "publish": "success"}, actions.log
+    front = (actions.pages / "index.html").read_text()
+    assert "3 commits measured" in front
+    page = (actions.pages / "commits" / f"{pushes[2]['sha']}.html").read_text()
+    assert "Add a safety check" in page and "solve" in page
+    assert "solve" in front.split("<h2>")[1] and "Add a safety check" in front.split("<h2>")[1]
+
+    # The branch is twice as slow as where it left main, which has since got faster.
+    project.git("switch", "--quiet", "--create", "feature")
+    head = commit("Refactor", 0.016)
+    project.git("switch", "--quiet", "main")
+    project.write("other.py", "")
+    project.commit("Move on")
+    project.git("push", "--quiet", "origin", "main")
+    project.git("merge", "--quiet", "--no-edit", "feature")
+    project.git("push", "--quiet", "origin", "HEAD:refs/pull/7/merge")
+    api.heads[7] = head
+    event = {"pull_request": {"number": 7, "head": {"sha": head}}}
+    pull = {
+        "event_name": "pull_request", "ref": "refs/pull/7/merge", "base_ref": "main",
+        "sha": project.git("rev-parse", "HEAD"), "event": event,
+    }  # fmt: skip
+    assert actions.run("kerneltrend-verdict.yml", pull) == {"cpu": "failure"}, actions.log
+    assert "::error::" in actions.log and not api.requests
+
+    ended = {"id": actions.runs, "event": "pull_request", "conclusion": "failure", "head_sha": head}
+    event = pushes[2] | {"event_name": "workflow_run", "event": {"workflow_run": ended}}
+    assert actions.run("kerneltrend-comment.yml", event) == {"comment": "success"}, actions.log
+    [text] = (comment["body"] for comment in api.comments)
+    assert text == actions.summary
+    assert "Regression: 1 slower" in text and "\n- solve[" in text
+    assert f"`{head[:10]}` against `{pushes[2]['sha'][:10]}`" in text
+    kernel = text.split("https://acme.github.io/fastlib/kernel.html#kernel=")[1].split("&")[0]
+    assert list(actions.pages.glob(f"data/kernels/{kernel}*"))
+
+    # A job that cannot push fails, and keeps its results.
+    origin.write("hooks/pre-receive", "#!/bin/sh\necho over quota >&2; exit 1\n").chmod(0o755)
+    assert actions.run("kerneltrend-trends.yml", pushes[2], only="measure") == {
+        "measure": "failure"
+    }
+    assert "over quota" in actions.log
+    assert "Pulled 1 run" in project("sync", actions.artifacts(actions.runs)).stdout
+
+
+def test_init_finds_a_cmake_projects_google_benchmarks(project):
+    needs(
+        shutil.which("cmake") and Path("/usr/include/benchmark").exists(),
+        "CMake with Google Benchmark",
+    )
+    project.write("CMakeLists.txt", """
+        cmake_minimum_required(VERSION 3.16)
+        project(p CXX)
+        add_executable(tool tool.cpp)  # target_link_libraries(tool benchmark)
+        add_subdirectory(perf)
+    """)  # fmt: skip
+    project.write("tool.cpp", "int main() {}")
+    project.write("perf/CMakeLists.txt", """
+        find_package(benchmark REQUIRED)
+        add_executable(speed speed.cpp)
+        target_link_libraries(speed PRIVATE benchmark::benchmark_main)
+    """)  # fmt: skip
+    project.write("perf/speed.cpp", """
+        #include <benchmark/benchmark.h>
+        void BM_idle(benchmark::State& state) { for (auto _ : state) {} }
+        BENCHMARK(BM_idle);
+    """)  # fmt: skip
+    project("init")
+    assert project("list").stdout == "speed/BM_idle[backend=cpu,threads=1]\n"
