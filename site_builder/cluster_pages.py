@@ -27,7 +27,7 @@ class SectionSummary(NamedTuple):
     slow_nodes: list[str]
 
 
-class Showing(NamedTuple):
+class NodeOutcome(NamedTuple):
     """How a node did in one run, at its worst."""
 
     state: str  # "slow", "ranks" if only some ranks were, or "fine"
@@ -39,7 +39,7 @@ class JudgedRun:
     run: ClusterRun
     ranks: int = 0
     sections: list[SectionSummary] = field(default_factory=list)
-    nodes: dict[str, Showing] = field(default_factory=dict)
+    nodes: dict[str, NodeOutcome] = field(default_factory=dict)
     hot: list[HotCore] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -62,7 +62,7 @@ class JudgedRun:
 
 class NodeRecord(NamedTuple):
     name: str
-    showings: list[tuple[JudgedRun, Showing | None]]  # oldest first; None where it took no part
+    outcomes: list[tuple[JudgedRun, NodeOutcome | None]]  # oldest first; None where it took no part
     slow: int
     runs: int
 
@@ -95,10 +95,10 @@ class Cluster:
         runs = self.runs[:end][-_RUNS_IN_A_RECORD:]
         records = []
         for name in until.nodes if until else {name for run in runs for name in run.nodes}:
-            showings = [(run, run.nodes.get(name)) for run in runs]
-            states = [showing.state for _, showing in showings if showing]
+            outcomes = [(run, run.nodes.get(name)) for run in runs]
+            states = [outcome.state for _, outcome in outcomes if outcome]
             key = (-states.count("slow"), -states.count("ranks"), natural_key(name), name)
-            records.append((key, NodeRecord(name, showings, states.count("slow"), len(states))))
+            records.append((key, NodeRecord(name, outcomes, states.count("slow"), len(states))))
         return [record for _, record in sorted(records, key=lambda pair: pair[0])]
 
 
@@ -111,7 +111,7 @@ def judge_clusters(stored: Stored, clusters: list[Cluster]) -> Iterator[tuple[st
     for run, sections in stored:
         judged, key = JudgedRun(run), (run.machine.name, run.backend)
         by_name.setdefault(key, Cluster(*key)).runs.append(judged)
-        showings = defaultdict(list)
+        outcomes = defaultdict(list)
         for section, timings in sections.items():
             found = diagnose(timings, Rules())
             slow_nodes = [node.name for node in found.slow_nodes]
@@ -124,12 +124,12 @@ def judge_clusters(stored: Stored, clusters: list[Cluster]) -> Iterator[tuple[st
             judged.notes = found.notes if section == USUAL_SECTION else judged.notes
             for node in found.nodes:
                 ratio = node.mean / found.reference
-                showings[node.name].append((node.slow, node.slow_ranks > 0, ratio))
+                outcomes[node.name].append((node.slow, node.slow_ranks > 0, ratio))
             name = f"nodes/{cluster_run_id(run.uid)}-{'-'.join(section)}"
             yield data_file(name, _chart_data(timings, found))
-        for name, own in showings.items():
+        for name, own in outcomes.items():
             slow, has_slow_ranks, ratio = max(own)
-            judged.nodes[name] = Showing(
+            judged.nodes[name] = NodeOutcome(
                 "slow" if slow else "ranks" if has_slow_ranks else "fine", ratio
             )
         readings = (reading for timings in sections.values() for reading in timings.readings)

@@ -18,7 +18,7 @@ from collector.engine.checking import WrongOutput, snapshot, verify
 from collector.engine.selection import Request
 from collector.importers import read_source
 from collector.importers.source import Source
-from collector.runners.kernels.loaded_suite import Bench
+from collector.runners.kernels.loaded_suite import LoadedSuite
 from collector.runners.kernels.messages import Assignment, Job
 from collector.suites import built_in_suites
 
@@ -138,7 +138,7 @@ def measure_built_in(suite, **request):
     """One brief round in this process, where a test can break a kernel on purpose."""
     file = str(built_in_suites()[suite])
     here = str(Path.cwd())
-    bench = Bench(Assignment(suite, file, Request(**request), here, here, [], here))
+    bench = LoadedSuite(Assignment(suite, file, Request(**request), here, here, [], here))
     return {case: bench.measure_or_raise(Job(case, 1e-9)) for case in bench.listing.cases}
 
 

@@ -28,11 +28,11 @@ class Cpu(Backend):
         return host.free_memory()
 
     @cached_property
-    def _ballast(self) -> Any:
+    def _filler(self) -> Any:
         return np.ones(2 * host.largest_cache() // 8)
 
     def flush_cache(self) -> None:
-        self._ballast.sum()  # reading leaves no dirty lines for the kernel to write back
+        self._filler.sum()  # reading leaves no dirty lines for the kernel to write back
 
     def timer(self, run: Call, prepare: Call | None, plan: TimerPlan | None) -> Timer:
         return self.made_ready(WallTimer(run, prepare), plan)

@@ -12,7 +12,7 @@ from typing import Any
 from collector.backends import check_backend_name
 from collector.engine.api import Kernel, declared_kernels
 from collector.engine.precisions import precision_name
-from collector.engine.selection import Offer, Request, Selection
+from collector.engine.selection import KnownNames, Request, Selection
 from collector.suites import module_name
 from results_db.model.errors import UserError
 from results_db.model.names import format_params, value_text
@@ -57,14 +57,14 @@ def load_kernels(path: Path) -> list[Kernel]:
 
 def select_cases(
     suite: str, kernels: Sequence[Kernel], request: Request, shared: Mapping[str, Any]
-) -> tuple[dict[Case, BoundCase], Offer]:
-    offer = Offer(kernels=[kernel.name for kernel in kernels])
-    selection = Selection(request, offer)
+) -> tuple[dict[Case, BoundCase], KnownNames]:
+    known = KnownNames(kernels=[kernel.name for kernel in kernels])
+    selection = Selection(request, known)
     cases: dict[Case, BoundCase] = {}
     for kernel in kernels:
         for name in kernel.backends or ():
             check_backend_name(name)
-            offer.backends += [] if name in offer.backends else [name]
+            known.backends += [] if name in known.backends else [name]
         if kernel.backends is not None and request.backend not in kernel.backends:
             continue
         for own in _parameter_sets(kernel, selection):
@@ -73,7 +73,7 @@ def select_cases(
                 case = Case(suite, kernel.name, format_params(params))
                 if request.matches(case):
                     cases.setdefault(case, BoundCase(kernel, params))
-    return cases, offer
+    return cases, known
 
 
 def _parameter_sets(kernel: Kernel, selection: Selection) -> Iterator[dict[str, Any]]:

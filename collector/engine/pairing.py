@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from collector.backends import TimerPlan
-from collector.engine.rounds import Round, Tally
+from collector.engine.rounds import CaseRounds, Round
 from collector.engine.runner import Runner, threads_of
 from results_db.model.records import Case, Quantity, Status
 from results_db.stats.differences import log_ratio
@@ -27,11 +27,11 @@ class Pairing:
     log_ratios: dict[Quantity, list[float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.tallies = (Tally(self.case), Tally(self.case))
+        self.measured = (CaseRounds(self.case), CaseRounds(self.case))
 
     @property
     def ended(self) -> bool:
-        return any(tally.ended for tally in self.tallies)
+        return any(case_rounds.ended for case_rounds in self.measured)
 
     def measure(
         self,
@@ -49,8 +49,8 @@ class Pairing:
             ratios = self._interleave(
                 runners, rounds, _core(self.case, turn), now() + budget_s, now
             )
-        for side, tally in enumerate(self.tallies):
-            tally.rounds.append(rounds[side])
+        for side, case_rounds in enumerate(self.measured):
+            case_rounds.rounds.append(rounds[side])
         base = {result.quantity: result.value for result in rounds[0].results}
         for index, result in enumerate(rounds[1].results):
             if result.value is not None and (before := base.get(result.quantity)) is not None:

@@ -22,7 +22,7 @@ class Round(NamedTuple):
 
 
 @dataclass
-class Tally:
+class CaseRounds:
     case: Case
     rounds: list[Round] = field(default_factory=list)
 

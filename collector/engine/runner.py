@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 
 from collector.backends import TimerPlan
-from collector.engine.rounds import Round, Tally
+from collector.engine.rounds import CaseRounds, Round
 from collector.runners.kernels.messages import Listing
 from results_db.model.errors import UserError
 from results_db.model.names import parse_pairs
@@ -51,15 +51,19 @@ class Runner(ABC):
 
     def rounds(
         self, cases: Sequence[Case], count: int, budget_s: float, starting: Callable[[Case], None]
-    ) -> Iterator[Tally]:
-        """Yield a case's tally after each of its rounds. Each round has a fresh process."""
-        tallies = sorted(map(Tally, cases), key=lambda tally: threads_of(tally.case))
+    ) -> Iterator[CaseRounds]:
+        """Yield all of a case's rounds so far, after each one. Each round has a fresh process."""
+        measured = sorted(
+            map(CaseRounds, cases), key=lambda case_rounds: threads_of(case_rounds.case)
+        )
         for _ in range(count):
-            for tally in tallies:
-                if not tally.ended:
-                    starting(tally.case)
-                    tally.rounds.append(self.measure(tally.case, budget_s, tally.plan))
-                    yield tally
+            for case_rounds in measured:
+                if not case_rounds.ended:
+                    starting(case_rounds.case)
+                    case_rounds.rounds.append(
+                        self.measure(case_rounds.case, budget_s, case_rounds.plan)
+                    )
+                    yield case_rounds
             self.close()
 
 

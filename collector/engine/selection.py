@@ -74,8 +74,8 @@ def parse_options(words: Sequence[str]) -> dict[str, list[str]]:
 
 
 @dataclass
-class Offer:
-    """What a suite turned out to understand, so that a misspelling is never ignored."""
+class KnownNames:
+    """The names that a suite understands, so that a misspelling is never ignored."""
 
     kernels: list[str] = field(default_factory=list)
     backends: list[str] = field(default_factory=list)  # those that some kernel is limited to
@@ -83,10 +83,10 @@ class Offer:
     options: list[str] = field(default_factory=list)
 
 
-def reject_unknown(request: Request, offers: Sequence[Offer]) -> None:
+def reject_unknown(request: Request, known: Sequence[KnownNames]) -> None:
     """Raise if no suite knows a size or an option that was asked for."""
-    sizes = [size for offer in offers for size in offer.sizes]
-    options = [f"--{name}" for offer in offers for name in offer.options]
+    sizes = [size for each in known for size in each.sizes]
+    options = [f"--{name}" for each in known for name in each.options]
     for name in request.options:
         if f"--{name}" not in options:
             raise unknown_name("suite option", f"--{name}", options)
@@ -98,9 +98,9 @@ def reject_unknown(request: Request, offers: Sequence[Offer]) -> None:
 class Selection:
     """What the command line asked for, as a `cases=` function sees it."""
 
-    def __init__(self, request: Request, offer: Offer) -> None:
+    def __init__(self, request: Request, known: KnownNames) -> None:
         self._request = request
-        self._offer = offer
+        self._offer = known
         self.backend: str = request.backend
 
     def sizes(self, offered: Iterable[str], default: Iterable[str] = ()) -> list[str]:

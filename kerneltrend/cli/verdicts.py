@@ -93,7 +93,7 @@ def compare(
     from kerneltrend.commands.compare import sides as comparing
     from kerneltrend.commands.compare.live import compare_live
     from kerneltrend.measuring.case_lookup import stored_suites
-    from kerneltrend.measuring.paired import Arena
+    from kerneltrend.measuring.paired import PairedSuite
     from kerneltrend.project import Project
     from kerneltrend.reports.comparison import show_comparison
     from kerneltrend.reports.progress import Terminal
@@ -106,10 +106,11 @@ def compare(
         comparison = comparing.sides(project, base, head)
         chosen = project.suites(suites or stored_suites(project), {"timeout": timeout})
         with Terminal() as terminal:
-            arenas = [
-                Arena(project, each, request, machine, todays_suite, terminal) for each in chosen
+            paired = [
+                PairedSuite(project, each, request, machine, todays_suite, terminal)
+                for each in chosen
             ]
-            compare_live(arenas, comparison, time_limit)
+            compare_live(paired, comparison, time_limit)
     elif any(
         (suites, backend, threads, precision, size, cold_cache, todays_suite, timeout, context.obj)
     ):
@@ -155,7 +156,7 @@ def bisect(
     """
     from kerneltrend.commands.bisect import search as bisecting
     from kerneltrend.measuring.case_lookup import locate
-    from kerneltrend.measuring.paired import Arena
+    from kerneltrend.measuring.paired import PairedSuite
     from kerneltrend.project import Project
     from kerneltrend.reports.comparison import show_bisection
     from kerneltrend.reports.progress import Terminal
@@ -169,7 +170,7 @@ def bisect(
     ends = project.repository.commit(good), project.repository.commit(bad)
     with Terminal() as terminal:
         suite, request, found = locate(project, case, suites or [], request, terminal)
-        arena = Arena(
+        paired = PairedSuite(
             project,
             suite.with_settings({"timeout": timeout}),
             request,
@@ -177,5 +178,5 @@ def bisect(
             todays_suite,
             terminal,
         )
-        outcome = bisecting.bisect(arena, found, metric, *ends, fresh)
+        outcome = bisecting.bisect(paired, found, metric, *ends, fresh)
     show_bisection(outcome, as_json=output is options.Plain.JSON)

@@ -49,10 +49,10 @@ def build(suite: Suite, checkout: Checkout, observer: Observer) -> None:
 
 def reject_empty(request: Request, listings: Sequence[Listing]) -> None:
     """Raise if the request, or any one `-k` of it, selects nothing."""
-    reject_unknown(request, [listing.offer for listing in listings])
+    reject_unknown(request, [listing.known for listing in listings])
     cases = [case for listing in listings for case in listing.cases]
-    kernels = [kernel for listing in listings for kernel in listing.offer.kernels]
-    backends = [name for listing in listings for name in listing.offer.backends]
+    kernels = [kernel for listing in listings for kernel in listing.known.kernels]
+    backends = [name for listing in listings for name in listing.known.backends]
     narrowed = request.patterns or request.precisions or request.sizes
     if not cases and not narrowed and backends and request.backend not in backends:
         available = ", ".join(dict.fromkeys(backends))

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 
 from collector.engine.pairing import Pairing
-from collector.engine.rounds import Tally
+from collector.engine.rounds import CaseRounds
 from collector.engine.runner import Runner
 from collector.engine.selection import Request
 from collector.importers.results import merged
@@ -24,7 +24,7 @@ _MOST_ROUNDS = 40
 
 
 @dataclass(frozen=True)
-class Contender:
+class LoadedSide:
     """A suite, built and loaded in one checkout."""
 
     commit: str
@@ -35,7 +35,7 @@ class Contender:
 
 
 @dataclass(frozen=True)
-class Arena:
+class PairedSuite:
     project: Project
     suite: Suite
     request: Request
@@ -44,7 +44,7 @@ class Arena:
     observer: Observer
 
     @contextmanager
-    def contender(self, commit: str | None) -> Iterator[Contender]:
+    def load(self, commit: str | None) -> Iterator[LoadedSide]:
         """A commit, or for None the user's own tree. Raises BuildFailed or SuiteNotLoaded."""
         repository = self.project.repository
         assert repository is not None
@@ -60,13 +60,13 @@ class Arena:
             runner = self.suite.runner(checkout, self.request, self.observer.tick)
             stack.enter_context(closing(runner))
             dirty = commit is None and self.project.is_dirty()
-            yield Contender(
+            yield LoadedSide(
                 commit or repository.commit("HEAD"), dirty, checkout, runner, runner.identified()
             )
 
-    def fight(
+    def measure_pairs(
         self,
-        sides: tuple[Contender, Contender],
+        sides: tuple[LoadedSide, LoadedSide],
         pairings: Sequence[Pairing],
         is_settled: Callable[[Pairing], bool],
         time_limit_s: float,
@@ -89,7 +89,9 @@ class Arena:
                     pairing.measure(runners, self.suite.settings.budget / 2, turn)
                     longest_s = max(longest_s, time.monotonic() - began)
                     for warning in (
-                        w for tally in pairing.tallies for w in tally.rounds[-1].warnings
+                        w
+                        for case_rounds in pairing.measured
+                        for w in case_rounds.rounds[-1].warnings
                     ):
                         self.observer.warn(warning)
                     progress(min(1, (time.monotonic() - start) / time_limit_s))
@@ -99,7 +101,7 @@ class Arena:
             if not still_open:
                 return
 
-    def run_of(self, side: Contender, purpose: Purpose) -> Run:
+    def run_of(self, side: LoadedSide, purpose: Purpose) -> Run:
         run = new_run(self.suite, self.request, side.listing, side.commit, self.machine)
         return replace(
             with_suite_file(run, self.suite, side.checkout), purpose=purpose, dirty=side.dirty
@@ -110,5 +112,5 @@ class Arena:
             save_progress(self.project.store, run, results)
 
 
-def results_of(tallies: Sequence[Tally]) -> list[Result]:
-    return merged([result for tally in tallies for result in tally.results()])
+def results_of(measured: Sequence[CaseRounds]) -> list[Result]:
+    return merged([result for case_rounds in measured for result in case_rounds.results()])

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from collector.engine.rounds import Tally
+from collector.engine.rounds import CaseRounds
 from collector.engine.selection import Request
 from collector.importers.results import merged
 from collector.observer import Observer
@@ -60,7 +60,7 @@ class Recording:
         self.runner = suite.runner(checkout, request, self._tick)
         self._store, self._observer = store, observer
         self._run: Run | None = None
-        self._unsaved: dict[Case, Tally] = {}
+        self._unsaved: dict[Case, CaseRounds] = {}
         self._saved_at = time.monotonic()
 
     def record(
@@ -71,25 +71,25 @@ class Recording:
         became_dirty: Callable[[], bool] = lambda: False,
     ) -> None:
         self._run = with_suite_file(run, self.suite, self.checkout)
-        tallies: dict[Case, Tally] = {}
+        measured: dict[Case, CaseRounds] = {}
         rounds, steps_done = self.suite.settings.rounds, 0
         try:
-            for tally in self.runner.rounds(
+            for case_rounds in self.runner.rounds(
                 cases, rounds, self.suite.settings.budget, self._starting
             ):
-                tallies[tally.case] = self._unsaved[tally.case] = tally
-                for warning in tally.rounds[-1].warnings:
+                measured[case_rounds.case] = self._unsaved[case_rounds.case] = case_rounds
+                for warning in case_rounds.rounds[-1].warnings:
                     self._observer.warn(warning)
-                steps_done += 1 + (rounds - len(tally.rounds) if tally.ended else 0)
+                steps_done += 1 + (rounds - len(case_rounds.rounds) if case_rounds.ended else 0)
                 progress(steps_done / (rounds * len(cases)))
                 self._tick()
             self._run = replace(self._run, complete=True)
         finally:
             with uninterrupted():
                 self.runner.close()
-                if tallies:
+                if measured:
                     self._run = replace(self._run, dirty=run.dirty or became_dirty())
-                    results = [result for each in tallies.values() for result in each.results()]
+                    results = [result for each in measured.values() for result in each.results()]
                     try:
                         self._save(self._run, wait_s=None)
                     except UnavailableError as error:
@@ -109,7 +109,9 @@ class Recording:
                 self._saved_at = time.monotonic()
 
     def _save(self, run: Run, wait_s: float | None) -> None:
-        results = merged([result for tally in self._unsaved.values() for result in tally.results()])
+        results = merged(
+            [result for case_rounds in self._unsaved.values() for result in case_rounds.results()]
+        )
         save_progress(self._store, run, results, wait_s)
         self._unsaved.clear()
         self._saved_at = time.monotonic()

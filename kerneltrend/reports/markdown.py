@@ -50,8 +50,8 @@ def _document(
     for (suite, machine), rows in groups.items():
         lines += ["", f"### {_code(suite)} on {_code(machine)}", *_section(rows, site)]
     if counts := Counter(row.verdict.value for row in left_out):
-        tally = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
-        lines += ["", f"Left out for lack of room: {tally}."]
+        summary = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
+        lines += ["", f"Left out for lack of room: {summary}."]
     if site:
         lines += ["", f"[All trends]({_address(site, '')})"]
     return "\n".join(lines) + "\n"

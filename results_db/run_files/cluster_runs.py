@@ -3,16 +3,16 @@
 from duckdb import DuckDBPyConnection
 
 from results_db.model.cluster_runs import BENCHMARKS, DATATYPES, NODE_NAME
-from results_db.run_files.kind import Kind
+from results_db.run_files.kind import RunKind
 from results_db.store.cluster_runs import RANK_COLUMNS, RUN_COLUMNS
 
 
-class ClusterRuns(Kind):
+class ClusterRuns(RunKind):
     name = "nodes"
     columns = RUN_COLUMNS | RANK_COLUMNS
     order = "benchmark, datatype, rank"
     row_bytes = "100 + 8 * len(times)"
-    editions = """
+    progress_query = """
         SELECT uid, true, count(*), count(*) * (100 + 8 * iterations)
         FROM cluster_runs JOIN cluster_ranks USING (uid) GROUP BY uid, iterations ORDER BY uid"""
     is_sound = f"""

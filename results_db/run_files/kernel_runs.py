@@ -10,7 +10,7 @@ from results_db.model.batch import RESULT_COLUMNS
 from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Commit, Purpose, Quantity, Status
 from results_db.model.units import is_rate
-from results_db.run_files.kind import Kind
+from results_db.run_files.kind import RunKind
 from results_db.store.appending import (
     RUN_COLUMNS,
     add_commits,
@@ -25,7 +25,7 @@ _MOST_ANCESTORS = 10_000
 _ANCESTORS_IF_NONE_MEASURED = 50  # a CI job's store knows nothing of the pushes before it
 
 
-class KernelRuns(Kind):
+class KernelRuns(RunKind):
     name = "run"
     columns = (
         RUN_COLUMNS
@@ -36,7 +36,7 @@ class KernelRuns(Kind):
     row_bytes = """200 + coalesce(strlen(reason), 0) + coalesce(strlen(telemetry), 0)
                    + 8 * coalesce(len(samples), 0) + 8 * coalesce(len(rounds), 0)"""
     # A failure ends a case and drops its rounds, so it has to outweigh them.
-    editions = """
+    progress_query = """
         SELECT uid, complete, if(complete, count(run_id), count(run_id) + coalesce(
                    sum(if(status <> 'ok', 1000, len(rounds))), 0)), 1000 * count(*)
         FROM runs LEFT JOIN results ON run_id = runs.id GROUP BY runs.id, uid, complete

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from duckdb import DuckDBPyConnection
 
 
-class Kind(ABC):
+class RunKind(ABC):
     name: str
     columns: Mapping[str, str]  # of its files, with their SQL types; `uid` and `started` among them
-    editions: str  # a query for each stored run's uid, whether it is complete, extent and bytes
+    progress_query: (
+        str  # a query for each stored run's uid, whether it is complete, extent and bytes
+    )
     order: str  # of a run's rows
     row_bytes: str  # an expression that is never far below a row's size
     is_sound: str  # a condition that every row of a file must meet
@@ -20,7 +22,7 @@ class Kind(ABC):
 
     @abstractmethod
     def store_arrived(self, db: DuckDBPyConnection) -> None:
-        """Store the rows of `arrived`, where a higher `file` is a later edition.
+        """Store the rows of `arrived`, where a higher `file` has got further.
 
         Raises ValueError if they make no sense.
         """

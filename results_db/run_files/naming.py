@@ -22,8 +22,8 @@ class RunKey(NamedTuple):
         return cls(kind, hashlib.sha256(uid.encode()).hexdigest()[:24])
 
 
-class Edition(NamedTuple):
-    """How far a run had got. One that is shared while it measures gets a later edition too."""
+class Progress(NamedTuple):
+    """How far a run had got. One that is shared while it measures is sent again later."""
 
     complete: bool
     extent: int
@@ -31,7 +31,7 @@ class Edition(NamedTuple):
 
 class RunFile(NamedTuple):
     key: RunKey
-    edition: Edition
+    progress: Progress
     part: int
     parts: int
     checksum: str
@@ -42,10 +42,10 @@ class RunFile(NamedTuple):
         found = _NAME.fullmatch(PurePosixPath(path).name)
         if not found:
             return None
-        edition = Edition(found["state"] == "c", int(found["extent"]))
+        progress = Progress(found["state"] == "c", int(found["extent"]))
         part, parts = int(found["part"]), int(found["parts"])
         return cls(
-            RunKey(found["kind"], found["key"]), edition, part, parts, found["checksum"], path
+            RunKey(found["kind"], found["key"]), progress, part, parts, found["checksum"], path
         )
 
 
@@ -55,8 +55,8 @@ def checksum(content: bytes) -> str:
 
 
 def path_for(
-    key: RunKey, edition: Edition, part: int, parts: int, started: datetime | None, content: bytes
+    key: RunKey, progress: Progress, part: int, parts: int, started: datetime | None, content: bytes
 ) -> str:
-    state = f"{'c' if edition.complete else 'u'}{edition.extent}"
+    state = f"{'c' if progress.complete else 'u'}{progress.extent}"
     name = f"{key.kind}-{key.digest}-{state}-{part}of{parts}-{checksum(content)}.parquet"
     return f"runs/{f'{started:%Y-%m}' if started else 'undated'}/{name}"

@@ -10,19 +10,19 @@ from duckdb import DuckDBPyConnection
 from results_db.folders.scratch import scratch_folder
 from results_db.run_files.cluster_runs import ClusterRuns
 from results_db.run_files.kernel_runs import KernelRuns
-from results_db.run_files.kind import Kind
-from results_db.run_files.naming import FORMAT, Edition, RunFile, RunKey, checksum, path_for
+from results_db.run_files.kind import RunKind
+from results_db.run_files.naming import FORMAT, Progress, RunFile, RunKey, checksum, path_for
 from results_db.store.appending import stage
 from results_db.store.connection import reading, writing
 
-KINDS: dict[str, Kind] = {kind.name: kind for kind in (KernelRuns(), ClusterRuns())}
+KINDS: dict[str, RunKind] = {kind.name: kind for kind in (KernelRuns(), ClusterRuns())}
 PART_BYTES = 32_000_000  # GitHub warns of files over 50 MiB, and refuses those over 100
 
 
 class StoredRun(NamedTuple):
     key: RunKey
     uid: str
-    edition: Edition
+    progress: Progress
     size: int  # a rough number of bytes
 
 
@@ -33,9 +33,9 @@ def stored_runs(store: Path) -> dict[RunKey, StoredRun]:
         return {run.key: run for kind in KINDS.values() for run in _stored(db, kind)}
 
 
-def _stored(db: DuckDBPyConnection, kind: Kind) -> Iterator[StoredRun]:
-    for uid, complete, extent, size in db.execute(kind.editions).fetchall():
-        yield StoredRun(RunKey.of(kind.name, uid), uid, Edition(complete, extent), size)
+def _stored(db: DuckDBPyConnection, kind: RunKind) -> Iterator[StoredRun]:
+    for uid, complete, extent, size in db.execute(kind.progress_query).fetchall():
+        yield StoredRun(RunKey.of(kind.name, uid), uid, Progress(complete, extent), size)
 
 
 def write_files(store: Path, keys: Sequence[RunKey]) -> dict[str, bytes]:
@@ -51,7 +51,7 @@ def write_files(store: Path, keys: Sequence[RunKey]) -> dict[str, bytes]:
 
 
 def _files_of(
-    db: DuckDBPyConnection, kind: Kind, runs: dict[str, StoredRun], draft: Path
+    db: DuckDBPyConnection, kind: RunKind, runs: dict[str, StoredRun], draft: Path
 ) -> Iterator[tuple[str, bytes]]:
     columns = ", ".join(f'"{name}"' for name in kind.columns)
     db.execute(f"""
@@ -72,11 +72,11 @@ def _files_of(
             [str(draft)],
         )
         content = draft.read_bytes()
-        yield path_for(runs[uid].key, runs[uid].edition, part, parts, started, content), content
+        yield path_for(runs[uid].key, runs[uid].progress, part, parts, started, content), content
 
 
 def read_files(store: Path, files: Sequence[tuple[RunFile, bytes]]) -> dict[RunFile, str]:
-    """Store the sound files, which come in the order of their editions. Says what ails the rest."""
+    """Store the sound files, which come least progress first. Says why the others are refused."""
     refused: dict[RunFile, str] = {}
     by_kind: dict[str, dict[str, RunFile]] = {}
     with scratch_folder() as scratch:
@@ -105,7 +105,7 @@ def _damaged(cause: str) -> str:
     return f"it is damaged: {cause}. Delete it, and a store that has the run will send it again"
 
 
-def _store_sound(store: Path, kind: Kind, copies: dict[str, RunFile]) -> dict[RunFile, str]:
+def _store_sound(store: Path, kind: RunKind, copies: dict[str, RunFile]) -> dict[RunFile, str]:
     """All at once, which is quick; after a fault, in halves until the file to blame is alone."""
     try:
         with writing(store) as db:
@@ -119,7 +119,7 @@ def _store_sound(store: Path, kind: Kind, copies: dict[str, RunFile]) -> dict[Ru
     return first | _store_sound(store, kind, dict(entries[middle:]))
 
 
-def _load(db: DuckDBPyConnection, kind: Kind, copies: dict[str, RunFile]) -> None:
+def _load(db: DuckDBPyConnection, kind: RunKind, copies: dict[str, RunFile]) -> None:
     try:
         _stage_arrived(db, kind, list(copies))
         found = db.execute(f"""
@@ -135,7 +135,7 @@ def _load(db: DuckDBPyConnection, kind: Kind, copies: dict[str, RunFile]) -> Non
         raise _Refused(_damaged(str(error).splitlines()[0])) from error
 
 
-def _stage_arrived(db: DuckDBPyConnection, kind: Kind, paths: list[str]) -> None:
+def _stage_arrived(db: DuckDBPyConnection, kind: RunKind, paths: list[str]) -> None:
     columns = ", ".join(f'"{name}"::{type_} AS "{name}"' for name, type_ in kind.columns.items())
     try:
         formats = db.execute("SELECT DISTINCT format FROM read_parquet(?)", [paths]).fetchall()

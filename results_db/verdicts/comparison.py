@@ -80,10 +80,10 @@ class Comparison:
 
     def headline(self) -> str:
         counts = Counter(row.verdict for row in self.rows)
-        tally = ", ".join(f"{counts[each]:,} {each.value}" for each in Verdict if counts[each])
+        summary = ", ".join(f"{counts[each]:,} {each.value}" for each in Verdict if counts[each])
         if not self.judged:
-            return f"Nothing could be judged{': ' if tally else ''}{tally}"
-        return f"{'Regression' if self.regressed else 'No regression'}: {tally}"
+            return f"Nothing could be judged{': ' if summary else ''}{summary}"
+        return f"{'Regression' if self.regressed else 'No regression'}: {summary}"
 
 
 def row_without_figures(

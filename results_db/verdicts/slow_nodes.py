@@ -89,7 +89,7 @@ def diagnose(timings: Timings, rules: Rules) -> Diagnosis:
         sorted(nodes, key=lambda node: node.mean),
         _slow_iterations(timings, rules),
         hot_cores(timings.readings, rules.threshold),
-        _doubts(timings, found, rules),
+        _caveats(timings, found, rules),
     )
 
 
@@ -150,7 +150,7 @@ def hot_cores(readings: Iterable[Reading], threshold: float) -> list[HotCore]:
     return sorted(found, key=lambda hot: -(hot.reading.celsius or 0))
 
 
-def _doubts(timings: Timings, found: stragglers.Stragglers, rules: Rules) -> list[str]:
+def _caveats(timings: Timings, found: stragglers.Stragglers, rules: Rules) -> list[str]:
     ranks, notes = len(timings.total), []
     if ranks == 1:
         return ["One rank has nothing to be compared with; start more with mpirun or srun."]

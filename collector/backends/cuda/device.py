@@ -72,11 +72,11 @@ class Cuda(Backend):
         self._device.synchronize()
 
     @cached_property
-    def _ballast(self) -> Any:
+    def _filler(self) -> Any:
         return self.xp.ones(self._device.attributes["L2CacheSize"], "float32")  # four times L2
 
     def flush_cache(self) -> None:
-        self._ballast.sum()  # reading leaves no dirty lines for the kernel to write back
+        self._filler.sum()  # reading leaves no dirty lines for the kernel to write back
 
     @cached_property
     def _timers(self) -> Any:

@@ -22,7 +22,7 @@ from collector.system.versions import python_versions
 from results_db.model.records import Status
 
 
-class Bench:
+class LoadedSuite:
     def __init__(self, assignment: Assignment) -> None:
         request, repository = assignment.request, Path(assignment.repository)
         file = Path(assignment.file) if assignment.file else None
@@ -40,12 +40,12 @@ class Bench:
 
         self._backend = open_backend(request.backend, request.device)
         kernels = load_kernels(file) if file else []
-        self._cases, offer = select_cases(
+        self._cases, known = select_cases(
             assignment.suite, kernels, request, self._backend.parameters(request)
         )
         self._prove_origin()
         versions |= self._backend.versions()
-        self.listing = Listing(self._backend.processor(), versions, list(self._cases), offer)
+        self.listing = Listing(self._backend.processor(), versions, list(self._cases), known)
         self._held: tuple[Work, Timer] | None = None
         gc.freeze()  # so that collecting after each case need not walk the libraries
 
@@ -82,7 +82,7 @@ class Bench:
         threads = int(case.params.get("threads", 1))
         context = Context(self._backend, threads, case.params.get("precision", "d"), self._build)
         if job.step == "hold":
-            self._ballast = _shifted_heap()
+            self._filler = _shifted_heap()
         work = case.kernel.set_up(context, **case.arguments())
         if not isinstance(work, Work):
             raise TypeError(f"a kernel must return kt.Work(run=…), not {type(work).__name__}")

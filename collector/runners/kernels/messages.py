@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from collector.backends import TimerPlan
-from collector.engine.selection import Offer, Request
+from collector.engine.selection import KnownNames, Request
 from results_db.model.records import Case, Status
 
 
@@ -31,12 +31,12 @@ class Listing:
     processor: str
     versions: dict[str, str]
     cases: list[Case]
-    offer: Offer
+    known: KnownNames
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Listing":
         cases = [Case(*case) for case in data["cases"]]
-        return cls(data["processor"], data["versions"], cases, Offer(**data["offer"]))
+        return cls(data["processor"], data["versions"], cases, KnownNames(**data["known"]))
 
 
 @dataclass(frozen=True)

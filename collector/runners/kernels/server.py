@@ -25,9 +25,9 @@ def serve(descriptor: int) -> None:
 
     assignment = Assignment.from_json(json.loads(lines.readline()))
     try:
-        from collector.runners.kernels.loaded_suite import Bench
+        from collector.runners.kernels.loaded_suite import LoadedSuite
 
-        bench = Bench(assignment)
+        bench = LoadedSuite(assignment)
     except BaseException as error:  # a suite may even call sys.exit
         send(refusal=describe(error, Path(assignment.root)), kind=type(error).__name__)
         return

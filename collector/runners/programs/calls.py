@@ -12,7 +12,7 @@ from collector.engine.api import Kernel, Work
 from collector.engine.cases import select_cases
 from collector.engine.precisions import precision_name
 from collector.engine.runner import SuiteNotLoaded
-from collector.engine.selection import BadOption, Offer, Request
+from collector.engine.selection import BadOption, KnownNames, Request
 from collector.runners.programs.invocation import Finished, ProgramFailed, invoke
 from collector.runners.programs.program import GOOGLE, Program
 from collector.workspace.checkout import PLACEHOLDER, Checkout
@@ -44,7 +44,7 @@ class Command:
         words = (*self.program.command, *extra)
         return invoke(words, call.values, self.checkout, self.settings, self.tick)
 
-    def calls(self, request: Request) -> tuple[dict[Case, Call], Offer]:
+    def calls(self, request: Request) -> tuple[dict[Case, Call], KnownNames]:
         program, axes = self.program, dict(self.program.params)
         if "precision" in program.placeholders() and "precision" not in {*axes, *program.cases[0]}:
             axes["precision"] = request.precisions or ["d"]
@@ -54,7 +54,7 @@ class Command:
         if request.backend == "cpu" or (request.threads or 1) > 1:
             shared["threads"] = request.threads or 1
         grid = Kernel(self.suite, Work, axes, list(program.cases), program.backends)
-        points, offer = select_cases(self.suite, [grid], replace(request, patterns=[]), shared)
+        points, known = select_cases(self.suite, [grid], replace(request, patterns=[]), shared)
 
         calls: dict[Case, Call] = {}
         for point in points.values():
@@ -66,10 +66,10 @@ class Command:
                 values["precision"] = spelling[values["precision"]]
             defaults = {"threads": "1", "device": str(request.device)}
             calls.update(self._cases_of(defaults | values, point.params))
-        offer.kernels = list(dict.fromkeys(case.kernel for case in calls))
-        return {case: call for case, call in calls.items() if request.matches(case)}, offer
+        known.kernels = list(dict.fromkeys(case.kernel for case in calls))
+        return {case: call for case, call in calls.items() if request.matches(case)}, known
 
-    def doubts(self, call: Call) -> Iterator[str]:
+    def warnings(self, call: Call) -> Iterator[str]:
         own = (self.checkout.root, self.checkout.build)
         is_own = any(file.is_relative_to(folder) for file in self._files(call) for folder in own)
         if (

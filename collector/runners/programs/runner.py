@@ -10,7 +10,7 @@ from collector.backends import TimerPlan
 from collector.engine.rounds import Round
 from collector.engine.runner import Runner, SuiteNotLoaded
 from collector.engine.sampling import collect_samples
-from collector.engine.selection import BadOption, Offer, Request
+from collector.engine.selection import BadOption, KnownNames, Request
 from collector.runners.kernels.messages import Listing
 from collector.runners.programs.calls import Call, Command
 from collector.runners.programs.invocation import Finished, ProgramFailed
@@ -48,11 +48,11 @@ class CommandRunner(Runner):
                 raise BadOption(f"--device needs {{device}} in the command of suite {suite}")
 
     def listing(self) -> Listing:
-        calls, offer = self._calls
-        return Listing(self._processor, self._versions, list(calls), offer)
+        calls, known = self._calls
+        return Listing(self._processor, self._versions, list(calls), known)
 
     def machine_alone(self) -> Listing:
-        return Listing(self._processor, self._versions, [], Offer())
+        return Listing(self._processor, self._versions, [], KnownNames())
 
     def identified(self) -> Listing:
         cases, last = self.listing().cases, None
@@ -77,7 +77,7 @@ class CommandRunner(Runner):
             )
         except ProgramFailed as failure:
             return Round.failed(self.quantity_of(case), failure.status, str(failure))
-        return Round(results, tuple(self._command.doubts(call)))
+        return Round(results, tuple(self._command.warnings(call)))
 
     def quantity_of(self, case: Case) -> Quantity:
         if self._program.result in (WALL, GOOGLE):
@@ -145,7 +145,7 @@ class CommandRunner(Runner):
         return result._replace(quantity=result.quantity._replace(case=case))
 
     @cached_property
-    def _calls(self) -> tuple[dict[Case, Call], Offer]:
+    def _calls(self) -> tuple[dict[Case, Call], KnownNames]:
         return self._command.calls(self._request)
 
     def _known_machine(self) -> tuple[str, dict[str, str]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from collector.workspace.checkout import remove_abandoned_worktrees
 from collector.workspace.git import Repository
 from kerneltrend.commands.bisect.trials import Trial, Trials
-from kerneltrend.measuring.paired import Arena
+from kerneltrend.measuring.paired import PairedSuite
 from kerneltrend.project.git_history import record_history
 from results_db.model.errors import UserError
 from results_db.model.records import Case, Commit, Status
@@ -29,19 +29,19 @@ class Bisection:
 
 
 def bisect(
-    arena: Arena, case: Case, metric: str | None, good: str, bad: str, fresh: bool
+    paired: PairedSuite, case: Case, metric: str | None, good: str, bad: str, fresh: bool
 ) -> Bisection:
-    repository = arena.project.repository
+    repository = paired.project.repository
     assert repository is not None
     if good == bad or repository.merge_base(good, bad) != good:
         raise UserError(
             f"the good commit {good[:10]} must be an ancestor of the bad one, {bad[:10]}"
         )
     remove_abandoned_worktrees(repository)
-    prepare(arena.project.store)
-    record_history(arena.project, [good, bad])
+    prepare(paired.project.store)
+    record_history(paired.project, [good, bad])
     with ExitStack() as stack:
-        trials = Trials(arena, case, metric, stack, fresh)
+        trials = Trials(paired, case, metric, stack, fresh)
         search = _Search(repository, trials, Bisection(case, trials=trials.done))
         search.between(good, bad)
     return search.outcome
@@ -87,7 +87,7 @@ class _Search:
     def _narrow(self, line: list[str], ends: Trial) -> tuple[int, int]:
         low, high, skipped = 0, len(line) - 1, set[int]()
         while (at := bisection.next_to_try(low, high, skipped)) is not None:
-            self.trials.arena.observer.progress(
+            self.trials.paired.observer.progress(
                 1 - math.log2(high - low + 1) / math.log2(len(line) + 1)
             )
             trial = self.trials.run(
@@ -113,7 +113,7 @@ class _Search:
         if culprit and len(culprit.parents) > 1:
             fork = self.repository.merge_base(*culprit.parents[:2])
             if fork and fork != culprit.parents[1]:
-                record_history(self.trials.arena.project, [culprit.parents[1]])
+                record_history(self.trials.paired.project, [culprit.parents[1]])
                 self.between(fork, culprit.parents[1])
                 # Otherwise the branch was fine on its own, and the merge itself did it.
                 inner = math.log(outcome.ratio) if outcome.ratio else proof.change
@@ -137,7 +137,7 @@ class _Search:
         return trial.status in (Status.OK, Status.TIMEOUT)
 
     def _smallest(self) -> float:
-        stated = self.trials.arena.project.config.decisions.smallest(
+        stated = self.trials.paired.project.config.decisions.smallest(
             self.outcome.case, self.trials.metric or "time"
         )
         return SMALLEST if stated is None else stated

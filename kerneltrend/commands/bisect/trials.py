@@ -9,7 +9,7 @@ from typing import NamedTuple
 from collector.engine.pairing import Pairing
 from collector.engine.runner import SuiteNotLoaded
 from collector.workspace.checkout import BuildFailed, without_worktree_paths
-from kerneltrend.measuring.paired import Arena, Contender, results_of
+from kerneltrend.measuring.paired import LoadedSide, PairedSuite, results_of
 from kerneltrend.measuring.recording import machine_of
 from results_db.model.errors import UserError
 from results_db.model.names import format_pairs, parse_pairs
@@ -40,13 +40,13 @@ class Trial(NamedTuple):
 
 @dataclass
 class Trials:
-    arena: Arena
+    paired: PairedSuite
     case: Case
     metric: str | None
     stack: ExitStack  # keeps each reference's checkout until the bisection ends
     fresh: bool  # ignore the trials of earlier bisections
     done: list[Trial] = field(default_factory=list)
-    _references: dict[str, Contender] = field(default_factory=dict)
+    _references: dict[str, LoadedSide] = field(default_factory=dict)
 
     def run(self, commit: str, against: str, is_enough: Callable[[list[float]], bool]) -> Trial:
         try:
@@ -59,40 +59,40 @@ class Trials:
     def _measured(
         self, commit: str, against: str, is_enough: Callable[[list[float]], bool]
     ) -> Trial:
-        arena, case = self.arena, self.case
+        paired, case = self.paired, self.case
         if against not in self._references:
-            self._references[against] = self.stack.enter_context(arena.contender(against))
+            self._references[against] = self.stack.enter_context(paired.load(against))
         reference = self._references[against]
-        key = f"{arena.request.signature()} {case.name} {self.metric} {against}"
-        key += " today's" * arena.todays_suite
-        run = replace(arena.run_of(reference, Purpose.BISECT), complete=True)
-        machine = machine_of(reference.listing, arena.machine)
+        key = f"{paired.request.signature()} {case.name} {self.metric} {against}"
+        key += " today's" * paired.todays_suite
+        run = replace(paired.run_of(reference, Purpose.BISECT), complete=True)
+        machine = machine_of(reference.listing, paired.machine)
         earlier = (
             None
             if self.fresh
-            else stored_trial(arena.project.store, commit, machine, run.environment, key)
+            else stored_trial(paired.project.store, commit, machine, run.environment, key)
         )
         if earlier:
             trial = self._as_trial(commit, against, earlier)
             if trial.status is not Status.OK or is_enough(trial.log_ratios):
                 return trial
 
-        with arena.contender(commit) as candidate:
+        with paired.load(commit) as candidate:
             for side in (reference, candidate):
                 if case not in side.listing.cases:
                     return Trial(commit, against, None, [], f"{side.commit[:10]} has no such case")
             pairing = Pairing(case)
-            arena.fight(
+            paired.measure_pairs(
                 (reference, candidate),
                 [pairing],
                 lambda p: is_enough(self._ratios(p)),
                 _TRIAL_LIMIT_S,
             )
-            own = replace(arena.run_of(candidate, Purpose.BISECT), selection=key, complete=True)
-        before, after = (results_of([tally]) for tally in pairing.tallies)
-        arena.store(run, before)
-        if pairing.tallies[0].ended:
-            arena.store(replace(own, selection=None), after)
+            own = replace(paired.run_of(candidate, Purpose.BISECT), selection=key, complete=True)
+        before, after = (results_of([case_rounds]) for case_rounds in pairing.measured)
+        paired.store(run, before)
+        if pairing.measured[0].ended:
+            paired.store(replace(own, selection=None), after)
             return Trial(
                 commit,
                 against,
@@ -107,7 +107,7 @@ class Trials:
         after[0] = after[0]._replace(
             telemetry=format_pairs(parse_pairs(after[0].telemetry or "") | ratios)
         )
-        arena.store(own, after)
+        paired.store(own, after)
         return self._as_trial(commit, against, after[0])
 
     def _ratios(self, pairing: Pairing) -> list[float]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from collector.engine.pairing import Pairing
-from collector.engine.rounds import Tally
+from collector.engine.rounds import CaseRounds
 from collector.engine.runner import SuiteNotLoaded
 from collector.runners.kernels.messages import Listing
 from collector.workspace.checkout import (
@@ -18,7 +18,7 @@ from collector.workspace.checkout import (
 )
 from kerneltrend.commands.run.work_tree import report_share
 from kerneltrend.measuring.listing import reject_empty
-from kerneltrend.measuring.paired import Arena, Contender, results_of
+from kerneltrend.measuring.paired import LoadedSide, PairedSuite, results_of
 from kerneltrend.measuring.recording import machine_of
 from kerneltrend.project.git_history import record_history
 from results_db.model.decisions import Decisions
@@ -30,9 +30,11 @@ from results_db.store.writing import prepare
 from results_db.verdicts.comparison import Comparison, Row, Verdict, judged, row_without_figures
 
 
-def compare_live(arenas: Sequence[Arena], comparison: Comparison, time_limit_s: float) -> None:
+def compare_live(
+    suites: Sequence[PairedSuite], comparison: Comparison, time_limit_s: float
+) -> None:
     """Fill in a comparison. A side without a commit is the user's own tree."""
-    project = arenas[0].project
+    project = suites[0].project
     if project.repository is None:
         raise UserError(f"--run needs a git repository, and {project.root} is not in one")
     remove_abandoned_worktrees(project.repository)
@@ -40,43 +42,43 @@ def compare_live(arenas: Sequence[Arena], comparison: Comparison, time_limit_s: 
     commits = [comparison.base.commit, comparison.head.commit]
     record_history(project, [each or project.repository.commit("HEAD") for each in commits])
     listings: list[Listing] = []
-    for index, arena in enumerate(arenas):
+    for index, paired in enumerate(suites):
         with ExitStack() as stack:
-            base, head = (_entered(stack, arena, commit) for commit in commits)
-            listings += [side.listing for side in (base, head) if isinstance(side, Contender)]
+            base, head = (_entered(stack, paired, commit) for commit in commits)
+            listings += [side.listing for side in (base, head) if isinstance(side, LoadedSide)]
             if isinstance(base, str) or isinstance(head, str):
-                _explain_failure(comparison, arena, base, head)
+                _explain_failure(comparison, paired, base, head)
                 continue
             started = time.monotonic()
-            progress = partial(report_share, arena.observer, index / len(arenas), 1 / len(arenas))
-            tallies, pairings = _measure(
-                arena, base, head, time_limit_s / (len(arenas) - index), progress
+            progress = partial(report_share, paired.observer, index / len(suites), 1 / len(suites))
+            measured, pairings = _measure(
+                paired, base, head, time_limit_s / (len(suites) - index), progress
             )
             time_limit_s = max(1, time_limit_s - (time.monotonic() - started))
-            comparison.rows += _rows(arena, head, tallies, pairings, len(arenas))
-    if len(listings) == 2 * len(arenas):
-        reject_empty(arenas[0].request, listings)
+            comparison.rows += _rows(paired, head, measured, pairings, len(suites))
+    if len(listings) == 2 * len(suites):
+        reject_empty(suites[0].request, listings)
     if any("time ran out" in row.note for row in comparison.rows):
         comparison.notes.append(
             "Some cases got too few rounds; raise --time-limit, or select fewer."
         )
 
 
-def _entered(stack: ExitStack, arena: Arena, commit: str | None) -> Contender | str:
+def _entered(stack: ExitStack, paired: PairedSuite, commit: str | None) -> LoadedSide | str:
     try:
-        return stack.enter_context(arena.contender(commit))
+        return stack.enter_context(paired.load(commit))
     except (BuildFailed, SuiteNotLoaded) as failure:
         return without_worktree_paths(str(failure))
 
 
 def _explain_failure(
-    comparison: Comparison, arena: Arena, base: Contender | str, head: Contender | str
+    comparison: Comparison, paired: PairedSuite, base: LoadedSide | str, head: LoadedSide | str
 ) -> None:
     for side, name in ((base, comparison.base), (head, comparison.head)):
         if isinstance(side, str):
-            comparison.notes.append(f"{arena.suite.name} could not be measured at {name}: {side}")
-    if isinstance(base, Contender):
-        machine, note = machine_of(base.listing, arena.machine).name, str(head).splitlines()[0]
+            comparison.notes.append(f"{paired.suite.name} could not be measured at {name}: {side}")
+    if isinstance(base, LoadedSide):
+        machine, note = machine_of(base.listing, paired.machine).name, str(head).splitlines()[0]
         comparison.rows += [
             Row(base.runner.quantity_of(case), machine, Verdict.FAILED, note=note)
             for case in base.listing.cases
@@ -84,13 +86,17 @@ def _explain_failure(
 
 
 def _measure(
-    arena: Arena, base: Contender, head: Contender, time_limit_s: float, progress: partial[None]
-) -> tuple[list[list[Tally]], list[Pairing]]:
-    decisions = arena.project.config.decisions
+    paired: PairedSuite,
+    base: LoadedSide,
+    head: LoadedSide,
+    time_limit_s: float,
+    progress: partial[None],
+) -> tuple[list[list[CaseRounds]], list[Pairing]]:
+    decisions = paired.project.config.decisions
     shared = set(base.listing.cases) & set(head.listing.cases)
     pairings = [Pairing(case) for case in head.listing.cases if case in shared]
-    tallies = [[pairing.tallies[side] for pairing in pairings] for side in (0, 1)]
-    runs = [arena.run_of(side, Purpose.COMPARISON) for side in (base, head)]
+    measured = [[pairing.measured[side] for pairing in pairings] for side in (0, 1)]
+    runs = [paired.run_of(side, Purpose.COMPARISON) for side in (base, head)]
 
     def settled(pairing: Pairing) -> bool:
         rows = sum(len(each.log_ratios) for each in pairings)
@@ -101,31 +107,33 @@ def _measure(
 
     complete = False
     try:
-        for side, own in zip((base, head), tallies, strict=True):
+        for side, own in zip((base, head), measured, strict=True):
             for case in (case for case in side.listing.cases if case not in shared):
                 own.append(
-                    Tally(case, [side.runner.measure(case, arena.suite.settings.budget, None)])
+                    CaseRounds(
+                        case, [side.runner.measure(case, paired.suite.settings.budget, None)]
+                    )
                 )
-        arena.fight((base, head), pairings, settled, time_limit_s, progress)
+        paired.measure_pairs((base, head), pairings, settled, time_limit_s, progress)
         complete = True
     finally:
-        for run, own in zip(runs, tallies, strict=True):
-            arena.store(replace(run, complete=complete), results_of(own))
-    return tallies, pairings
+        for run, own in zip(runs, measured, strict=True):
+            paired.store(replace(run, complete=complete), results_of(own))
+    return measured, pairings
 
 
 def _rows(
-    arena: Arena,
-    head: Contender,
-    tallies: list[list[Tally]],
+    paired: PairedSuite,
+    head: LoadedSide,
+    measured: list[list[CaseRounds]],
     pairings: Sequence[Pairing],
     suites: int,
 ) -> Iterator[Row]:
     decisions, machine = (
-        arena.project.config.decisions,
-        machine_of(head.listing, arena.machine).name,
+        paired.project.config.decisions,
+        machine_of(head.listing, paired.machine).name,
     )
-    before, after = ({result.quantity: result for result in results_of(own)} for own in tallies)
+    before, after = ({result.quantity: result for result in results_of(own)} for own in measured)
     ratios = {
         quantity: each for pairing in pairings for quantity, each in pairing.log_ratios.items()
     }

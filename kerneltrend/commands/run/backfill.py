@@ -164,7 +164,7 @@ class _SuiteBackfill:
         self, commit: str, recording: Recording, progress: Callable[[float], None], validate: bool
     ) -> bool:
         if validate and not self.listings:  # a misspelling should not wait for the last commit
-            reject_unknown(self.request, [recording.runner.listing().offer])
+            reject_unknown(self.request, [recording.runner.listing().known])
         listing = recording.runner.identified()
         self.listings[commit] = listing
         self._learn(listing)

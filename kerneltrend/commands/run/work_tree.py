@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from collector.engine.rounds import Tally
+from collector.engine.rounds import CaseRounds
 from collector.engine.selection import Request
 from collector.observer import Observer
-from collector.runners.kernels.loaded_suite import Bench
+from collector.runners.kernels.loaded_suite import LoadedSuite
 from collector.runners.kernels.messages import Job
 from collector.runners.kernels.runner import as_round
 from collector.runners.suite import PythonSuite, Suite
@@ -89,12 +89,12 @@ def measure_in_process(
     checkouts = build_in_place(project, suites, request, observer)
     with chdir(Path.cwd()):
         benches = [
-            Bench(s.assignment(c, request)) for s, c in zip(in_python, checkouts, strict=True)
+            LoadedSuite(s.assignment(c, request)) for s, c in zip(in_python, checkouts, strict=True)
         ]
         reject_empty(request, [bench.listing for bench in benches])
         for suite, bench in zip(suites, benches, strict=True):
             for case in request.share_of(bench.listing.cases):
                 measurement = bench.measure_or_raise(Job(case, suite.settings.budget))
-                results += Tally(case, [as_round(case, measurement)]).results()
+                results += CaseRounds(case, [as_round(case, measurement)]).results()
                 bench.recover()
     return results

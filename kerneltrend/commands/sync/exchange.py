@@ -11,7 +11,7 @@ from typing import TypeVar
 from collector.observer import Observer
 from kerneltrend.integrations.remotes.remote import LostRace, Remote
 from results_db.model.errors import UnavailableError
-from results_db.run_files.naming import Edition, RunFile, RunKey
+from results_db.run_files.naming import Progress, RunFile, RunKey
 from results_db.run_files.transfer import StoredRun, read_files, stored_runs, write_files
 
 _PULL_BYTES, _PUSH_BYTES = 48_000_000, 100_000_000  # at a time, which bounds memory and locks
@@ -46,8 +46,8 @@ class Exchange:
         here = stored_runs(self.store)
         wanted = [
             file
-            for file in sorted(self.files, key=lambda file: (file.edition.complete, file))
-            if (file.key not in here or here[file.key].edition < file.edition)
+            for file in sorted(self.files, key=lambda file: (file.progress.complete, file))
+            if (file.key not in here or here[file.key].progress < file.progress)
             and file.path not in self.skipped
         ]
         for done, chunk in _chunks({file: self.files[file] for file in wanted}, _PULL_BYTES):
@@ -90,9 +90,11 @@ class Exchange:
             self.look()
 
     def _lacking(self, offered: Iterable[Offered]) -> list[Offered]:
-        """Those of which the remote had no edition as late, and whole, at the last look."""
-        there = _whole_editions(self.files)
-        return [each for each in offered if each.key not in there or there[each.key] < each.edition]
+        """Those that have got further than any whole copy on the remote at the last look."""
+        there = _furthest_whole(self.files)
+        return [
+            each for each in offered if each.key not in there or there[each.key] < each.progress
+        ]
 
     def _skip(self, path: str, cause: str) -> None:
         if path not in self.skipped:
@@ -100,12 +102,14 @@ class Exchange:
             self.observer.warn(f"skipped {path} of {self.remote.label}: {cause}")
 
 
-def _whole_editions(files: Iterable[RunFile]) -> dict[RunKey, Edition]:
-    """Each run's latest edition of which no part is missing."""
-    parts: dict[tuple[RunKey, Edition, int], set[int]] = defaultdict(set)
+def _furthest_whole(files: Iterable[RunFile]) -> dict[RunKey, Progress]:
+    """How far each run had got in its furthest copy of which no part is missing."""
+    parts: dict[tuple[RunKey, Progress, int], set[int]] = defaultdict(set)
     for file in files:
-        parts[file.key, file.edition, file.parts].add(file.part)
-    return {key: edition for key, edition, n in sorted(parts) if len(parts[key, edition, n]) == n}
+        parts[file.key, file.progress, file.parts].add(file.part)
+    return {
+        key: progress for key, progress, n in sorted(parts) if len(parts[key, progress, n]) == n
+    }
 
 
 def _chunks(sizes: Mapping[Item, int], most_bytes: int) -> Iterator[tuple[float, list[Item]]]:
