@@ -13,6 +13,7 @@ from reporting import COMMAND, print_table, timed_with_memory, verdict
 from synthetic_cluster import as_timings, iteration_times, write_log
 
 from results_db.verdicts.slow_nodes import Rules, diagnose
+from results_db.verdicts.terms import Method
 
 METHODS = ("robust", "mean", "cluster")
 PEER = "import numpy, sys; numpy.loadtxt(sys.argv[1], skiprows=3, usecols=range(5, 105))"
@@ -56,7 +57,7 @@ def errors() -> None:
         for _ in range(TRIALS):
             timings = as_timings(iteration_times(42, 16, rng, **recipe), 16)
             for method in METHODS:
-                named = {node.name for node in diagnose(timings, Rules(method)).slow_nodes}
+                named = {node.name for node in diagnose(timings, Rules(Method(method))).slow_nodes}
                 right[method] += named == planted
         rows.append([name, *(f"{count / TRIALS:.1%}" for count in right.values())])
     print_table(["cluster", *METHODS], rows)

@@ -4,6 +4,7 @@ import hashlib
 import re
 from urllib.parse import quote
 
+from results_db.model.metrics import TIME
 from results_db.model.names import parse_pairs
 from results_db.model.records import Machine, Quantity
 from results_db.store.trends import Series
@@ -55,7 +56,7 @@ def series_page(series: Series | Quantity, machine_label: str) -> str:
 
 
 def metric_label(series: Series | Quantity) -> str:
-    plain = not series.unit or (series.metric, series.unit) == ("time", "s")
+    plain = not series.unit or (series.metric, series.unit) == (TIME.name, TIME.unit)
     return series.metric if plain else f"{series.metric} ({series.unit})"
 
 

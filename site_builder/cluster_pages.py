@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +28,16 @@ class SectionSummary(NamedTuple):
     slow_nodes: list[str]
 
 
+class NodeState(StrEnum):
+    SLOW = "slow"
+    SLOW_RANKS = "ranks"  # too few of them to call the node slow
+    FINE = "fine"
+
+
 class NodeOutcome(NamedTuple):
     """How a node did in one run, at its worst."""
 
-    state: str  # "slow", "ranks" if only some ranks were, or "fine"
+    state: NodeState
     ratio: float
 
 
@@ -45,7 +52,9 @@ class JudgedRun:
 
     @property
     def slow_nodes(self) -> list[str]:
-        return sorted((n for n, s in self.nodes.items() if s.state == "slow"), key=natural_key)
+        return sorted(
+            (n for n, s in self.nodes.items() if s.state is NodeState.SLOW), key=natural_key
+        )
 
     @property
     def level(self) -> str:
@@ -97,8 +106,15 @@ class Cluster:
         for name in until.nodes if until else {name for run in runs for name in run.nodes}:
             outcomes = [(run, run.nodes.get(name)) for run in runs]
             states = [outcome.state for _, outcome in outcomes if outcome]
-            key = (-states.count("slow"), -states.count("ranks"), natural_key(name), name)
-            records.append((key, NodeRecord(name, outcomes, states.count("slow"), len(states))))
+            key = (
+                -states.count(NodeState.SLOW),
+                -states.count(NodeState.SLOW_RANKS),
+                natural_key(name),
+                name,
+            )
+            records.append(
+                (key, NodeRecord(name, outcomes, states.count(NodeState.SLOW), len(states)))
+            )
         return [record for _, record in sorted(records, key=lambda pair: pair[0])]
 
 
@@ -130,7 +146,12 @@ def judge_clusters(stored: Stored, clusters: list[Cluster]) -> Iterator[tuple[st
         for name, own in outcomes.items():
             slow, has_slow_ranks, ratio = max(own)
             judged.nodes[name] = NodeOutcome(
-                "slow" if slow else "ranks" if has_slow_ranks else "fine", ratio
+                NodeState.SLOW
+                if slow
+                else NodeState.SLOW_RANKS
+                if has_slow_ranks
+                else NodeState.FINE,
+                ratio,
             )
         readings = (reading for timings in sections.values() for reading in timings.readings)
         judged.hot = hot_cores(readings, Rules().threshold)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from results_db.model.metrics import TIME
 from site_builder.overview import Overview
 
 WIDTH, HEIGHT = 120, 28
@@ -22,7 +23,7 @@ def index_of(overview: Overview, numbers: Sequence[int], least_range: float) -> 
     The line spans at least that ratio, so that noise does not fill its height and look like news.
     """
     metrics = [overview.series[number].metric for number in numbers]
-    shown = "time" if "time" in metrics else metrics[0]
+    shown = TIME.name if TIME.name in metrics else metrics[0]
     positions, steps = overview.steps(
         [n for n, metric in zip(numbers, metrics, strict=True) if metric == shown]
     )

@@ -15,9 +15,10 @@ from collector.importers.source import Source
 from collector.importers.table import Column, Table
 from results_db.model.batch import RESULT_COLUMNS, Batch
 from results_db.model.errors import UserError
+from results_db.model.metrics import default_metric
 from results_db.model.names import format_pairs, format_params, parse_pairs
 from results_db.model.records import Case, Machine, Purpose, Quantity, Run, Status
-from results_db.model.units import SECONDS, default_metric, seconds_fraction, to_stored
+from results_db.model.units import SECONDS, seconds_fraction, to_stored
 
 DEFAULT_SUITE = "benchmarks"
 _REQUIRED = ("kernel", "value", "unit")

@@ -10,9 +10,10 @@ from typing import Any
 
 from collector.importers.cells import date_reader, from_epoch
 from collector.system.host import default_machine_name
+from results_db.model.metrics import default_metric
 from results_db.model.names import format_pairs, format_params
 from results_db.model.records import Case, Machine, Quantity, Result, Status
-from results_db.model.units import SECONDS, default_metric, to_stored
+from results_db.model.units import SECONDS, to_stored
 from results_db.stats.summary import relative_scatter
 
 

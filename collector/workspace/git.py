@@ -11,7 +11,7 @@ from typing import Any
 
 from results_db.model.errors import UnavailableError, UserError
 from results_db.model.forge import without_credentials
-from results_db.model.records import Commit, Ref
+from results_db.model.records import Commit, Ref, RefKind
 
 # Inside a git hook these would point every call at the hook's own repository and index.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
@@ -142,7 +142,7 @@ class Repository:
         branches: dict[str, str] = {}
         for full_name, commit in sorted(hashes.items()):  # local branches sort first
             if (name := full_name.removeprefix("refs/tags/")) != full_name:
-                refs.append(Ref(name, "tag", commit))
+                refs.append(Ref(name, RefKind.TAG, commit))
             elif (name := full_name.removeprefix("refs/heads/")) != full_name:
                 branches[name] = commit
             elif (name := full_name.removeprefix("refs/remotes/origin/")) != full_name:
@@ -156,7 +156,7 @@ class Repository:
         guesses = (trunk,) if trunk else (default, "main", "master", current)
         trunk = next((name for name in guesses if name in branches), None)
         return refs + [
-            Ref(name, "trunk" if name == trunk else "branch", commit)
+            Ref(name, RefKind.TRUNK if name == trunk else RefKind.BRANCH, commit)
             for name, commit in branches.items()
         ]
 

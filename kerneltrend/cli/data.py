@@ -9,6 +9,7 @@ import typer
 
 from kerneltrend.cli import options
 from results_db.model.errors import UserError
+from results_db.model.metrics import Direction
 from results_db.model.units import counted
 
 
@@ -16,11 +17,6 @@ class ExportFormat(StrEnum):
     CSV = "csv"
     JSON = "json"
     PARQUET = "parquet"
-
-
-class Direction(StrEnum):
-    LOWER = "lower"
-    HIGHER = "higher"
 
 
 def import_(

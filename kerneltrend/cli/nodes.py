@@ -12,6 +12,7 @@ from kerneltrend.cli import options
 from kerneltrend.reports.paths import short_path
 from results_db.model.errors import UserError
 from results_db.model.units import counted
+from results_db.verdicts.terms import Method
 
 app = typer.Typer(help="Find the slow nodes of a cluster.", no_args_is_help=True)
 
@@ -26,12 +27,6 @@ class Benchmark(StrEnum):
 class Datatype(StrEnum):
     DOUBLE = "double"
     COMPLEX = "complex"
-
-
-class Method(StrEnum):
-    MEAN = "mean"
-    CLUSTER = "cluster"
-    ROBUST = "robust"
 
 
 def _flops(text: str) -> int:
@@ -155,7 +150,7 @@ def report(
         if file.resolve() in named:
             raise UserError(f"writing {file} would replace another file that this command uses")
         named.append(file.resolve())
-    rules = Rules(method.value, ranks_per_node=ranks_per_node, sockets_per_node=sockets_per_node)
+    rules = Rules(method, ranks_per_node=ranks_per_node, sockets_per_node=sockets_per_node)
     rules = rules if threshold is None else rules._replace(threshold=threshold)
     section = Section(benchmark.value, datatype.value)
     found = cluster_report(project, log, sensors, machine, section, rules, num_nodes)

@@ -18,6 +18,7 @@ from kerneltrend.config.file import FILE_NAME
 from kerneltrend.project import Project
 from results_db.model.errors import UserError
 from results_db.model.forge import web_address, without_credentials
+from results_db.model.records import RefKind
 from site_builder.template_files import TEMPLATES
 
 _EXAMPLE = "benchmarks/kernels.py"
@@ -126,7 +127,7 @@ def _trunk(project: Project) -> str | None:
     if project.repository is None:
         return None
     refs = project.repository.refs(project.config.branch)
-    trunks = [ref.name for ref in refs if ref.kind == "trunk"]
+    trunks = [ref.name for ref in refs if ref.kind is RefKind.TRUNK]
     return trunks[0] if trunks else project.config.branch or project.repository.branch() or None
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from kerneltrend.project import Project
 from results_db.model.errors import UnavailableError
 from results_db.model.forge import web_address
+from results_db.model.records import RefKind
 from results_db.store.queries import stored_history
 from results_db.store.writing import save_history
 
@@ -27,11 +28,11 @@ def record_history(
     names = {*stored.measured, *new_commits}
     refs = repository.refs(project.config.branch)
     # Only what does not move: a branch of that name today says nothing about an old result.
-    tags = {ref.name for ref in refs if ref.kind == "tag"}
+    tags = {ref.name for ref in refs if ref.kind is RefKind.TAG}
     resolved = repository.resolve(n for n in names if n in tags or re.fullmatch("[0-9a-f]{7,}", n))
     if not resolved:  # this repository has nothing to do with the store
         return
-    tips = {*resolved.values(), *(ref.commit for ref in refs if ref.kind == "trunk")}
+    tips = {*resolved.values(), *(ref.commit for ref in refs if ref.kind is RefKind.TRUNK)}
     commits = repository.commits_behind(tips, stored.in_git)
     renamed = {name: full for name, full in resolved.items() if name != full}
     forge = web_address(repository.origin())

@@ -6,11 +6,13 @@ from typing import Any
 from rich.text import Text
 
 from kerneltrend.reports import tables
+from results_db.model.metrics import with_metric
 from results_db.model.records import Commit
 from results_db.model.units import counted
 from results_db.store.trends import Trends
 from results_db.verdicts.changes import Change
 from results_db.verdicts.findings import Finding, group
+from results_db.verdicts.terms import State
 
 
 def show_changes(changes: Sequence[Change], trends: Trends, as_json: bool) -> None:
@@ -26,7 +28,7 @@ def show_changes(changes: Sequence[Change], trends: Trends, as_json: bool) -> No
             _heading(finding, commits), *_details(finding, commits), sep="\n    ", soft_wrap=True
         )
     current = [finding.lead.state for finding in findings if finding.is_current]
-    doubtful = current.count("unconfirmed")
+    doubtful = current.count(State.UNCONFIRMED)
     of_them = f", {doubtful:,} of them unconfirmed" if doubtful else ""
     found = f"{counted(len(findings), 'finding')} in {len(trends.series):,} series"
     console.print("\n" * bool(findings) + f"{found}; {len(current):,} to look into{of_them}.")
@@ -47,8 +49,9 @@ def _heading(finding: Finding, commits: Sequence[Commit]) -> Text:
 
 def _details(finding: Finding, commits: Sequence[Commit]) -> list[Text]:
     lead = finding.lead
-    metric = "" if lead.series.metric == "time" else f" {lead.series.metric}"
-    lines = [f"{lead.series.case.name}{metric} on {lead.series.machine.name}"]
+    lines = [
+        f"{with_metric(lead.series.case.name, lead.series.metric)} on {lead.series.machine.name}"
+    ]
     lines[0] += f", and {finding.others}" if finding.others else ""
     remarks = finding.remarks + (
         [] if lead.fixed is None else [f"undone by {commits[lead.fixed].hash[:10]}"]

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from urllib.parse import quote
 
+from results_db.model.metrics import with_metric
 from results_db.model.units import format_change, format_value
 from results_db.verdicts.comparison import Comparison, Row, Verdict
 from site_builder.addresses import series_page
@@ -81,7 +82,7 @@ def _address(site: str, page: str) -> str:
 def cells(row: Row) -> list[str]:
     """Benchmark, runtime, difference and threshold."""
     quantity = row.quantity
-    name = quantity.case.name + ("" if quantity.metric == "time" else f" {quantity.metric}")
+    name = with_metric(quantity.case.name, quantity.metric)
     both = row.base is not None and row.head is not None
     return [
         name,

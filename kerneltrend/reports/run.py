@@ -11,6 +11,7 @@ from rich.text import Text
 
 from kerneltrend.reports import tables
 from kerneltrend.reports.paths import short_path
+from results_db.model.metrics import metric_named
 from results_db.model.names import parse_pairs
 from results_db.model.records import Result, Run, Status
 from results_db.model.units import counted, format_number, format_value
@@ -81,7 +82,7 @@ class RunReport:
             table = tables.table(["case"], ["time", "spread", "GFLOP/s", "GB/s"], ["status"])
             for result, pairs in zip(own, params, strict=True):
                 label = " ".join(f"{k}={v}" for k, v in pairs.items() if k not in shared) or kernel
-                if result.quantity.metric != "time":
+                if not metric_named(result.quantity.metric).is_main:
                     label = f"  {result.quantity.metric}"
                 table.add_row(label, *_figures(result), _status(result, pairs.get("backend")))
             heading = " ".join(f"{key}={value}" for key, value in shared.items())

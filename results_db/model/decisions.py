@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from results_db.model.metrics import Direction
 from results_db.model.names import format_params, parse_pairs, value_text
 from results_db.model.records import Case, Machine
 
@@ -81,7 +82,7 @@ class Decisions:
 
     def higher_is_better(self, case: Case, metric: str, stored: bool) -> bool:
         stated = [rule.better for rule in self._rules(case, metric) if rule.better]
-        return stated[-1] == "higher" if stated else stored
+        return stated[-1] == Direction.HIGHER if stated else stored
 
     def acceptance(self, case: Case, commits: list[str]) -> str | None:
         """The reason given for a change at any of these commits."""

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from results_db.model.records import Commit, Ref
+from results_db.model.records import Commit, Ref, RefKind
 
 OUTSIDE_GIT = "outside git"
 
@@ -37,8 +37,8 @@ def arrange(commits: Sequence[Commit], refs: Sequence[Ref], measured: Collection
     """Order the commits, which come in the order in which the store learnt of them."""
     by_hash = {commit.hash: commit for commit in commits}
     parent_of = {c.hash: c.parents[0] for c in commits if c.parents and c.parents[0] in by_hash}
-    tips = {ref.name: ref.commit for ref in sorted(refs) if ref.kind != "tag"}
-    trunk_name = next((ref.name for ref in refs if ref.kind == "trunk"), None)
+    tips = {ref.name: ref.commit for ref in sorted(refs) if ref.kind is not RefKind.TAG}
+    trunk_name = next((ref.name for ref in refs if ref.kind is RefKind.TRUNK), None)
 
     unknown = [c for c in commits if not c.in_git and c.hash in measured]
     unknown.sort(key=lambda commit: commit.date or datetime.min)
@@ -78,7 +78,7 @@ def arrange(commits: Sequence[Commit], refs: Sequence[Ref], measured: Collection
             lines.append(Line(branch_at.get(order[index], order[index][:10]), index))
     tags: dict[str, list[str]] = {}
     for ref in sorted(refs):
-        if ref.kind == "tag":
+        if ref.kind is RefKind.TAG:
             tags.setdefault(ref.commit, []).append(ref.name)
     return History([by_hash[name] for name in order], parent, len(trunk), lines, tags)
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from results_db.model.metrics import TIME, Direction, metric_named
 from results_db.model.names import case_name
-from results_db.model.units import SECONDS
 
 
 class Status(StrEnum):
@@ -47,9 +47,13 @@ class Quantity(NamedTuple):
     """What is measured of a case. On one machine, it makes a series."""
 
     case: Case
-    metric: str = "time"
-    unit: str = SECONDS
-    better: str | None = None  # "lower" or "higher"; None leaves it to the unit
+    metric: str = TIME.name
+    unit: str = TIME.unit
+    better: str | None = None  # a Direction that somebody stated; None leaves it to the metric
+
+    @property
+    def direction(self) -> Direction:
+        return Direction(self.better or metric_named(self.metric, self.unit).better)
 
 
 class Machine(NamedTuple):
@@ -67,9 +71,15 @@ class Commit:
     in_git: bool = True  # False: only a name that came with some results
 
 
+class RefKind(StrEnum):
+    TRUNK = "trunk"  # the branch whose trends are shown
+    BRANCH = "branch"
+    TAG = "tag"
+
+
 class Ref(NamedTuple):
     name: str
-    kind: str  # "trunk" (the branch whose trends are shown), "branch" or "tag"
+    kind: RefKind
     commit: str
 
 

@@ -21,7 +21,6 @@ _TO_SECONDS = {
 } | {"min": (60, 1), "minute": (60, 1), "h": (3600, 1), "hour": (3600, 1)}
 _PER_CALL = re.compile(r"\s*(/|per )\s*(op|iter|iteration|call|it)$")
 _RATE = re.compile(r"((/|per[ _])\s*([mnu]?s|sec|second|min)|flops|ops|hz|fps|bps|qps)$")
-_BYTES = re.compile(r"([kmgt]i?)?b|(kilo|mega|giga)?bytes?")
 _TIME_STEPS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 
 
@@ -47,15 +46,6 @@ def to_stored(value: float, unit: str) -> tuple[float, str]:
 def is_rate(unit: str) -> bool:
     """Whether a unit counts something per time, so that higher is better."""
     return _RATE.search(_plain(unit)) is not None
-
-
-def default_metric(unit: str) -> str:
-    """The name of a figure that came with a unit but no name."""
-    if seconds_fraction(unit):
-        return "time"
-    if _BYTES.fullmatch(_plain(unit)):
-        return "memory"
-    return "throughput" if is_rate(unit) else "value"
 
 
 def format_number(value: float) -> str:

@@ -7,9 +7,9 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection
 
 from results_db.model.batch import RESULT_COLUMNS
+from results_db.model.metrics import Direction, metric_named
 from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Commit, Purpose, Quantity, Status
-from results_db.model.units import is_rate
 from results_db.run_files.kind import RunKind
 from results_db.store.appending import (
     RUN_COLUMNS,
@@ -46,7 +46,8 @@ class KernelRuns(RunKind):
         AND dirty IS NOT NULL AND complete IS NOT NULL
         AND purpose IN {tuple(each.value for each in Purpose)}
         AND (kernel IS NULL OR suite || params || metric || unit IS NOT NULL
-             AND better IN ('lower', 'higher') AND status IN {tuple(each.value for each in Status)}
+             AND better IN {tuple(each.value for each in Direction)}
+             AND status IN {tuple(each.value for each in Status)}
              AND if(status = 'ok', isfinite(value), value IS NULL))"""
 
     def select_outgoing(self, db: DuckDBPyConnection) -> str:
@@ -158,6 +159,6 @@ def _quantities(db: DuckDBPyConnection) -> Iterator[Quantity]:
         SELECT {_SERIES}, list(DISTINCT better) FROM arrived WHERE kernel IS NOT NULL GROUP BY ALL
         """).fetchall():
         parse_pairs(params)
-        unusual = "lower" if is_rate(unit) else "higher"
-        stated = unusual if unusual in directions else None
+        usual = metric_named(metric, unit).better
+        stated = next((each for each in directions if each != usual), None)
         yield Quantity(Case(suite, kernel, params), metric, unit, stated)

@@ -6,8 +6,8 @@ import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from results_db.model.batch import RESULT_COLUMNS
+from results_db.model.metrics import metric_named
 from results_db.model.records import Commit, Quantity
-from results_db.model.units import is_rate
 
 # What describes a run, with names in place of this store's ids.
 RUN_COLUMNS = {
@@ -46,7 +46,14 @@ def stage_quantities(db: DuckDBPyConnection, quantities: Iterable[Quantity]) -> 
         "quantities",
         {"quantity": "INTEGER"} | dict.fromkeys(text_columns, "VARCHAR"),
         (
-            (index, *case, metric, unit, better, "higher" if is_rate(unit) else "lower")
+            (
+                index,
+                *case,
+                metric,
+                unit,
+                better and str(better),
+                metric_named(metric, unit).better.value,
+            )
             for index, (case, metric, unit, better) in enumerate(quantities)
         ),
     )

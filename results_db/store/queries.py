@@ -8,7 +8,17 @@ from typing import NamedTuple
 import pandas as pd
 from duckdb import DuckDBPyConnection
 
-from results_db.model.records import Case, Commit, Machine, Quantity, Ref, Result, Run, Status
+from results_db.model.records import (
+    Case,
+    Commit,
+    Machine,
+    Quantity,
+    Ref,
+    RefKind,
+    Result,
+    Run,
+    Status,
+)
 from results_db.store.connection import reading
 
 _CLEAN_RUNS = """
@@ -39,6 +49,11 @@ def stored_commits(db: DuckDBPyConnection) -> list[Commit]:
     return [Commit(name, tuple(parents), *rest) for name, parents, *rest in rows]
 
 
+def stored_refs(db: DuckDBPyConnection) -> list[Ref]:
+    rows = db.execute("FROM refs").fetchall()
+    return [Ref(name, RefKind(kind), commit) for name, kind, commit in rows]
+
+
 def stored_history(path: Path) -> StoredHistory:
     if not path.exists():
         return StoredHistory(set(), set(), set())
@@ -46,7 +61,7 @@ def stored_history(path: Path) -> StoredHistory:
         return StoredHistory(
             {name for (name,) in db.execute("SELECT hash FROM commits WHERE in_git").fetchall()},
             {name for (name,) in db.execute("SELECT DISTINCT commit_hash FROM runs").fetchall()},
-            {Ref(*row) for row in db.execute("FROM refs").fetchall()},
+            set(stored_refs(db)),
             db.execute("SELECT forge FROM kerneltrend").fetchall()[0][0],
         )
 

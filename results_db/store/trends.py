@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from results_db.model.decisions import Decisions
 from results_db.model.history import History, arrange
 from results_db.model.names import natural_key, parse_pairs
-from results_db.model.records import Case, Machine, Ref, Status
+from results_db.model.records import Case, Machine, Status
 from results_db.stats.environments import in_sequence
 from results_db.store.connection import reading
 from results_db.store.points import point_columns
-from results_db.store.queries import stored_commits
+from results_db.store.queries import stored_commits, stored_refs
 
 STATUSES = list(Status)
 _Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
@@ -114,7 +114,7 @@ def load_trends(path: Path, decisions: Decisions | None = None) -> Trends:
     with reading(path) as db:
         runs = _runs(db, decisions)
         commits = stored_commits(db)
-        refs = [Ref(*row) for row in db.execute("FROM refs").fetchall()]
+        refs = stored_refs(db)
         forge = db.execute("SELECT forge FROM kerneltrend").fetchall()[0][0]
         history = arrange(commits, refs, {run.commit for run in runs})
         hashes = pd.Series([commit.hash for commit in history.commits], dtype=object)

@@ -65,7 +65,8 @@ def save_history(
         db.execute("UPDATE runs SET commit_hash = hash FROM resolved WHERE commit_hash = name")
         db.execute("DELETE FROM commits WHERE NOT in_git AND hash IN (SELECT name FROM resolved)")
         add_commits(db, commits)
-        stage(db, "new_refs", dict.fromkeys(["name", "kind", "hash"], "VARCHAR"), refs)
+        rows = (map(str, ref) for ref in refs)
+        stage(db, "new_refs", dict.fromkeys(["name", "kind", "hash"], "VARCHAR"), map(tuple, rows))
         db.execute("DELETE FROM refs; INSERT INTO refs SELECT * FROM new_refs")
 
 

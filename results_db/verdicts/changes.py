@@ -9,10 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from results_db.model.metrics import metric_named
 from results_db.stats.detection import Shift, analyse
 from results_db.stats.placement import could_be_at
 from results_db.store.trends import STATUSES, Series, Trends
 from results_db.verdicts.step_checks import follows_run_dates, is_refuted, retirement
+from results_db.verdicts.terms import Cause, ChangeVerdict, Confidence, Kind, State
 
 Indices = NDArray[np.intp]
 BY_DATE = "it follows the dates of the runs better than the order of the commits"
@@ -24,11 +26,11 @@ _NEARBY = 3  # points by which noise can misplace a small step
 @dataclass(frozen=True)
 class Change:
     series: Series
-    kind: str  # step, drift or failure
-    verdict: str  # regression or improvement
+    kind: Kind
+    verdict: ChangeVerdict
     position: int  # of the first measured commit at the new level
     previous: int | None  # of the last one at the old level
-    state: str = "open"  # or unconfirmed, fixed, accepted
+    state: State = State.OPEN
     before: float | None = None
     after: float | None = None
     sigmas: float | None = None
@@ -41,8 +43,8 @@ class Change:
     dismissal: str | None = None  # why nobody need look into it
 
     @property
-    def cause(self) -> str:
-        return "environment" if self.environment else "code"
+    def cause(self) -> Cause:
+        return Cause.ENVIRONMENT if self.environment else Cause.CODE
 
     @property
     def ratio(self) -> float | None:
@@ -56,12 +58,12 @@ class Change:
         return abs(math.log(self.ratio or 2))
 
     @property
-    def confidence(self) -> str:
+    def confidence(self) -> Confidence:
         if self.sigmas is None:
-            return "high"
-        if self.state == "unconfirmed" or self.doubt or self.sigmas < 5:
-            return "low"
-        return "medium" if self.sigmas < 8 else "high"
+            return Confidence.HIGH
+        if self.state is State.UNCONFIRMED or self.doubt or self.sigmas < 5:
+            return Confidence.LOW
+        return Confidence.MEDIUM if self.sigmas < 8 else Confidence.HIGH
 
     @property
     def suspects(self) -> range:
@@ -100,7 +102,9 @@ def find_changes(trends: Trends, smallest_percent: float = 0) -> list[Change]:
     is_retired = retirement(trends)
     return [
         replace(change, dismissal=change.dismissal or RETIRED, bisect=None)
-        if change.verdict == "regression" and change.state != "fixed" and is_retired(change.series)
+        if change.verdict is ChangeVerdict.REGRESSION
+        and change.state is not State.FIXED
+        and is_retired(change.series)
         else change
         for change in (_decided(trends, each) for each in (*changes.values(), *failures))
     ]
@@ -147,11 +151,11 @@ def _interpreted(
     sign = -1 if series.higher_is_better else 1
     for number, shift in enumerate(shifts):
         old, new = line[shift.start - 1], line[shift.end]
-        state, halfway = "open", (shift.before + shift.after) / 2
+        state, halfway = State.OPEN, (shift.before + shift.after) / 2
         if not shift.confirmed:
             nearest_run = series.least[new] if shift.after > shift.before else series.most[new]
             if math.isnan(nearest_run):
-                state = "unconfirmed"
+                state = State.UNCONFIRMED
             elif (nearest_run > halfway) != (shift.after > halfway):
                 continue  # another run of the same commit did not see it
         worse = sign * (shift.after - shift.before) > 0
@@ -167,11 +171,11 @@ def _interpreted(
         refuted = before == after and is_refuted(trends, series, line, shift, shifts)
         yield Change(
             series,
-            "step" if shift.start == shift.end else "drift",
-            "regression" if worse else "improvement",
+            Kind.STEP if shift.start == shift.end else Kind.DRIFT,
+            ChangeVerdict.REGRESSION if worse else ChangeVerdict.IMPROVEMENT,
             int(series.position[new]),
             int(series.position[old]),
-            "unconfirmed" if refuted else "fixed" if undone else state,
+            State.UNCONFIRMED if refuted else State.FIXED if undone else state,
             shift.before,
             shift.after,
             min(shift.sigmas, 1000),
@@ -193,10 +197,12 @@ def _failures(series: Series, trunk: int) -> Iterator[Change]:
     for position, at in standing.items():
         status = STATUSES[series.status[at]]
         if status.failed:
-            failure = failure or Change(series, "failure", "regression", position, last_good)
+            failure = failure or Change(
+                series, Kind.FAILURE, ChangeVerdict.REGRESSION, position, last_good
+            )
             failure = replace(failure, status=status.value, reason=series.reasons[at])
         elif failure:
-            yield replace(failure, state="fixed", fixed=position)
+            yield replace(failure, state=State.FIXED, fixed=position)
             failure = None
         last_good = position if series.status[at] == 0 else last_good
     if failure:
@@ -205,17 +211,23 @@ def _failures(series: Series, trunk: int) -> Iterator[Change]:
 
 def _decided(trends: Trends, change: Change) -> Change:
     commits, series = trends.history.commits, change.series
-    if trends.decisions.accepted and change.verdict == "regression" and change.state != "fixed":
+    if (
+        trends.decisions.accepted
+        and change.verdict is ChangeVerdict.REGRESSION
+        and change.state is not State.FIXED
+    ):
         blamed = [commits[at].hash for at in (*change.suspects, change.position)]
         if reason := trends.decisions.acceptance(series.case, blamed):
-            return replace(change, state="accepted", reason=reason)
+            return replace(change, state=State.ACCEPTED, reason=reason)
     if change.previous is None or change.environment or not commits[change.position].in_git:
         return change
     if change.previous == change.position or change.dismissal:
         return change
     ends = [commits[at].hash[:12] for at in (change.previous, change.position)]
     metric = (
-        [] if series.metric == "time" or change.kind == "failure" else ["--metric", series.metric]
+        []
+        if metric_named(series.metric).is_main or change.kind is Kind.FAILURE
+        else ["--metric", series.metric]
     )
     return replace(
         change, bisect=shlex.join(["kerneltrend", "bisect", series.case.name, *ends, *metric])

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from results_db.model.metrics import metric_named
 from results_db.model.records import Quantity, Result, Status
 from results_db.stats.differences import Estimate
 
@@ -75,7 +76,11 @@ class Comparison:
 
     def geometric_mean(self) -> float | None:
         """Of the times' ratios."""
-        ratios = [row.ratio for row in self.rows if row.ratio and row.quantity.metric == "time"]
+        ratios = [
+            row.ratio
+            for row in self.rows
+            if row.ratio and metric_named(row.quantity.metric).is_main
+        ]
         return statistics.geometric_mean(ratios) if ratios else None
 
     def headline(self) -> str:
@@ -113,7 +118,7 @@ def judged(row: Row, estimate: Estimate, rows: int, smallest: float, higher_is_b
     change, threshold = estimate.change, estimate.threshold(rows, smallest)
     row = row._replace(ratio=math.exp(change) if math.isfinite(change) else None)
     if threshold > 50:
-        if row.base == row.head and row.quantity.metric != "time":
+        if row.base == row.head and not metric_named(row.quantity.metric).is_main:
             return row._replace(verdict=Verdict.UNCHANGED, threshold=0.0)
         return row._replace(verdict=Verdict.UNSURE, note="nothing tells how noisy it is")
     verdict = Verdict.UNCHANGED

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from results_db.model.metrics import metric_named
 from results_db.model.units import SECONDS, counted, format_change
 from results_db.verdicts.changes import Change
-
-_STATES = ("open", "unconfirmed", "accepted", "fixed")
+from results_db.verdicts.terms import ChangeVerdict, Confidence, Kind, State
 
 
 @dataclass(frozen=True)
@@ -18,18 +18,19 @@ class Finding:
     def lead(self) -> Change:
         """The one to show: the largest of those that measure time, if any do."""
         return next(
-            (each for each in self.changes if each.series.metric == "time"), self.changes[0]
+            (each for each in self.changes if metric_named(each.series.metric).is_main),
+            self.changes[0],
         )
 
     @property
     def is_current(self) -> bool:
         lead = self.lead
-        is_open = lead.state in ("open", "unconfirmed") and not lead.dismissal
-        return lead.verdict == "regression" and is_open
+        is_open = lead.state in (State.OPEN, State.UNCONFIRMED) and not lead.dismissal
+        return lead.verdict is ChangeVerdict.REGRESSION and is_open
 
     @property
     def is_doubtful(self) -> bool:
-        return all(change.confidence != "high" for change in self.changes)
+        return all(change.confidence is not Confidence.HIGH for change in self.changes)
 
     @property
     def weight(self) -> float:
@@ -42,11 +43,11 @@ class Finding:
         if lead.status:
             return lead.status
         words = ("slower", "faster") if lead.series.unit == SECONDS else ("worse", "better")
-        word = words[lead.verdict == "improvement"]
+        word = words[lead.verdict is ChangeVerdict.IMPROVEMENT]
         # A twelfth of the time is "12.0× faster"; "91.7% faster" would read as barely twice.
         ratio = 1 / lead.ratio if lead.ratio and 0 < lead.ratio <= 0.5 else lead.ratio
         size = format_change(ratio).lstrip("+-")
-        return f"{size} {word}" + " by drift" * (lead.kind == "drift")
+        return f"{size} {word}" + " by drift" * (lead.kind is Kind.DRIFT)
 
     @property
     def others(self) -> str:
@@ -60,11 +61,11 @@ class Finding:
         lead = self.lead
         remarks = [*lead.environment, *([lead.reason.splitlines()[0]] if lead.reason else [])]
         unmeasured = min(len(change.suspects) for change in self.changes) - 1
-        if unmeasured > 0 and lead.kind != "drift":
+        if unmeasured > 0 and lead.kind is not Kind.DRIFT:
             remarks.append(f"or {counted(unmeasured, 'unmeasured commit')} before it")
         if lead.dismissal or lead.doubt:
             remarks += filter(None, (lead.dismissal, lead.doubt))
-        elif lead.state == "unconfirmed":
+        elif lead.state is State.UNCONFIRMED:
             remarks.append("one run shows it so far")
         elif self.is_doubtful:
             remarks.append(f"{lead.confidence} confidence")
@@ -76,18 +77,18 @@ def group(changes: Iterable[Change]) -> list[Finding]:
     groups: dict[tuple[object, ...], list[Change]] = {}
     for change in sorted(changes, key=lambda each: -each.size):
         # A drift belongs to no commit, so those of one kernel go together.
-        place = change.series.case[:2] if change.kind == "drift" else change.position
+        place = change.series.case[:2] if change.kind is Kind.DRIFT else change.position
         key = (place, change.kind, change.verdict, change.cause, change.state, change.dismissal)
         groups.setdefault(key, []).append(change)
 
     def urgency(finding: Finding) -> tuple[object, ...]:
         lead = finding.lead
-        state = _STATES.index(lead.state)
+        state = list(State).index(lead.state)
         return (
             not finding.is_current,
             state,
             finding.is_doubtful,
-            lead.kind != "failure",
+            lead.kind is not Kind.FAILURE,
             -finding.weight,
             -lead.position,
         )

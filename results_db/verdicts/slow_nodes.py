@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from results_db.model.cluster_runs import Reading, Timings
 from results_db.model.names import natural_key
 from results_db.stats import stragglers
+from results_db.verdicts.terms import Method
 
 _USUAL_SOCKETS = 2
 _FEWEST_TO_CLUSTER = 90
@@ -22,7 +23,7 @@ _SUSTAINED = 2.5
 
 
 class Rules(NamedTuple):
-    method: str = "robust"
+    method: Method = Method.ROBUST
     threshold: float = 0.05
     ranks_per_node: int | None = None  # None: as counted, node by node
     sockets_per_node: int | None = None
@@ -74,9 +75,9 @@ def diagnose(timings: Timings, rules: Rules) -> Diagnosis:
         name: math.ceil((rules.ranks_per_node or len(own)) / sockets)
         for name, own in members.items()
     }
-    if rules.method == "robust":
+    if rules.method is Method.ROBUST:
         found = _robustly(timings, members, quorums, rules.threshold)
-    elif rules.method == "cluster":
+    elif rules.method is Method.CLUSTER:
         found = stragglers.by_cluster(timings.total)
     else:
         found = stragglers.by_mean(timings.total, rules.threshold)
@@ -120,7 +121,7 @@ def _slow_iterations(timings: Timings, rules: Rules) -> list[SlowIteration]:
     times = timings.times if len(known) == len(timings.times) else timings.times[known]
     if not len(known):
         return []
-    if rules.method == "robust":
+    if rules.method is Method.ROBUST:
         usual, limits = stragglers.iteration_limits(times, rules.threshold)
     else:
         usual = np.nanmean(times, axis=1)
@@ -154,11 +155,11 @@ def _caveats(timings: Timings, found: stragglers.Stragglers, rules: Rules) -> li
     ranks, notes = len(timings.total), []
     if ranks == 1:
         return ["One rank has nothing to be compared with; start more with mpirun or srun."]
-    if rules.method == "cluster" and ranks < _FEWEST_TO_CLUSTER:
+    if rules.method is Method.CLUSTER and ranks < _FEWEST_TO_CLUSTER:
         notes.append(f"Clustering is unreliable below {_FEWEST_TO_CLUSTER} ranks.")
     margin = max(found.limit / found.reference, 1 + rules.threshold)
     faster = int((timings.total * margin < found.reference).sum())
-    if rules.method != "mean" and faster > ranks / 20:
+    if rules.method is not Method.MEAN and faster > ranks / 20:
         notes.append(
             f"{faster:,} of {ranks:,} ranks are clearly faster than the reference, "
             "so most ranks may be slow, or the hardware is mixed."

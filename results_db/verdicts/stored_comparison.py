@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from results_db.model.decisions import Decisions
 from results_db.model.errors import UserError
+from results_db.model.metrics import Direction
 from results_db.model.records import Machine, Quantity, Result, Run
 from results_db.stats.differences import SMALLEST, from_processes, log_ratio
 from results_db.stats.noise import on_working_scale, point_noise
@@ -198,7 +199,7 @@ def _rows(trends: Trends, pairs: list[_Pair], same_machine: bool) -> Iterator[Ro
         case, metric = quantity[:2]
         smallest = trends.decisions.smallest(case, metric)
         higher = trends.decisions.higher_is_better(
-            case, metric, chosen[1][-1].quantity.better == "higher"
+            case, metric, chosen[1][-1].quantity.direction is Direction.HIGHER
         )
         row = Row(quantity, label, Verdict.UNSURE, before, after)
         row = judged(row, estimate, len(pairs), SMALLEST if smallest is None else smallest, higher)

@@ -20,9 +20,10 @@ from collector.system import host
 from collector.workspace.checkout import Checkout
 from collector.workspace.settings import Settings
 from results_db.model.errors import UserError
+from results_db.model.metrics import EXIT_STATUS, default_metric
 from results_db.model.names import format_params, parse_pairs
 from results_db.model.records import Case, Quantity, Result
-from results_db.model.units import SECONDS, default_metric, to_stored
+from results_db.model.units import SECONDS, to_stored
 
 _MOST_PROBES = 3
 
@@ -86,7 +87,7 @@ class CommandRunner(Runner):
             unit = self._program.unit or SECONDS
             return Quantity(case, default_metric(unit), to_stored(0, unit)[1])
         # A program that reports many cases needs a series of its own, in which it can fail.
-        return Quantity(case, "exit status", "")
+        return Quantity(case, EXIT_STATUS.name, EXIT_STATUS.unit)
 
     def _wall(self, case: Case, call: Call, budget_s: float) -> list[Result]:
         from collector.importers import results

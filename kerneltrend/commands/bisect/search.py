@@ -10,6 +10,7 @@ from kerneltrend.commands.bisect.trials import Trial, Trials
 from kerneltrend.measuring.paired import PairedSuite
 from kerneltrend.project.git_history import record_history
 from results_db.model.errors import UserError
+from results_db.model.metrics import TIME
 from results_db.model.records import Case, Commit, Status
 from results_db.stats import bisection
 from results_db.stats.differences import FEWEST_TO_BLAME, SMALLEST, from_pairs, is_settled
@@ -138,7 +139,7 @@ class _Search:
 
     def _smallest(self) -> float:
         stated = self.trials.paired.project.config.decisions.smallest(
-            self.outcome.case, self.trials.metric or "time"
+            self.outcome.case, self.trials.metric or TIME.name
         )
         return SMALLEST if stated is None else stated
 

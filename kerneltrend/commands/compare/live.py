@@ -23,8 +23,8 @@ from kerneltrend.measuring.recording import machine_of
 from kerneltrend.project.git_history import record_history
 from results_db.model.decisions import Decisions
 from results_db.model.errors import UserError
+from results_db.model.metrics import Direction
 from results_db.model.records import Case, Purpose, Quantity
-from results_db.model.units import is_rate
 from results_db.stats.differences import FEWEST_TO_BLAME, SMALLEST, from_pairs, is_settled
 from results_db.store.writing import prepare
 from results_db.verdicts.comparison import Comparison, Row, Verdict, judged, row_without_figures
@@ -144,7 +144,7 @@ def _rows(
                 yield row
             continue
         row = Row(quantity, machine, Verdict.UNSURE, before[quantity].value, after[quantity].value)
-        stated = quantity.better == "higher" if quantity.better else is_rate(quantity.unit)
+        stated = quantity.direction is Direction.HIGHER
         higher = decisions.higher_is_better(quantity.case, quantity.metric, stated)
         rounds = ratios.get(quantity) or [0.0]
         row = judged(

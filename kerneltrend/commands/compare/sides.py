@@ -3,6 +3,7 @@
 from kerneltrend.project import Project
 from kerneltrend.project.git_history import record_history
 from results_db.model.errors import UnavailableError, UserError
+from results_db.model.records import RefKind
 from results_db.store.queries import machine_names, stored_history
 from results_db.verdicts.comparison import Comparison, Side
 from results_db.verdicts.stored_comparison import compare_commits, compare_machines
@@ -16,7 +17,9 @@ def sides(project: Project, base: str, head: str) -> Comparison:
     repository = project.repository
     if repository is None or comparison.base.commit is None:
         return comparison
-    trunks = [ref.name for ref in repository.refs(project.config.branch) if ref.kind == "trunk"]
+    trunks = [
+        ref.name for ref in repository.refs(project.config.branch) if ref.kind is RefKind.TRUNK
+    ]
     if base.removeprefix("origin/") in trunks:
         tip = comparison.head.commit or repository.commit("HEAD")
         fork = repository.merge_base(comparison.base.commit, tip)

@@ -15,6 +15,7 @@ from kerneltrend.project import Project
 from kerneltrend.project.git_history import record_history
 from results_db.folders.scratch import scratch_folder
 from results_db.model.errors import UserError
+from results_db.model.records import RefKind
 
 DATA_BRANCH = "kerneltrend-data"
 
@@ -79,6 +80,6 @@ def _checked(project: Project, branch: str | None) -> str:
     except GitError:
         raise UserError(f"--branch {branch!r} is not a name that git allows") from None
     refs = project.repository.refs(project.config.branch) if project.repository else []
-    if (branch, "trunk") in {ref[:2] for ref in refs}:
+    if (branch, RefKind.TRUNK) in {ref[:2] for ref in refs}:
         raise UserError(f"--branch {branch} holds the source; results need a branch of their own")
     return branch

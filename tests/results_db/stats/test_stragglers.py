@@ -5,11 +5,12 @@ from synthetic_cluster import as_timings, iteration_times
 
 from results_db.stats.mean_shift import mean_shift
 from results_db.verdicts.slow_nodes import Rules, diagnose
+from results_db.verdicts.terms import Method
 
 
 def diagnosed(seed, method="robust", **recipe):
     times = iteration_times(30, 16, np.random.default_rng(seed), **recipe)
-    return diagnose(as_timings(times, 16), Rules(method))
+    return diagnose(as_timings(times, 16), Rules(Method(method)))
 
 
 def named(diagnosis):
