@@ -138,8 +138,8 @@ def measure_built_in(suite, **request):
     """One brief round in this process, where a test can break a kernel on purpose."""
     file = str(built_in_suites()[suite])
     here = str(Path.cwd())
-    bench = LoadedSuite(Assignment(suite, file, Request(**request), here, here, [], here))
-    return {case: bench.measure_or_raise(Job(case, 1e-9)) for case in bench.listing.cases}
+    loaded = LoadedSuite(Assignment(suite, file, Request(**request), here, here, [], here))
+    return {case: loaded.measure_or_raise(Job(case, 1e-9)) for case in loaded.listing.cases}
 
 
 def context(backend, precision):

@@ -4,22 +4,31 @@ import os
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from collector.backends import Backend, TimerPlan
-from collector.backends.timers import Call, Timer, WallTimer
-from collector.engine.selection import BadOption
+from collector.backends.base import Backend
+from collector.backends.timers import Call, Timer, TimerPlan, WallTimer
 from collector.system import host
+from results_db.model.errors import BadOption
 
 
 class Cpu(Backend):
     name = "cpu"
-    xp = np
+    usual_timer = WallTimer.name
 
     def __init__(self, device: int) -> None:
         if device != 0:
             raise BadOption(f"backend cpu has only device 0, not {device}; add --backend cuda")
         super().__init__(device)
+        import numpy  # only now, since it may be the code under test
+
+        self.xp = numpy
+
+    @classmethod
+    def describe_unopened(cls) -> tuple[str, dict[str, str]]:
+        return host.cpu_model(), {}
+
+    @classmethod
+    def device_count(cls) -> int:
+        return 1
 
     def processor(self) -> str:
         return host.cpu_model()
@@ -29,16 +38,13 @@ class Cpu(Backend):
 
     @cached_property
     def _filler(self) -> Any:
-        return np.ones(2 * host.largest_cache() // 8)
+        return self.xp.ones(2 * host.largest_cache() // 8)
 
     def flush_cache(self) -> None:
         self._filler.sum()  # reading leaves no dirty lines for the kernel to write back
 
     def timer(self, run: Call, prepare: Call | None, plan: TimerPlan | None) -> Timer:
-        return self.made_ready(WallTimer(run, prepare), plan)
+        return WallTimer(run, prepare).made_ready(plan)
 
     def telemetry(self) -> dict[str, Any]:
         return {"load": round(os.getloadavg()[0], 1)}
-
-
-BACKEND = Cpu

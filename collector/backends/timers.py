@@ -4,13 +4,20 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from itertools import repeat
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 Call = Callable[[], Any]
 
 _SAMPLE_S = 1e-3  # long enough for the clock's own cost to vanish
 _SAMPLE_COST_S = 20e-3  # but not at any price, when resets dwarf the calls
 _WARM_UP_S = 10e-3
+
+
+class TimerPlan(NamedTuple):
+    """The first round's choices, which later rounds repeat so that their samples compare."""
+
+    timer: str
+    calls: int
 
 
 class Timer(ABC):
@@ -37,6 +44,13 @@ class Timer(ABC):
             self.prepare()
             total += self.elapsed(1)
         return total / self.calls
+
+    def made_ready(self, plan: TimerPlan | None) -> Self:
+        self.calls = plan.calls if plan else 1
+        self.warm_up()
+        if plan is None:
+            self.calibrate()
+        return self
 
     def warm_up(self) -> None:
         deadline = time.perf_counter() + _WARM_UP_S

@@ -1,10 +1,8 @@
 """What mpirun or srun tells a process of its place, through the environment."""
 
-import ctypes
 import os
 import re
 import socket
-from contextlib import suppress
 from typing import NamedTuple
 
 from results_db.model.cluster_runs import NODE_NAME
@@ -18,11 +16,6 @@ _LAUNCHERS = (
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"),
     ("SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID"),
 )
-_VISIBLE_DEVICES = {
-    "cuda": ("CUDA_VISIBLE_DEVICES",),
-    "hip": ("HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"),
-    "sycl": ("ZE_AFFINITY_MASK",),
-}
 
 
 class Placement(NamedTuple):
@@ -57,17 +50,3 @@ def node_name() -> str:
     """As the scheduler knows it, which need not be the host's name."""
     name = os.environ.get("SLURMD_NODENAME") or socket.gethostname()
     return name if re.fullmatch(NODE_NAME, name) else re.sub(r"[^A-Za-z0-9]", "_", name) or "_"
-
-
-def gpu_for(local_rank: int, backend: str) -> int:
-    """In turn among those that it can see: a scheduler may have left it only its own."""
-    for name in _VISIBLE_DEVICES.get(backend, ()):
-        if listed := os.environ.get(name):
-            return local_rank % len(listed.split(","))
-    count = ctypes.c_int(0)
-    if backend == "cuda":
-        with suppress(OSError):
-            driver = ctypes.CDLL("libcuda.so.1")
-            driver.cuInit(0)
-            driver.cuDeviceGetCount(ctypes.byref(count))
-    return local_rank % count.value if count.value else local_rank

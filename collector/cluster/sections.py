@@ -4,13 +4,12 @@ from pathlib import Path
 
 import psutil
 
-from collector.backends import Backend, TimerPlan
-from collector.backends.timers import TimerUnfit
+from collector.backends.base import Backend
+from collector.backends.timers import TimerPlan, TimerUnfit
 from collector.cluster.sensors import core_reading
 from collector.cluster.world import World
 from collector.engine.api import Context, Skip, Work
-from collector.engine.checking import snapshot, verify
-from collector.runners.kernels.loaded_suite import without_garbage_collection
+from collector.engine.ready_case import ReadyCase, without_garbage_collection
 from collector.suites.blas import suite
 from collector.suites.blas.dimensions import dimensions_for
 from results_db.model.cluster_runs import BENCHMARKS, DATATYPES, RankResult, Reading, Section
@@ -31,7 +30,7 @@ def measure_section(
     """Every rank's result, on rank 0. Raises Skip on all ranks if any has to."""
     precision, kernel = DATATYPES[section.datatype], BENCHMARKS[section.benchmark]
     context = _SharingContext(backend, threads, precision, Path())
-    context.sharers = world.local_size if backend.name == "cpu" else 1
+    context.sharers = 1 if backend.is_gpu else world.local_size
     work, reason = None, None
     try:
         work = suite.set_up(
@@ -41,19 +40,9 @@ def measure_section(
         reason = f"rank {world.rank} on {world.node}: {skip}"
     if (reason := world.first(reason)) or work is None:
         raise Skip(reason)
-    _check(work, backend, precision)
+    ReadyCase(work, backend).first_call(precision, check=True)  # a node may compute wrongly
     times, reading = _time(world, backend, work, iterations)
     return world.gather(RankResult(section, world.rank, reading, times))
-
-
-def _check(work: Work, backend: Backend, precision: str) -> None:
-    """A node that computes wrongly is worse than a slow one."""
-    if work.reset:
-        work.reset()
-    expected = snapshot(work.expect()) if work.expect else None
-    output = work.run()
-    backend.synchronize()
-    verify(work, output, expected, precision, backend.xp)
 
 
 def _time(world: World, backend: Backend, work: Work, count: int) -> tuple[list[float], Reading]:
@@ -78,7 +67,7 @@ def _time(world: World, backend: Backend, work: Work, count: int) -> tuple[list[
 
 
 def _reading(node: str, backend: Backend) -> Reading:
-    if backend.name != "cpu":
+    if backend.is_gpu:
         celsius = backend.telemetry().get("temperature_c")
         return Reading(node, 0, backend.device, celsius, backend.clock_mhz())
     cpu_number = getattr(psutil.Process(), "cpu_num", None)

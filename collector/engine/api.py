@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from collector.engine.precisions import DTYPE_NAMES
 
 if TYPE_CHECKING:
-    from collector.backends import Backend
+    from collector.backends.base import Backend
     from collector.engine.selection import Selection
 
 Params = Mapping[str, Any]

@@ -9,7 +9,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
-from collector.backends import check_backend_name
+from collector.backends import backend_class
 from collector.engine.api import Kernel, declared_kernels
 from collector.engine.precisions import precision_name
 from collector.engine.selection import KnownNames, Request, Selection
@@ -63,7 +63,7 @@ def select_cases(
     cases: dict[Case, BoundCase] = {}
     for kernel in kernels:
         for name in kernel.backends or ():
-            check_backend_name(name)
+            backend_class(name)
             known.backends += [] if name in known.backends else [name]
         if kernel.backends is not None and request.backend not in kernel.backends:
             continue

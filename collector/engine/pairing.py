@@ -7,9 +7,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from collector.backends import TimerPlan
+from collector.backends import backend_class
+from collector.backends.timers import TimerPlan
 from collector.engine.rounds import CaseRounds, Round
 from collector.engine.runner import Runner, threads_of
+from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Quantity, Status
 from results_db.stats.differences import log_ratio
 from results_db.stats.summary import summarise
@@ -45,7 +47,7 @@ class Pairing:
         rounds = {side: runners[side].hold(self.case, self.plan) for side in order}
         ratios: list[float] = []
         if rounds[0].plan and rounds[1].plan:
-            self.plan = self.plan or _common(rounds[0].plan, rounds[1].plan)
+            self.plan = self.plan or _common(self.case, rounds[0].plan, rounds[1].plan)
             ratios = self._interleave(
                 runners, rounds, _core(self.case, turn), now() + budget_s, now
             )
@@ -93,11 +95,11 @@ class Pairing:
         return ratios
 
 
-def _common(one: TimerPlan, other: TimerPlan) -> TimerPlan:
+def _common(case: Case, one: TimerPlan, other: TimerPlan) -> TimerPlan:
     """A timer that sees all the work of both."""
     names = {one.timer, other.timer}
     if len(names) > 1:
-        names = names - {"gate"} if "gate" in names else {"wall"}
+        names = {backend_class(parse_pairs(case.params)["backend"]).timer_for_both(names)}
     return TimerPlan(names.pop(), min(one.calls, other.calls))
 
 

@@ -1,11 +1,13 @@
-"""Turning the rounds of one case into its results."""
+"""What one round of a case found, and the results of all its rounds."""
 
+import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from collector.backends import TimerPlan
-from results_db.model.names import format_pairs, parse_pairs
+from collector.backends.timers import TimerPlan
+from results_db.model.names import format_pairs, format_params, parse_pairs
 from results_db.model.records import Case, Quantity, Result, Status
+from results_db.model.units import to_stored
 from results_db.stats.summary import summarise
 
 
@@ -19,6 +21,56 @@ class Round(NamedTuple):
     @classmethod
     def failed(cls, quantity: Quantity, status: Status, reason: str) -> "Round":
         return cls([Result(quantity, status, reason=reason)])
+
+
+class Reading(NamedTuple):
+    """The samples of a metric other than the time."""
+
+    metric: str
+    unit: str
+    samples: list[float]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A round as the process that took it reports it. Without a plan, nothing was timed."""
+
+    status: Status
+    reason: str | None = None
+    samples: list[float] = field(default_factory=list)
+    plan: TimerPlan | None = None
+    checked: bool | None = None
+    flops: float | None = None
+    bytes: float | None = None
+    readings: list[Reading] = field(default_factory=list)
+    telemetry: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def as_round(self, case: Case) -> Round:
+        time = Result(Quantity(case), self.status, reason=self.reason, checked=self.checked)
+        if self.plan is None:
+            return Round([time])
+        value, spread = summarise([self.samples])
+        time = time._replace(
+            value=value,
+            spread=spread,
+            flops=self.flops,
+            bytes=self.bytes,
+            timer=self.plan.timer,
+            calls=self.plan.calls,
+            telemetry=format_params(self.telemetry) or None,
+            samples=tuple(self.samples),
+        )
+        others = [self._as_result(case, reading) for reading in self.readings]
+        return Round([time, *others], tuple(self.warnings), self.plan)
+
+    def _as_result(self, case: Case, reading: Reading) -> Result:
+        quantity = Quantity(case, reading.metric, to_stored(0, reading.unit)[1])
+        samples = [to_stored(each, reading.unit)[0] for each in reading.samples]
+        if not all(map(math.isfinite, samples)):
+            return Result(quantity, Status.ERROR, reason="the metric is not a finite number")
+        value, spread = summarise([samples])
+        return Result(quantity, value=value, spread=spread, checked=self.checked)
 
 
 @dataclass

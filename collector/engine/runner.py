@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
-from collector.backends import TimerPlan
+from collector.backends.timers import TimerPlan
 from collector.engine.rounds import CaseRounds, Round
-from collector.runners.kernels.messages import Listing
+from collector.engine.selection import KnownNames
 from results_db.model.errors import UserError
 from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Quantity
@@ -13,6 +14,16 @@ from results_db.model.records import Case, Quantity
 
 class SuiteNotLoaded(UserError):
     """The suite, or the code that it needs, failed before any case could run."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A loaded suite's selected cases, and the machine that they will run on."""
+
+    processor: str
+    versions: dict[str, str]
+    cases: list[Case]
+    known: KnownNames
 
 
 class Runner(ABC):

@@ -16,7 +16,7 @@ _RECOVERY_S = 0.05
 
 
 class Samples(NamedTuple):
-    seconds: list[float]
+    values: list[float]
     clocks_mhz: list[float]  # of the same samples; empty if the device does not tell
     retaken: int  # dropped because the clock had sagged
     throttled: bool  # the clock never recovered, so sagged samples are among these

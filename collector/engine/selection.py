@@ -7,22 +7,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
+from collector.backends import DEFAULT_BACKEND
 from results_db.model.decisions import case_matches
-from results_db.model.errors import UserError, unknown_name
+from results_db.model.errors import BadOption, UserError, unknown_name
 from results_db.model.records import Case
 
 Value = TypeVar("Value")
-
-
-class BadOption(UserError):
-    """The fault is on the command line, not in the suite or its commit."""
 
 
 @dataclass(frozen=True)
 class Request:
     """What the user asked for. An empty list leaves the choice to the suite."""
 
-    backend: str = "cpu"
+    backend: str = DEFAULT_BACKEND
     device: int = 0
     threads: int | None = None
     cold_cache: bool = False

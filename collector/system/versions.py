@@ -7,17 +7,11 @@ import re
 import shlex
 import subprocess
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
-# Installed rather than imported, so that the environment does not depend on the cases chosen.
-_HOST_LIBRARIES = r"numpy|scipy|mkl|numba|llvmlite|torch|jax|jaxlib"
-_GPU_LIBRARIES = (
-    r"cupy(-cuda.*)?|triton|nvmath-python|numba-cuda"
-    r"|nvidia-(cublas|cusolver|cusparse|cufft|cudnn|cuda-nvrtc)(-cu\d+)?"
-)
 # Nothing else is read: the environment is full of secrets, and results get published.
 _VARIABLES = (
     "CUBLAS_WORKSPACE_CONFIG",
@@ -33,9 +27,12 @@ _VARIABLES = (
 )
 
 
-def python_versions(repository: Path, on_gpu: bool) -> dict[str, str]:
-    """This interpreter's numeric libraries, without the project under test."""
-    wanted = re.compile(f"{_HOST_LIBRARIES}|{_GPU_LIBRARIES}" if on_gpu else _HOST_LIBRARIES)
+def python_versions(repository: Path, libraries: str) -> dict[str, str]:
+    """Of the packages whose names match, without the project under test.
+
+    They count if installed, not if imported, so that the choice of cases makes no difference.
+    """
+    wanted = re.compile(libraries)
     versions = {"python": platform.python_version()}
     own = _project_name(repository)
     for name, package in _installed():
@@ -48,14 +45,11 @@ def allowed_variables() -> dict[str, str]:
     return {name: os.environ[name] for name in _VARIABLES if os.environ.get(name)}
 
 
-def compiler_versions(on_gpu: bool) -> dict[str, str]:
-    """The compilers that a build command would find."""
-    compilers = {"cc": ("CC", "cc"), "c++": ("CXX", "c++")}
-    if on_gpu:
-        compilers |= {"nvcc": ("CUDACXX", "nvcc"), "hipcc": ("HIPCXX", "hipcc")}
+def compiler_versions(compilers: Mapping[str, str]) -> dict[str, str]:
+    """Of the compilers that a build would find: each by its name, or else by its variable."""
     versions = {}
-    for name, (variable, default) in compilers.items():
-        command = [*shlex.split(os.environ.get(variable) or default), "--version"]
+    for name, variable in compilers.items():
+        command = [*shlex.split(os.environ.get(variable) or name), "--version"]
         try:
             output = subprocess.run(command, capture_output=True, text=True, timeout=20).stdout
         except (OSError, subprocess.TimeoutExpired):

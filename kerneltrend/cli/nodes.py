@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from collector.backends import DEFAULT_BACKEND
 from kerneltrend.cli import options
 from kerneltrend.reports.paths import short_path
 from results_db.model.errors import UserError
@@ -58,7 +59,7 @@ def run(
     iterations: Annotated[int, _count("Timed calls of each kernel.")] = 100,
     backend: Annotated[
         str, typer.Option(metavar="NAME", help="cpu, or cuda for one GPU per rank.")
-    ] = "cpu",
+    ] = DEFAULT_BACKEND,
     threads: Annotated[int, _count("Size of each rank's thread pools.")] = 1,
     timeout: Annotated[
         float,

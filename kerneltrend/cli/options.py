@@ -127,14 +127,14 @@ def request_from(
     cold_cache: bool,
     suite_options: list[str] | None,
 ) -> "Request":
-    from collector.backends import check_backend_name
+    from collector.backends import DEFAULT_BACKEND, backend_class
     from collector.engine.precisions import precision_name
     from collector.engine.selection import Request, parse_options
 
     if device and not backend:
         raise UserError(f"--device {device[0]} chooses a GPU; add --backend cuda")
-    name = _only("--backend", [each.lower() for each in backend or ()]) or "cpu"
-    check_backend_name(name)
+    name = _only("--backend", [each.lower() for each in backend or ()]) or DEFAULT_BACKEND
+    backend_class(name)
     return Request(
         backend=name,
         device=_only("--device", device) or 0,
@@ -150,7 +150,8 @@ def request_from(
 
 def sharded(request: "Request", shard: str | None, has_device: bool) -> "Request":
     """`auto` takes the share from the launcher's rank, and the GPU too unless one was named."""
-    from collector.cluster.launcher import gpu_for, placement
+    from collector.backends import backend_class
+    from collector.cluster.launcher import placement
 
     if shard is None:
         return request
@@ -163,8 +164,10 @@ def sharded(request: "Request", shard: str | None, has_device: bool) -> "Request
     if place is None:
         print("warning: no mpirun or srun started this, so it takes every case", file=sys.stderr)
         return request
-    if request.backend != "cpu" and not has_device:
-        request = replace(request, device=gpu_for(place.local_rank, request.backend))
+    if not has_device:
+        request = replace(
+            request, device=backend_class(request.backend).device_for_rank(place.local_rank)
+        )
     return replace(request, shard=place.rank + 1, shards=place.size)
 
 

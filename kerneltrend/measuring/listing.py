@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import closing
 
+from collector.engine.runner import Listing
 from collector.engine.selection import Request, reject_unknown
 from collector.observer import Observer
-from collector.runners.kernels.messages import Listing
 from collector.runners.suite import PythonSuite, Suite
 from collector.workspace.checkout import Checkout
 from kerneltrend.project import Project

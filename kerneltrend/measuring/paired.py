@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 
 from collector.engine.pairing import Pairing
 from collector.engine.rounds import CaseRounds
-from collector.engine.runner import Runner
+from collector.engine.runner import Listing, Runner
 from collector.engine.selection import Request
 from collector.importers.results import merged
 from collector.observer import Observer
-from collector.runners.kernels.messages import Listing
 from collector.runners.suite import Suite
 from collector.workspace.checkout import Checkout, worktree
 from kerneltrend.measuring.listing import build, build_in_place

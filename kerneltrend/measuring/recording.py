@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from collector.backends import backend_class
 from collector.engine.rounds import CaseRounds
+from collector.engine.runner import Listing
 from collector.engine.selection import Request
 from collector.importers.results import merged
 from collector.observer import Observer
-from collector.runners.kernels.messages import Listing
 from collector.runners.suite import Suite
 from collector.system.host import default_machine_name
 from collector.system.versions import allowed_variables, compiler_versions
@@ -32,7 +33,9 @@ def machine_of(listing: Listing, name: str | None) -> Machine:
 
 
 def new_run(suite: Suite, request: Request, listing: Listing, commit: str, name: str | None) -> Run:
-    compilers = compiler_versions(request.backend != "cpu") if suite.settings.build else {}
+    compilers = compiler_versions(
+        backend_class(request.backend).compilers if suite.settings.build else {}
+    )
     return Run(
         commit,
         machine_of(listing, name),

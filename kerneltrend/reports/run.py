@@ -9,6 +9,7 @@ from typing import Self
 from rich.table import Table
 from rich.text import Text
 
+from collector.backends import BACKENDS, backend_class
 from kerneltrend.reports import tables
 from kerneltrend.reports.paths import short_path
 from results_db.model.metrics import metric_named
@@ -17,7 +18,6 @@ from results_db.model.records import Result, Run, Status
 from results_db.model.units import counted, format_number, format_value
 
 _STYLES = {Status.OK: "green", Status.SKIPPED: "dim"}
-_USUAL_TIMERS = {"cpu": "wall", "cuda": "gate"}
 
 
 class RunReport:
@@ -140,7 +140,8 @@ def _status(result: Result, backend: str | None) -> Text:
     remarks = []
     if result.checked is False:
         remarks.append("unchecked")
-    if result.timer and result.timer != _USUAL_TIMERS.get(backend or "", result.timer):
+    usual = backend_class(backend).usual_timer if backend in BACKENDS else None
+    if usual and result.timer not in (None, usual):
         remarks.append(f"timer: {result.timer}")
     if "throttled" in parse_pairs(result.telemetry or ""):
         remarks.append("throttled")

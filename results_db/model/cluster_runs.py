@@ -53,6 +53,10 @@ class ClusterRun(NamedTuple):
     iterations: int
     environment: str
 
+    @property
+    def on_gpus(self) -> bool:
+        return self.backend != "cpu"  # a stored run may name a backend that is not installed
+
 
 @dataclass(frozen=True)
 class Timings:

@@ -10,6 +10,10 @@ class UserError(Exception):
     exit_status = 2
 
 
+class BadOption(UserError):
+    """The fault is on the command line, not in the suite or its commit."""
+
+
 class FindingError(UserError):
     """What was measured is at fault, so badly that the job cannot go on."""
 

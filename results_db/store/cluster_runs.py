@@ -98,14 +98,14 @@ def stored_timings(
             rank, total, error = (np.array([row[i] for row in ranks]) for i in range(3))
             readings = [Reading(*row[3:]) for row in ranks]
             nodes = [each.node for each in readings]
-            sockets = _sockets_per_node(readings, run.backend)
+            sockets = _sockets_per_node(readings, run.on_gpus)
             found[names] = Timings(rank, nodes, total, error, times, readings, sockets)
     return found
 
 
-def _sockets_per_node(readings: Sequence[Reading], backend: str) -> int | None:
+def _sockets_per_node(readings: Sequence[Reading], on_gpus: bool) -> int | None:
     """One slow GPU holds a node back as a slow socket does."""
-    parts = {(each.node, each.socket if backend == "cpu" else each.core) for each in readings}
+    parts = {(each.node, each.core if on_gpus else each.socket) for each in readings}
     if any(part is None for _, part in parts):
         return None
     return round(len(parts) / len({node for node, _ in parts}))

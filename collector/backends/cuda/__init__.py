@@ -1,5 +1,1 @@
-"""NVIDIA GPUs."""
-
-from collector.backends.cuda.device import BACKEND
-
-__all__ = ["BACKEND"]
+"""NVIDIA GPUs: the backend, timers that leave Python out, and sensors."""

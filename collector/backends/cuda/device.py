@@ -1,13 +1,16 @@
 """NVIDIA GPUs, with CuPy arrays. PyTorch and Triton kernels share its device and timers."""
 
+import ctypes
 import math
+import subprocess
 import sys
+from collections.abc import Set
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from collector.backends import Backend, TimerPlan
-from collector.backends.timers import Call, Timer
-from collector.engine.selection import Request
+from collector.backends.base import Gpu
+from collector.backends.timers import Call, Timer, TimerPlan
 from collector.system.installation import install_command
 from results_db.model.errors import UnavailableError
 
@@ -15,8 +18,10 @@ from results_db.model.errors import UnavailableError
 _HOST_RANDOM_SIZE = 1 << 20
 
 
-class Cuda(Backend):
+class Cuda(Gpu):
     name = "cuda"
+    usual_timer = "gate"
+    visible_device_variables = ("CUDA_VISIBLE_DEVICES",)
 
     def __init__(self, device: int) -> None:
         super().__init__(device)
@@ -37,11 +42,35 @@ class Cuda(Backend):
         self._device.use()
 
     @classmethod
-    def parameters(cls, request: Request) -> dict[str, Any]:
-        params = {"cache": "warm"} | super().parameters(request)
-        if params["threads"] == 1:
-            del params["threads"]
-        return params
+    def cache_parameters(cls, cold: bool) -> dict[str, str]:
+        return {"cache": "cold" if cold else "warm"}
+
+    @classmethod
+    def describe_unopened(cls) -> tuple[str, dict[str, str]]:
+        """Only if all GPUs here are alike: nvidia-smi and CUDA may number them differently."""
+        query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+        with suppress(OSError, subprocess.SubprocessError, ValueError):
+            output = subprocess.check_output(
+                query, text=True, timeout=30, stderr=subprocess.DEVNULL
+            )
+            ((model, driver),) = {tuple(line.rsplit(", ", 1)) for line in output.splitlines()}
+            return model, {"driver": driver}
+        return "", {}
+
+    @classmethod
+    def device_count(cls) -> int:
+        count = ctypes.c_int(0)
+        with suppress(OSError):
+            driver = ctypes.CDLL("libcuda.so.1")
+            driver.cuInit(0)
+            driver.cuDeviceGetCount(ctypes.byref(count))
+        return count.value
+
+    @classmethod
+    def timer_for_both(cls, names: Set[str]) -> str:
+        """The plain gate sees the least, so any other sees what it does."""
+        others = [name for name in names if name != cls.usual_timer]
+        return others[0] if len(others) == 1 else super().timer_for_both(names)
 
     def processor(self) -> str:
         return str(self.xp.cuda.runtime.getDeviceProperties(self.device)["name"].decode())
@@ -86,7 +115,8 @@ class Cuda(Backend):
 
     def timer(self, run: Call, prepare: Call | None, plan: TimerPlan | None) -> Timer:
         if plan is not None:
-            return self.made_ready(self._timers.named(plan.timer, run, prepare), plan)
+            planned: Timer = self._timers.named(plan.timer, run, prepare)
+            return planned.made_ready(plan)
         chosen: Timer = self._timers.best_for(run, prepare)
         return chosen
 
@@ -122,6 +152,3 @@ class Cuda(Backend):
         except RuntimeError:  # after an illegal access, every CUDA call fails for good
             return False
         return True
-
-
-BACKEND = Cuda

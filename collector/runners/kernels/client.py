@@ -1,17 +1,19 @@
 """The parent's handle on a worker process."""
 
 import json
+import pickle
 import select
 import socket
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-from collector.engine.runner import SuiteNotLoaded
-from collector.engine.selection import BadOption
-from collector.runners.kernels.messages import Assignment, Job, Listing, Measurement
+import msgspec
+
+from collector.engine.rounds import Measurement
+from collector.engine.runner import Listing, SuiteNotLoaded
+from collector.runners.kernels.messages import Assignment, Done, Job, Loaded
 from collector.system.processes import (
     TICK_S,
     ProcessTree,
@@ -19,7 +21,9 @@ from collector.system.processes import (
     last_lines,
     thread_variables,
 )
-from results_db.model.errors import UnavailableError, UserError
+from results_db.model.errors import BadOption, UnavailableError, UserError
+
+Answer = TypeVar("Answer", Loaded, Done)
 
 _BOOT = Path(__file__).with_name("boot.py")
 _SHORTEST_LOAD_S = 120.0  # importing PyTorch from a network disk is no hang
@@ -70,10 +74,10 @@ class Worker:
     def measure(self, job: Job) -> Measurement:
         self._tree.new_output()
         self.usable = False
-        answer = self._ask(vars(job), self._timeout_s)
-        self.usable = answer["usable"]
+        answer = self._ask(job, Done, self._timeout_s)
+        self.usable = answer.usable
         self.jobs_done += 1
-        return Measurement.from_json(answer["measurement"])
+        return answer.measurement
 
     def close(self) -> None:
         self.usable = False
@@ -84,42 +88,41 @@ class Worker:
         timeout_s = max(self._timeout_s, _SHORTEST_LOAD_S)
         subject = f"suite {assignment.suite}"
         try:
-            answer = self._ask(asdict(assignment), timeout_s)
+            answer = self._ask(assignment, Loaded, timeout_s)
         except WorkerDied as death:
             raise SuiteNotLoaded(f"{subject} could not be loaded: {death}") from None
         except WorkerTimedOut:
             raise SuiteNotLoaded(f"{subject} was still loading after {timeout_s:g} s") from None
-        if "listing" in answer:
-            return Listing.from_json(answer["listing"])
+        if answer.listing:
+            return answer.listing
         for kind in (BadOption, UnavailableError):
-            if answer["kind"] == kind.__name__:
-                raise kind(answer["refusal"])
-        raise SuiteNotLoaded(f"{subject}: {answer['refusal']}")
+            if answer.error_class == kind.__name__:
+                raise kind(answer.error)
+        raise SuiteNotLoaded(f"{subject}: {answer.error}")
 
-    def _ask(self, message: dict[str, Any], timeout_s: float) -> dict[str, Any]:
+    def _ask(self, message: Assignment | Job, kind: type[Answer], timeout_s: float) -> Answer:
         deadline = time.monotonic() + timeout_s
         received = bytearray()
         try:
-            self._link.sendall(json.dumps(message).encode() + b"\n")
+            self._link.sendall(pickle.dumps(message))
             while not received.endswith(b"\n"):
                 wait_s = max(0, min(TICK_S, deadline - time.monotonic()))
                 if select.select([self._link], [], [], wait_s)[0]:
                     chunk = self._link.recv(1 << 20)
                     if not chunk:
-                        raise self._death()
+                        raise self._why_it_died()
                     received += chunk
                 elif self._tree.process.poll() is not None:  # a child of its own holds the link
-                    raise self._death()
+                    raise self._why_it_died()
                 elif time.monotonic() >= deadline:
                     raise WorkerTimedOut
                 else:
                     self._tick()
         except ConnectionError:
-            raise self._death() from None
-        answer: dict[str, Any] = json.loads(received)
-        return answer
+            raise self._why_it_died() from None
+        return msgspec.convert(json.loads(received), kind)  # its own reader refuses NaN
 
-    def _death(self) -> WorkerDied:
+    def _why_it_died(self) -> WorkerDied:
         deadline = time.monotonic() + 10
         while (status := self._tree.process.poll()) is None and time.monotonic() < deadline:
             time.sleep(0.01)

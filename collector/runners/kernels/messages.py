@@ -1,11 +1,17 @@
-"""What a worker and its parent say to each other, one JSON object a line."""
+"""What a worker and its parent say to each other.
 
-from dataclasses import dataclass, field
-from typing import Any
+The parent sends pickles, which a worker reads without any library. A worker answers in JSON, a
+line each, so that no object of the user's code or of another NumPy reaches the parent.
+"""
 
-from collector.backends import TimerPlan
-from collector.engine.selection import KnownNames, Request
-from results_db.model.records import Case, Status
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from collector.backends.timers import TimerPlan
+from collector.engine.rounds import Measurement
+from collector.engine.runner import Listing
+from collector.engine.selection import Request
+from results_db.model.records import Case
 
 
 @dataclass(frozen=True)
@@ -20,23 +26,20 @@ class Assignment:
     import_paths: list[str]
     build: str
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Assignment":
-        data["request"] = Request(**data["request"])
-        return cls(**data)
-
 
 @dataclass(frozen=True)
-class Listing:
-    processor: str
-    versions: dict[str, str]
-    cases: list[Case]
-    known: KnownNames
+class Loaded:
+    """The answer to an Assignment: a listing, or why there is none."""
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Listing":
-        cases = [Case(*case) for case in data["cases"]]
-        return cls(data["processor"], data["versions"], cases, KnownNames(**data["known"]))
+    listing: Listing | None = None
+    error: str = ""
+    error_class: str = ""
+
+
+class Step(Enum):
+    ROUND = auto()  # measure the case, and free it
+    HOLD = auto()  # measure it, and keep it set up
+    SAMPLE = auto()  # take one sample of the case that is kept
 
 
 @dataclass(frozen=True)
@@ -46,30 +49,13 @@ class Job:
     case: Case
     budget_s: float
     plan: TimerPlan | None = None
-    # "round" ends the case. "hold" keeps it set up, and "sample" takes one sample of what is held.
-    step: str = "round"
+    step: Step = Step.ROUND
     cpu: int | None = None  # the core on which to start a sample
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Job":
-        data.update(case=Case(*data["case"]), plan=data["plan"] and TimerPlan(*data["plan"]))
-        return cls(**data)
 
 
 @dataclass(frozen=True)
-class Measurement:
-    status: Status
-    reason: str | None = None
-    samples: list[float] = field(default_factory=list)
-    plan: TimerPlan | None = None
-    checked: bool | None = None
-    flops: float | None = None
-    bytes: float | None = None
-    metrics: dict[str, tuple[float, str]] = field(default_factory=dict)
-    telemetry: dict[str, Any] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+class Done:
+    """The answer to a Job."""
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Measurement":
-        data.update(status=Status(data["status"]), plan=data["plan"] and TimerPlan(*data["plan"]))
-        return cls(**data)
+    measurement: Measurement
+    usable: bool  # whether the worker can take another

@@ -1,21 +1,17 @@
 """Measuring Python kernels in workers, so that whatever a case does costs that case alone."""
 
-import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
-from collector.backends import TimerPlan
+from collector.backends.timers import TimerPlan
 from collector.engine.rounds import Round
-from collector.engine.runner import Runner, threads_of
+from collector.engine.runner import Listing, Runner, threads_of
 from collector.runners.kernels.client import Worker, WorkerDied, WorkerTimedOut
-from collector.runners.kernels.messages import Assignment, Job, Listing, Measurement
+from collector.runners.kernels.messages import Assignment, Job, Step
 from collector.workspace.settings import Settings
 from results_db.model.errors import UserError
-from results_db.model.names import format_params
-from results_db.model.records import Case, Quantity, Result, Status
-from results_db.model.units import to_stored
-from results_db.stats.summary import summarise
+from results_db.model.records import Case, Quantity, Status
 
 
 class WorkerRunner(Runner):
@@ -43,10 +39,10 @@ class WorkerRunner(Runner):
         return self._do(Job(case, budget_s, plan))
 
     def hold(self, case: Case, plan: TimerPlan | None) -> Round:
-        return self._do(Job(case, 0, plan, "hold"))
+        return self._do(Job(case, 0, plan, Step.HOLD))
 
     def sample(self, case: Case, plan: TimerPlan | None, cpu: int | None) -> Round:
-        return self._do(Job(case, 0, plan, "sample", cpu))
+        return self._do(Job(case, 0, plan, Step.SAMPLE, cpu))
 
     def _do(self, job: Job) -> Round:
         case, time = job.case, Quantity(job.case)
@@ -55,7 +51,7 @@ class WorkerRunner(Runner):
         except UserError as error:  # it loaded before, so this is the case's bad luck
             return Round.failed(time, Status.ERROR, str(error))
         try:
-            return as_round(case, worker.measure(job))
+            return worker.measure(job).as_round(case)
         except WorkerTimedOut:
             self.close()
             return Round.failed(
@@ -63,14 +59,16 @@ class WorkerRunner(Runner):
             )
         except WorkerDied as death:
             self.close()
-            if worker.jobs_done == 0 or job.step == "sample":
+            if worker.jobs_done == 0 or job.step is Step.SAMPLE:
                 return Round.failed(time, Status.ERROR, str(death))
             # An earlier case may have corrupted the heap, so only a fresh process can tell.
             again = self._do(job)
             if again.results[0].status is not Status.OK:
                 return again
-            doubt = f"{case.name} passed alone, but after other cases {str(death).splitlines()[0]}"
-            return again._replace(warnings=(*again.warnings, doubt))
+            warning = (
+                f"{case.name} passed alone, but after other cases {str(death).splitlines()[0]}"
+            )
+            return again._replace(warnings=(*again.warnings, warning))
 
     def close(self) -> None:
         if self._worker:
@@ -83,32 +81,3 @@ class WorkerRunner(Runner):
             python, timeout_s = self._settings.python, self._settings.timeout
             self._worker = Worker(python, self._assignment, threads, timeout_s, self._tick)
         return self._worker
-
-
-def as_round(case: Case, found: Measurement) -> Round:
-    """The time first, then the kernel's own metrics."""
-    time = Result(Quantity(case), found.status, reason=found.reason, checked=found.checked)
-    if found.plan is None:
-        return Round([time])
-    value, spread = summarise([found.samples])
-    results = [
-        time._replace(
-            value=value,
-            spread=spread,
-            flops=found.flops,
-            bytes=found.bytes,
-            timer=found.plan.timer,
-            calls=found.plan.calls,
-            telemetry=format_params(found.telemetry) or None,
-            samples=tuple(found.samples),
-        )
-    ]
-    for name, figure in found.metrics.items():
-        value, unit = to_stored(*figure)
-        quantity = Quantity(case, name, unit)
-        results.append(
-            Result(quantity, value=value, checked=found.checked)
-            if math.isfinite(value)
-            else Result(quantity, Status.ERROR, reason="the metric is not a finite number")
-        )
-    return Round(results, tuple(found.warnings), found.plan)

@@ -2,14 +2,13 @@
 
 import faulthandler
 import json
+import pickle
 import socket
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from collector.runners.kernels.failures import describe
-from collector.runners.kernels.messages import Assignment, Job
+from collector.runners.kernels.messages import Assignment, Done, Job, Loaded, Step
 
 
 def serve(descriptor: int) -> None:
@@ -18,22 +17,22 @@ def serve(descriptor: int) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
     link = socket.socket(fileno=descriptor)
     link.set_inheritable(False)
-    lines = link.makefile(encoding="utf-8")
+    requests = link.makefile("rb")
 
-    def send(**message: Any) -> None:
-        link.sendall(json.dumps(message).encode() + b"\n")
+    def send(answer: Loaded | Done) -> None:
+        link.sendall(json.dumps(answer, default=vars).encode() + b"\n")
 
-    assignment = Assignment.from_json(json.loads(lines.readline()))
+    assignment: Assignment = pickle.load(requests)
     try:
         from collector.runners.kernels.loaded_suite import LoadedSuite
 
-        bench = LoadedSuite(assignment)
+        suite = LoadedSuite(assignment)
     except BaseException as error:  # a suite may even call sys.exit
-        send(refusal=describe(error, Path(assignment.root)), kind=type(error).__name__)
+        send(Loaded(None, describe(error, Path(assignment.root)), type(error).__name__))
         return
-    send(listing=asdict(bench.listing))
-    for line in lines:
-        job = Job.from_json(json.loads(line))
-        measurement = bench.measure(job)
-        holding = job.step != "round" and measurement.plan is not None
-        send(measurement=vars(measurement), usable=holding or bench.recover())
+    send(Loaded(suite.listing))
+    while requests.peek(1):
+        job: Job = pickle.load(requests)
+        measurement = suite.measure(job)
+        holding = job.step is not Step.ROUND and measurement.plan is not None
+        send(Done(measurement, usable=holding or suite.recover()))

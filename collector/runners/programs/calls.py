@@ -8,15 +8,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from collector.backends import backend_class
 from collector.engine.api import Kernel, Work
 from collector.engine.cases import select_cases
 from collector.engine.precisions import precision_name
 from collector.engine.runner import SuiteNotLoaded
-from collector.engine.selection import BadOption, KnownNames, Request
+from collector.engine.selection import KnownNames, Request
 from collector.runners.programs.invocation import Finished, ProgramFailed, invoke
 from collector.runners.programs.program import GOOGLE, Program
 from collector.workspace.checkout import PLACEHOLDER, Checkout
 from collector.workspace.settings import Settings
+from results_db.model.errors import BadOption
 from results_db.model.names import format_params, parse_pairs, value_text
 from results_db.model.records import Case
 
@@ -50,9 +52,7 @@ class Command:
             axes["precision"] = request.precisions or ["d"]
         listed = (case["precision"] for case in program.cases if "precision" in case)
         spelling = {precision_name(each): each for each in (*axes.get("precision", ()), *listed)}
-        shared: dict[str, Any] = {"backend": request.backend}
-        if request.backend == "cpu" or (request.threads or 1) > 1:
-            shared["threads"] = request.threads or 1
+        shared = backend_class(request.backend).parameters(request.threads or 1)
         grid = Kernel(self.suite, Work, axes, list(program.cases), program.backends)
         points, known = select_cases(self.suite, [grid], replace(request, patterns=[]), shared)
 

@@ -1,25 +1,22 @@
 """Measuring a command suite: every round of every case is a run of the program."""
 
 import re
-import subprocess
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 
-from collector.backends import TimerPlan
+from collector.backends import backend_class
+from collector.backends.timers import TimerPlan
 from collector.engine.rounds import Round
-from collector.engine.runner import Runner, SuiteNotLoaded
+from collector.engine.runner import Listing, Runner, SuiteNotLoaded
 from collector.engine.sampling import collect_samples
-from collector.engine.selection import BadOption, KnownNames, Request
-from collector.runners.kernels.messages import Listing
+from collector.engine.selection import KnownNames, Request
 from collector.runners.programs.calls import Call, Command
 from collector.runners.programs.invocation import Finished, ProgramFailed
 from collector.runners.programs.numbers import find_numbers
 from collector.runners.programs.program import GOOGLE, NUMBER, WALL, Program
-from collector.system import host
 from collector.workspace.checkout import Checkout
 from collector.workspace.settings import Settings
-from results_db.model.errors import UserError
+from results_db.model.errors import BadOption, UserError
 from results_db.model.metrics import EXIT_STATUS, default_metric
 from results_db.model.names import format_params, parse_pairs
 from results_db.model.records import Case, Quantity, Result
@@ -98,7 +95,7 @@ class CommandRunner(Runner):
                 return finished.seconds
 
         sample()  # which brings the program into the page cache
-        seconds = collect_samples(sample, lambda: None, budget_s).seconds
+        seconds = collect_samples(sample, lambda: None, budget_s).values
         return [results.measured(Quantity(case), SECONDS, samples=seconds, timer="process wall")]
 
     def _read(self, case: Case, call: Call) -> list[Result]:
@@ -150,27 +147,14 @@ class CommandRunner(Runner):
         return self._command.calls(self._request)
 
     def _known_machine(self) -> tuple[str, dict[str, str]]:
-        if self._request.backend == "cpu":
-            return host.cpu_model(), {}
-        model, versions = _nvidia_device() if self._request.backend == "cuda" else ("", {})
-        return self._program.device_model or (
-            "" if self._program.device_pattern else model
-        ), versions
+        backend, program = backend_class(self._request.backend), self._program
+        model, versions = backend.describe_unopened()
+        if backend.is_gpu:
+            model = program.device_model or ("" if program.device_pattern else model)
+        return model, versions
 
     def _learn_device(self, finished: Finished) -> None:
         if not self._processor and self._program.device_pattern:
             output = f"{finished.text(finished.standard_output)}\n{finished.errors}"
             if found := re.search(self._program.device_pattern, output, re.MULTILINE):
                 self._processor = (found[1] if found.groups() else found[0]).strip()
-
-
-def _nvidia_device() -> tuple[str, dict[str, str]]:
-    """The model, if all GPUs here are alike: nvidia-smi and CUDA may number them differently."""
-    query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
-    with suppress(OSError, subprocess.SubprocessError, ValueError):
-        output = subprocess.run(
-            query, capture_output=True, text=True, timeout=30, check=True
-        ).stdout
-        ((model, driver),) = {tuple(line.rsplit(", ", 1)) for line in output.splitlines()}
-        return model, {"driver": driver}
-    return "", {}

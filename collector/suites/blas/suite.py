@@ -8,7 +8,7 @@ from typing import Any
 
 import kerneltrend as kt
 from collector.suites.blas.dimensions import dimensions_for, flops_of, read_flops
-from collector.suites.libraries import Call, in_turn
+from collector.suites.libraries import BACKENDS, Call, in_turn
 from collector.suites.solver import routines
 
 SIZES = {"small": 10**6, "medium": 10**8, "large": 10**9}
@@ -120,5 +120,5 @@ def _odd_eighths(ctx: kt.Context, n: int) -> Any:
 
 
 for name in KERNELS:
-    declare = kt.kernel(name=name, cases=partial(cases_of, name), backends=["cpu", "cuda"])
+    declare = kt.kernel(name=name, cases=partial(cases_of, name), backends=BACKENDS)
     declare(partial(set_up, name))

@@ -8,6 +8,8 @@ from scipy.linalg import get_blas_funcs
 
 from collector.suites.gemm.problem import Problem
 
+UNSUPPORTED = {name: f"BLAS on the CPU has no {name} GEMM" for name in ("float16", "bfloat16")}
+
 
 def gemm(problem: Problem, a: Any, b: Any, c: Any) -> Callable[[], Any]:
     """One BLAS call for each matrix: SciPy has no batched one."""

@@ -16,6 +16,7 @@ from collector.suites.libraries.cuda import (
     matrix_addresses,
 )
 
+UNSUPPORTED: dict[str, str] = {}  # precisions, with the reason
 # By type of the matrices: cuBLAS's name for it, and the type of α, β and the sums.
 _TYPES = {
     "float16": (CudaDataType.CUDA_R_16F, "float32"),

@@ -8,6 +8,7 @@ from typing import Any
 import kerneltrend as kt
 from collector.suites.gemm.problem import Problem
 from collector.suites.gemm.shapes import SIZES, named_shapes, read_parameter_file
+from collector.suites.libraries import BACKENDS
 
 PRECISIONS = ("s", "d", "c", "z", "float16", "bfloat16")
 
@@ -31,8 +32,9 @@ def set_up(kernel: str, ctx: kt.Context, **params: Any) -> kt.Work:
     is_complex = ctx.precision in ("c", "z")
     if problem.layout == "interleaved" and is_complex:
         raise kt.Skip("the interleaved layout is defined for real types only")
-    if ctx.backend == "cpu" and ctx.precision in ("float16", "bfloat16"):
-        raise kt.Skip(f"BLAS on the CPU has no {ctx.precision} GEMM")
+    calls = importlib.import_module(f"collector.suites.gemm.on_{ctx.backend}")
+    if reason := calls.UNSUPPORTED.get(ctx.precision):
+        raise kt.Skip(reason)
 
     xp, wide = ctx.xp, ctx.xp.dtype("complex128" if is_complex else "float64")
     layouts = problem.layouts()
@@ -55,7 +57,6 @@ def set_up(kernel: str, ctx: kt.Context, **params: Any) -> kt.Work:
         matrices += product
         return result
 
-    calls = importlib.import_module(f"collector.suites.gemm.on_{ctx.backend}")
     call = getattr(calls, "gemm_interleaved" if problem.layout == "interleaved" else kernel)
     return kt.Work(
         run=call(problem, a, b, c),
@@ -68,5 +69,5 @@ def set_up(kernel: str, ctx: kt.Context, **params: Any) -> kt.Work:
 
 
 for name in ("gemm", "gemm_batched", "gemm_batched_strided"):
-    declare = kt.kernel(name=name, cases=partial(cases_of, name), backends=["cpu", "cuda"])
+    declare = kt.kernel(name=name, cases=partial(cases_of, name), backends=BACKENDS)
     declare(partial(set_up, name))

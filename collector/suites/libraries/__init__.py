@@ -9,6 +9,8 @@ and non-unit.
 from collections.abc import Callable, Sequence
 from typing import Any
 
+BACKENDS = ("cpu", "cuda")  # those for which the built-in suites have code
+
 Call = Callable[[], Any]
 
 

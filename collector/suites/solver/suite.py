@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import kerneltrend as kt
+from collector.suites.libraries import BACKENDS
 from collector.suites.solver.routines import ROUTINES, set_up
 
 # First, last and step of n; for batches, their size too.
@@ -34,5 +35,5 @@ def cases_of(batched: bool, selection: kt.Selection) -> Iterator[dict[str, Any]]
 
 for name, routine in ROUTINES.items():
     cases = partial(cases_of, name.endswith("_batched"))
-    declare = kt.kernel(name=name, cases=cases, backends=["cpu", "cuda"], **routine.variants)
+    declare = kt.kernel(name=name, cases=cases, backends=BACKENDS, **routine.variants)
     declare(partial(set_up, name))

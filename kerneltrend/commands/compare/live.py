@@ -9,8 +9,7 @@ from functools import partial
 
 from collector.engine.pairing import Pairing
 from collector.engine.rounds import CaseRounds
-from collector.engine.runner import SuiteNotLoaded
-from collector.runners.kernels.messages import Listing
+from collector.engine.runner import Listing, SuiteNotLoaded
 from collector.workspace.checkout import (
     BuildFailed,
     remove_abandoned_worktrees,

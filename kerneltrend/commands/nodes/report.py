@@ -43,7 +43,7 @@ def cluster_report(
     else:
         run = _stored_run(project, source or "", machine)
         source = f"run {run.uid[:10]} of {run.started:%Y-%m-%d %H:%M} UTC on {run.machine.name}"
-        timings, on_gpus = _of_section(project, run, section, rules, notes), run.backend != "cpu"
+        timings, on_gpus = _of_section(project, run, section, rules, notes), run.on_gpus
     if sensors:
         timings = _with_sensors(timings, read_sensors(sensors), notes)
     diagnosis = diagnose(timings, rules)

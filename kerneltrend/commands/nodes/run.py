@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from collector.backends import Backend, open_backend
-from collector.cluster.launcher import gpu_for, is_bound
+from collector.backends import backend_class, open_backend
+from collector.backends.base import Backend
+from collector.cluster.launcher import is_bound
 from collector.cluster.sections import measure_section
 from collector.cluster.world import World
 from collector.engine.api import Skip
@@ -19,9 +20,6 @@ from results_db.model.cluster_runs import SECTIONS, ClusterRun
 from results_db.model.errors import FindingError, UserError
 from results_db.model.names import format_pairs
 from results_db.model.records import Machine, new_run_id, now
-
-# Enough work to outlast a time slice, while the vectors of `dot` stay small beside the memory.
-_USUAL_FLOPS = {"cpu": 10**7, "cuda": 10**9}
 
 
 class Plan(NamedTuple):
@@ -39,7 +37,7 @@ def run_on_cluster(world: World, store: Path | None, plan: Plan, observer: Obser
         from results_db.store.writing import prepare
 
         prepare(store)
-    device = 0 if plan.backend == "cpu" else gpu_for(world.local_rank, plan.backend)
+    device = backend_class(plan.backend).device_for_rank(world.local_rank)
     backend = open_backend(plan.backend, device)
     run, stored = _described(world, backend, plan, observer), 0
     for index, section in enumerate(SECTIONS):
@@ -71,9 +69,9 @@ def _described(world: World, backend: Backend, plan: Plan, observer: Observer) -
     models = Counter([model for model, *_ in places] or [backend.processor()])
     if len(models) > 1:
         observer.warn(f"the ranks run on different models: {', '.join(models)}")
-    if backend.name != "cpu" and len(set(places)) < len(places):
+    if backend.is_gpu and len(set(places)) < len(places):
         observer.warn("some ranks share a GPU, and will slow each other; start one rank per GPU")
-    if backend.name == "cpu" and world.local_size > 1 and not is_bound(plan.threads):
+    if not backend.is_gpu and world.local_size > 1 and not is_bound(plan.threads):
         observer.warn(
             "the ranks are not bound to cores, so some may share one and look slow; "
             "use mpirun --bind-to core, or srun --cpu-bind=cores"
@@ -81,13 +79,13 @@ def _described(world: World, backend: Backend, plan: Plan, observer: Observer) -
     processor = models.most_common(1)[0][0]
     versions = {"threads": str(plan.threads)} | backend.versions() | allowed_variables()
     if world.rank == 0:
-        versions |= python_versions(Path.cwd(), on_gpu=backend.name != "cpu")
+        versions |= python_versions(Path.cwd(), backend.libraries)
     return ClusterRun(
         new_run_id(),
         now(),
         Machine(plan.machine or default_machine_name(processor), processor),
         backend.name,
-        plan.flops or _USUAL_FLOPS[backend.name],
+        plan.flops or backend.cluster_flops,
         plan.iterations,
         format_pairs(versions),
     )

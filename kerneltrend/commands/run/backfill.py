@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from collector.engine.runner import SuiteNotLoaded
+from collector.engine.runner import Listing, SuiteNotLoaded
 from collector.engine.selection import Request, reject_unknown
 from collector.observer import Observer
-from collector.runners.kernels.messages import Listing
 from collector.runners.suite import Suite
 from collector.workspace.checkout import (
     BuildFailed,

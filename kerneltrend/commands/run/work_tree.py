@@ -12,7 +12,6 @@ from collector.engine.selection import Request
 from collector.observer import Observer
 from collector.runners.kernels.loaded_suite import LoadedSuite
 from collector.runners.kernels.messages import Job
-from collector.runners.kernels.runner import as_round
 from collector.runners.suite import PythonSuite, Suite
 from collector.system.processes import thread_variables
 from collector.workspace.checkout import remove_abandoned_worktrees
@@ -88,13 +87,13 @@ def measure_in_process(
     results: list[Result] = []
     checkouts = build_in_place(project, suites, request, observer)
     with chdir(Path.cwd()):
-        benches = [
+        loaded_suites = [
             LoadedSuite(s.assignment(c, request)) for s, c in zip(in_python, checkouts, strict=True)
         ]
-        reject_empty(request, [bench.listing for bench in benches])
-        for suite, bench in zip(suites, benches, strict=True):
-            for case in request.share_of(bench.listing.cases):
-                measurement = bench.measure_or_raise(Job(case, suite.settings.budget))
-                results += CaseRounds(case, [as_round(case, measurement)]).results()
-                bench.recover()
+        reject_empty(request, [loaded.listing for loaded in loaded_suites])
+        for suite, loaded in zip(suites, loaded_suites, strict=True):
+            for case in request.share_of(loaded.listing.cases):
+                measurement = loaded.measure_or_raise(Job(case, suite.settings.budget))
+                results += CaseRounds(case, [measurement.as_round(case)]).results()
+                loaded.recover()
     return results

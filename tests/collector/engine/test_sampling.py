@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from collector.backends import Backend, timers
+from collector.backends import timers
 from collector.engine.sampling import collect_samples
 
 
@@ -34,19 +34,19 @@ FULL, SAGGED = (0.005, 2000), (0.00833, 1200)
 
 def test_a_steady_kernel_stops_early_and_a_noisy_one_at_the_budget():
     steady = Device(itertools.repeat((0.005, None)))
-    assert len(steady.collect().seconds) == 7
+    assert len(steady.collect().values) == 7
     noisy = Device(itertools.cycle([(0.01, None), (0.02, None), (0.03, None)]))
     noisy.collect()
     assert 1.0 <= noisy.time < 1.04
 
 
 def test_a_call_far_longer_than_the_budget_is_sampled_once():
-    assert Device(itertools.repeat((10.0, None))).collect().seconds == [10.0]
+    assert Device(itertools.repeat((10.0, None))).collect().values == [10.0]
 
 
 def test_samples_taken_while_the_clock_sags_are_retaken():
     samples = Device([FULL] * 3 + [SAGGED] * 4 + [FULL] * 99).collect()
-    assert set(samples.seconds) == {0.005}
+    assert set(samples.values) == {0.005}
     assert (samples.retaken, samples.throttled) == (4, False)
 
 
@@ -57,7 +57,7 @@ def test_a_clock_that_never_recovers_is_flagged_after_bounded_retakes():
 
 def test_a_tiny_kernel_on_an_idling_clock_still_gets_a_result():
     samples = Device(itertools.repeat((0.001, 345))).collect()
-    assert samples.seconds and (samples.retaken, samples.throttled) == (0, False)
+    assert samples.values and (samples.retaken, samples.throttled) == (0, False)
 
 
 @pytest.mark.parametrize("calls", [10, 1000])
@@ -84,7 +84,7 @@ def test_calibration_is_not_misled_by_one_hiccup():
         def elapsed(self, calls):
             return calls * 1e-5 + (next(self.hiccups, 0) if calls == 2 else 0)
 
-    assert Backend.made_ready(Scripted(list, None), None).calls == 128
+    assert Scripted(list, None).made_ready(None).calls == 128
 
 
 def test_a_cold_cache_is_a_series_of_its_own_on_the_cpu_too(project):

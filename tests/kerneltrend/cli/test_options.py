@@ -1,12 +1,11 @@
 """One set of options for every suite, and one line for every mistake."""
 
-import shutil
 import subprocess
 import sys
 
 import pytest
 
-from support import ROOT, Sandbox
+from support import Sandbox
 
 SUITE = """
 @kt.kernel(n=[64, 640], precision=["float32", np.float64])
@@ -104,21 +103,6 @@ def test_cuda_without_a_gpu_is_an_error_and_never_a_fall_back(project):
 def test_a_suite_that_does_not_load_says_why(project, body, message):
     project.suite(body)
     assert message in project("run", "bench.py", status=2).stderr
-
-
-def test_a_new_backend_is_one_file(project, tmp_path):
-    for package in ("collector", "kerneltrend", "results_db"):
-        shutil.copytree(ROOT / package, tmp_path / "copy" / package)
-    (tmp_path / "copy/collector/backends/abacus.py").write_text(
-        "from collector.backends.cpu import Cpu\n"
-        "class BACKEND(Cpu):\n"
-        "    name = 'abacus'\n"
-        "    def processor(self): return 'Wooden Abacus'\n"
-    )
-    project.variables["PYTHONPATH"] = str(tmp_path / "copy")
-    project.suite("kt.kernel(name='k')(lambda ctx: kt.Work(run=list))")
-    (row,) = project.measure("--backend", "abacus")
-    assert (row.machine, row.params) == ("wooden-abacus", "backend=abacus;threads=1")
 
 
 def test_help_imports_nothing_heavy():

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from collector.backends import TimerPlan
+from collector.backends.timers import TimerPlan
 from collector.engine.pairing import Pairing
 from collector.engine.rounds import Round
 from results_db.model.records import Case, Quantity, Result

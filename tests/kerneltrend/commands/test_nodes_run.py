@@ -9,7 +9,8 @@ from importlib.util import find_spec
 import duckdb
 import pytest
 
-from collector.cluster.launcher import gpu_for, placement
+from collector.backends import backend_class
+from collector.cluster.launcher import placement
 from collector.cluster.sensors import core_reading
 from support import COMMAND, QUICK, Sandbox, needs
 
@@ -178,7 +179,7 @@ def test_slurms_tasks_get_their_share_and_gpu_but_a_batch_script_is_one(monkeypa
     assert placement() == (6, 7, 2)
     for visible, device in (("0,1,2,3", 2), ("GPU-5e1f", 0)):
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-        assert gpu_for(2, "cuda") == device
+        assert backend_class("cuda").device_for_rank(2) == device
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,139 @@
+"""What a backend must say of its kind of device, and do with one."""
+
+import inspect
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Set
+from typing import Any, ClassVar, Self
+
+from collector.backends.timers import Call, Timer, TimerPlan, WallTimer
+from results_db.model.errors import UnavailableError
+
+
+class Backend(ABC):
+    """The class describes a kind of device, and an instance is one that kernels run on."""
+
+    name: ClassVar[str]
+    is_gpu: ClassVar[bool] = False
+    usual_timer: ClassVar[str | None] = None  # a result's timer is shown if it is another
+    visible_device_variables: ClassVar[tuple[str, ...]] = ()
+    # Of a call in `nodes run`: enough to outlast a time slice, while its vectors stay small.
+    cluster_flops: ClassVar[int] = 10**7
+    # What belongs to the environment: compilers with the variables that replace them, and a
+    # pattern for the names of Python packages.
+    compilers: ClassVar[Mapping[str, str]] = {"cc": "CC", "c++": "CXX"}
+    libraries: ClassVar[str] = "numpy|scipy|mkl|numba|llvmlite|torch|jax|jaxlib"
+    xp: Any
+
+    def __init__(self, device: int) -> None:
+        self.device = device
+
+    @classmethod
+    def open(cls, device: int) -> Self:
+        """Raises UnavailableError if the device cannot be used."""
+        return cls(device)
+
+    @classmethod
+    def parameters(cls, threads: int) -> dict[str, Any]:
+        """The parameters that every case gets, a program's too."""
+        return {"backend": cls.name, "threads": threads}
+
+    @classmethod
+    def cache_parameters(cls, cold: bool) -> dict[str, str]:
+        """Those that a Python kernel's case gets besides."""
+        return {"cache": "cold"} if cold else {}
+
+    @classmethod
+    def describe_unopened(cls) -> tuple[str, dict[str, str]]:
+        """The model and versions, as far as they can be told without using the device."""
+        return "", {}
+
+    @classmethod
+    def device_count(cls) -> int | None:
+        return None
+
+    @classmethod
+    def device_for_rank(cls, local_rank: int) -> int:
+        """In turn among those that it can see: a scheduler may have left it only its own."""
+        listed = next(filter(None, map(os.environ.get, cls.visible_device_variables)), None)
+        count = len(listed.split(",")) if listed else cls.device_count()
+        return local_rank % count if count else local_rank
+
+    @classmethod
+    def timer_for_both(cls, names: Set[str]) -> str:
+        """A timer that sees all the work that either of two different ones sees."""
+        return WallTimer.name
+
+    @abstractmethod
+    def processor(self) -> str:
+        """The model that does the work: no index, serial number or host name."""
+
+    @abstractmethod
+    def free_memory(self) -> int: ...
+
+    @abstractmethod
+    def flush_cache(self) -> None: ...
+
+    def identity(self) -> str:
+        """What tells this device from the host's others, however they are numbered."""
+        return ""
+
+    def versions(self) -> dict[str, str]:
+        """The drivers and libraries that belong to the environment."""
+        return {}
+
+    def uniform(self, seed: int, shape: tuple[int, ...], dtype: str) -> Any:
+        """An array on the device, uniform in [0, 1)."""
+        import numpy as np
+
+        return self.xp.asarray(
+            np.random.default_rng(seed).random(shape, dtype=np.dtype(dtype).type)
+        )
+
+    def synchronize(self) -> None:  # noqa: B027  (most devices queue nothing)
+        """Wait for all queued work."""
+
+    def timer(self, run: Call, prepare: Call | None, plan: TimerPlan | None) -> Timer:
+        """A timer that suits this call, warmed up and calibrated."""
+        return WallTimer(run, prepare, self.synchronize).made_ready(plan)
+
+    def clock_mhz(self) -> float | None:
+        return None
+
+    def telemetry(self) -> dict[str, Any]:
+        """The device's state, read just after a case."""
+        return {}
+
+    def warnings(self) -> list[str]:
+        """Reasons to doubt what is measured now."""
+        return []
+
+    def recover(self) -> bool:
+        """Clean up after a case. False if the process can no longer use the device."""
+        return True
+
+
+class Gpu(Backend):
+    """What all GPUs share. One that overrides nothing else serves command suites only."""
+
+    is_gpu = True
+    cluster_flops = 10**9
+    compilers: ClassVar[Mapping[str, str]] = {
+        **Backend.compilers,
+        "nvcc": "CUDACXX",
+        "hipcc": "HIPCXX",
+    }
+    libraries = (
+        rf"{Backend.libraries}|cupy(-cuda.*)?|triton|nvmath-python|numba-cuda"
+        r"|nvidia-(cublas|cusolver|cusparse|cufft|cudnn|cuda-nvrtc)(-cu\d+)?"
+    )
+
+    @classmethod
+    def open(cls, device: int) -> Self:
+        if inspect.isabstract(cls):
+            raise UnavailableError("Python suites cannot run on it, only command suites")
+        return cls(device)
+
+    @classmethod
+    def parameters(cls, threads: int) -> dict[str, Any]:
+        return {"backend": cls.name} | ({"threads": threads} if threads > 1 else {})
