@@ -1,6 +1,6 @@
 """How a long job tells whoever started it what is going on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from results_db.model.records import Result, Run
 
@@ -15,6 +15,10 @@ class Observer:
 
     def progress(self, done: float) -> None:
         """The fraction of the whole job that is done."""
+
+    def share(self, before: float, size: float) -> Callable[[float], None]:
+        """`progress` for a part of the job that starts at one fraction and takes another."""
+        return lambda done: self.progress(before + size * done)
 
     def tick(self) -> None:
         """Time passes."""

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from results_db.model.metrics import TIME
 from results_db.model.names import parse_pairs
 from results_db.model.records import Machine, Quantity
-from results_db.store.trends import Series
+from results_db.model.trends import Series
 
 _HASH = re.compile("[0-9a-f]{7,64}")
 

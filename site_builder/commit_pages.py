@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from results_db.model.records import Commit, Status
-from results_db.store.trends import STATUSES, RunSummary, Series
+from results_db.model.trends import STATUSES, RunSummary, Series
 from results_db.verdicts.findings import Finding
 from site_builder.overview import FAILED, Overview
 

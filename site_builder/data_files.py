@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from results_db.model.names import parse_pairs
-from results_db.store.trends import STATUSES, Series
+from results_db.model.trends import STATUSES, Series
 from results_db.verdicts.changes import Change
 from site_builder import packing
 from site_builder.addresses import commit_id, metric_label

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from results_db.model.records import Case, Machine
+from results_db.model.trends import RunSummary, Series
 from results_db.model.units import counted
-from results_db.store.trends import RunSummary, Series
 from results_db.verdicts.findings import Finding
 from results_db.verdicts.step_checks import retirement
 from site_builder.overview import Kernel, Overview

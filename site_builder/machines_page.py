@@ -5,7 +5,7 @@ import statistics
 from typing import NamedTuple
 
 from results_db.model.records import Machine
-from results_db.store.trends import RunSummary, Setting
+from results_db.model.trends import RunSummary, Setting
 from site_builder.overview import Overview
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.model.forge import pages_prefix
+from results_db.model.trends import STATUSES, Series, Trends
 from results_db.stats.moves import baselines, moves
 from results_db.stats.noise import on_working_scale, point_noise
-from results_db.store.trends import STATUSES, Series, Trends
 from results_db.verdicts.changes import REFUTED, find_changes
 from results_db.verdicts.findings import group
 from site_builder.addresses import kernel_id, machine_labels, series_page

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from results_db.model.errors import UnavailableError
-from results_db.store.trends import Trends
+from results_db.model.trends import Trends
 from site_builder.cluster_pages import Cluster, Stored, judge_clusters
 from site_builder.data_files import data_files
 from site_builder.folder import replacing

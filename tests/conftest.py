@@ -1,5 +1,6 @@
 import functools
 import os
+import signal
 import subprocess
 import sys
 
@@ -14,6 +15,8 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith(("GITHUB_", "GH_"))]:
     del os.environ[name]  # no test may comment on a real pull request
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process compiles kerneltrend anew
+# A background job inherits an ignored SIGINT, and the tests of Ctrl-C would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.update(
     GIT_CONFIG_GLOBAL=os.devnull,
     GIT_CONFIG_NOSYSTEM="1",

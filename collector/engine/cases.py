@@ -1,19 +1,15 @@
-"""Loading a suite file and spelling out the cases that a request selects."""
+"""Spelling out the cases that a request selects."""
 
 import inspect
 import itertools
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.util import module_from_spec, spec_from_file_location
-from pathlib import Path
 from typing import Any
 
 from collector.backends import backend_class
-from collector.engine.api import Kernel, declared_kernels
+from collector.engine.api import Kernel
 from collector.engine.precisions import precision_name
 from collector.engine.selection import KnownNames, Request, Selection
-from collector.suites import module_name
 from results_db.model.errors import UserError
 from results_db.model.names import format_params, value_text
 from results_db.model.records import Case
@@ -32,27 +28,6 @@ class BoundCase:
         if any(each.kind is each.VAR_KEYWORD for each in taken.values()):
             return dict(self.params)
         return {key: value for key, value in self.params.items() if key in taken}
-
-
-def load_kernels(path: Path) -> list[Kernel]:
-    """Run a suite file, from its source: a cached copy could be a second out of date."""
-    spec = spec_from_file_location(module_name(path), path)
-    if spec is None:
-        raise UserError(f"{path} is not a Python file")
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    kernels: list[Kernel] = []
-    token = declared_kernels.set(kernels)
-    try:
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), module.__dict__)
-    finally:
-        declared_kernels.reset(token)
-    if not kernels:
-        raise UserError(f"{path.name} has no function marked with @kt.kernel")
-    names = [kernel.name for kernel in kernels]
-    for name in names:
-        if names.count(name) > 1:
-            raise UserError(f"{path.name} has two kernels named {name!r}; rename one")
-    return kernels
 
 
 def select_cases(

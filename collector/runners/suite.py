@@ -18,6 +18,7 @@ from collector.runners.programs.runner import CommandRunner
 from collector.suites import is_built_in
 from collector.workspace.checkout import BuildFailed, Checkout
 from collector.workspace.settings import Settings
+from results_db.model.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Suite(ABC):
 
     def file_within(self, repository: Path) -> str | None:
         return None
+
+    def check_files(self) -> None:  # noqa: B027  (a program may not exist before its build)
+        """Raise UserError if the user's tree lacks what the suite is made of."""
 
     def bring_into(self, checkout: Checkout, replace: bool) -> None:
         """Copy today's helpers to a worktree that lacks them, or on request."""
@@ -79,6 +83,10 @@ class PythonSuite(Suite):
     def file_within(self, repository: Path) -> str | None:
         inside = self.file.is_relative_to(repository) and not is_built_in(self.file)
         return str(self.file.relative_to(repository)) if inside else None
+
+    def check_files(self) -> None:
+        if not self.file.is_file():
+            raise UserError(f"suite {self.name}: there is no file {self.file}")
 
     def assignment(self, checkout: Checkout, request: Request) -> Assignment:
         return Assignment(

@@ -27,7 +27,7 @@ def list_(
     Example: kerneltrend list gemm --size medium --precision c,z
     """
     from collector.observer import Observer
-    from kerneltrend.measuring.listing import list_cases
+    from kerneltrend.commands.list_ import list_cases
     from kerneltrend.project import Project
     from results_db.model.units import counted
 
@@ -91,7 +91,8 @@ def run(
     Example: kerneltrend run gemm --backend cuda -- --params shapes.csv
     """
     from kerneltrend.commands.run.backfill import Range, backfill
-    from kerneltrend.commands.run.work_tree import measure_here, measure_in_process
+    from kerneltrend.commands.run.in_process import measure_in_process
+    from kerneltrend.commands.run.work_tree import measure_here
     from kerneltrend.project import Project
     from kerneltrend.reports.progress import Terminal
     from kerneltrend.reports.run import RunReport

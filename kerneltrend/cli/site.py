@@ -50,7 +50,7 @@ def serve(
 
     Example: kerneltrend serve --port 8080
     """
-    from kerneltrend.commands.build import preview
+    from kerneltrend.commands.serve import preview
     from kerneltrend.project import Project
 
     with preview(Project.open(repo, db), folder, port) as server:

@@ -40,9 +40,9 @@ def changes(
 
     Example: kerneltrend changes --threshold 5
     """
-    from kerneltrend.commands.build import current_trends
-    from kerneltrend.measuring.case_lookup import selected_changes
+    from kerneltrend.commands.changes import selected_changes
     from kerneltrend.project import Project
+    from kerneltrend.project.trends import current_trends
     from kerneltrend.reports.changes import show_changes
 
     trends = current_trends(Project.open(repo, db))
@@ -90,10 +90,11 @@ def compare(
 
     Example: kerneltrend compare main . --run --fail-on-regression
     """
-    from kerneltrend.commands.compare import sides as comparing
     from kerneltrend.commands.compare.live import compare_live
-    from kerneltrend.measuring.case_lookup import stored_suites
+    from kerneltrend.commands.compare.sides import sides
+    from kerneltrend.commands.compare.stored import compare_stored
     from kerneltrend.measuring.paired import PairedSuite
+    from kerneltrend.measuring.stored_suites import stored_suites
     from kerneltrend.project import Project
     from kerneltrend.reports.comparison import show_comparison
     from kerneltrend.reports.progress import Terminal
@@ -103,13 +104,11 @@ def compare(
     )
     project = Project.open(repo, db)
     if run:
-        comparison = comparing.sides(project, base, head)
+        comparison = sides(project, base, head)
         chosen = project.suites(suites or stored_suites(project), {"timeout": timeout})
         with Terminal() as terminal:
-            paired = [
-                PairedSuite(project, each, request, machine, todays_suite, terminal)
-                for each in chosen
-            ]
+            workspace = project.workspace(terminal, todays_suite=todays_suite)
+            paired = [PairedSuite(project, each, request, machine, workspace) for each in chosen]
             compare_live(paired, comparison, time_limit)
     elif any(
         (suites, backend, threads, precision, size, cold_cache, todays_suite, timeout, context.obj)
@@ -118,7 +117,7 @@ def compare(
             "those options go with --run; stored results are narrowed by -k and --machine"
         )
     else:
-        comparison = comparing.compare_stored(project, base, head, machine)
+        comparison = compare_stored(project, base, head, machine)
         comparison.rows = [row for row in comparison.rows if request.matches(row.quantity.case)]
     show_comparison(comparison, output.value)
     if fail_on_regression:
@@ -154,8 +153,8 @@ def bisect(
 
     Example: kerneltrend bisect "matmul n=256" v1.0 main
     """
-    from kerneltrend.commands.bisect import search as bisecting
-    from kerneltrend.measuring.case_lookup import locate
+    from kerneltrend.commands.bisect.locate import locate
+    from kerneltrend.commands.bisect.search import bisect
     from kerneltrend.measuring.paired import PairedSuite
     from kerneltrend.project import Project
     from kerneltrend.reports.comparison import show_bisection
@@ -165,9 +164,8 @@ def bisect(
         backend, threads, device, precision, size, None, cold_cache, context.obj
     )
     project = Project.open(repo, db)
-    if project.repository is None:
-        raise UserError(f"bisect needs a git repository, and {project.root} is not in one")
-    ends = project.repository.commit(good), project.repository.commit(bad)
+    repository = project.repository_for("bisect")
+    ends = repository.commit(good), repository.commit(bad)
     with Terminal() as terminal:
         suite, request, found = locate(project, case, suites or [], request, terminal)
         paired = PairedSuite(
@@ -175,8 +173,7 @@ def bisect(
             suite.with_settings({"timeout": timeout}),
             request,
             machine,
-            todays_suite,
-            terminal,
+            project.workspace(terminal, todays_suite=todays_suite),
         )
-        outcome = bisecting.bisect(paired, found, metric, *ends, fresh)
+        outcome = bisect(paired, found, metric, *ends, fresh)
     show_bisection(outcome, as_json=output is options.Plain.JSON)

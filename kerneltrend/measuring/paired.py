@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
 from collector.engine.pairing import Pairing
@@ -12,8 +12,8 @@ from collector.engine.selection import Request
 from collector.importers.results import merged
 from collector.observer import Observer
 from collector.runners.suite import Suite
-from collector.workspace.checkout import Checkout, worktree
-from kerneltrend.measuring.listing import build, build_in_place
+from collector.workspace.checkout import Checkout
+from collector.workspace.workspace import Workspace
 from kerneltrend.measuring.recording import new_run, uninterrupted, with_suite_file
 from kerneltrend.project import Project
 from results_db.model.records import Purpose, Result, Run
@@ -35,29 +35,27 @@ class LoadedSide:
 
 @dataclass(frozen=True)
 class PairedSuite:
+    """A suite and all that it takes to measure two commits with it."""
+
     project: Project
     suite: Suite
     request: Request
     machine: str | None
-    todays_suite: bool
-    observer: Observer
+    workspace: Workspace
+
+    @property
+    def observer(self) -> Observer:
+        return self.workspace.observer
 
     @contextmanager
     def load(self, commit: str | None) -> Iterator[LoadedSide]:
         """A commit, or for None the user's own tree. Raises BuildFailed or SuiteNotLoaded."""
         repository = self.project.repository
         assert repository is not None
-        with ExitStack() as stack:
-            if commit is None:
-                (checkout,) = build_in_place(
-                    self.project, [self.suite], self.request, self.observer
-                )
-            else:
-                checkout = stack.enter_context(worktree(repository, commit))
-                self.suite.bring_into(checkout, replace=self.todays_suite)
-                build(self.suite, checkout, self.observer)
-            runner = self.suite.runner(checkout, self.request, self.observer.tick)
-            stack.enter_context(closing(runner))
+        with (
+            self.workspace.ready(self.suite, commit) as checkout,
+            closing(self.suite.runner(checkout, self.request, self.observer.tick)) as runner,
+        ):
             dirty = commit is None and self.project.is_dirty()
             yield LoadedSide(
                 commit or repository.commit("HEAD"), dirty, checkout, runner, runner.identified()

@@ -1,15 +1,15 @@
 """The user's project: its folder, repository, config and store."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from collector.observer import Observer
 from collector.runners.suite import PythonSuite, Suite
 from collector.suites import built_in_suites
-from collector.workspace.checkout import Checkout
 from collector.workspace.git import Repository
+from collector.workspace.workspace import Workspace
 from kerneltrend.config.file import FILE_NAME, Config, read_config
 from results_db.folders.own import OWN_FOLDER, is_site
 from results_db.model.errors import UserError, unknown_name
@@ -48,15 +48,15 @@ class Project:
                 )
         return [suite.with_settings(overrides) for suite in suites.values()]
 
-    def own_checkout(self, suite: Suite, shard: int = 1) -> Checkout:
-        """The user's tree as it stands. Suites that are built alike share a build folder.
+    def workspace(
+        self, observer: Observer, shard: int = 1, todays_suite: bool = False
+    ) -> Workspace:
+        return Workspace(self.root, self.repository, observer, shard, todays_suite)
 
-        Shards do not, since one would build while another measures.
-        """
-        recipe = hashlib.sha256(repr((suite.settings.build, suite.settings.python, shard)).encode())
-        return Checkout(
-            self.root, self.root, self.root / OWN_FOLDER / f"build-{recipe.hexdigest()[:8]}"
-        )
+    def repository_for(self, purpose: str) -> Repository:
+        if self.repository is None:
+            raise UserError(f"{purpose} needs a git repository, and {self.root} is not in one")
+        return self.repository
 
     def is_dirty(self) -> bool:
         """Whether tracked files other than our own differ from HEAD."""

@@ -8,8 +8,8 @@ from rich.text import Text
 from kerneltrend.reports import tables
 from results_db.model.metrics import with_metric
 from results_db.model.records import Commit
+from results_db.model.trends import Trends
 from results_db.model.units import counted
-from results_db.store.trends import Trends
 from results_db.verdicts.changes import Change
 from results_db.verdicts.findings import Finding, group
 from results_db.verdicts.terms import State

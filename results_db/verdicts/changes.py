@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.model.metrics import metric_named
+from results_db.model.trends import STATUSES, Series, Trends
 from results_db.stats.detection import Shift, analyse
 from results_db.stats.placement import could_be_at
-from results_db.store.trends import STATUSES, Series, Trends
 from results_db.verdicts.step_checks import follows_run_dates, is_refuted, retirement
 from results_db.verdicts.terms import Cause, ChangeVerdict, Confidence, Kind, State
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from results_db.model.trends import Series, Trends
 from results_db.stats.detection import Shift
 from results_db.stats.differences import from_pairs
-from results_db.store.trends import Series, Trends
 
 _RETIRED_AFTER = 5  # commits at which its suite was measured without it; one or two may be a -k
 _FEWEST_STRAYS = 3

@@ -11,10 +11,11 @@ from results_db.model.decisions import Decisions
 from results_db.model.errors import UserError
 from results_db.model.metrics import Direction
 from results_db.model.records import Machine, Quantity, Result, Run
+from results_db.model.trends import Setting, Trends
 from results_db.stats.differences import SMALLEST, from_processes, log_ratio
 from results_db.stats.noise import on_working_scale, point_noise
 from results_db.store.queries import results_at
-from results_db.store.trends import Setting, Trends, load_trends
+from results_db.store.trends import load_trends
 from results_db.verdicts.comparison import (
     Comparison,
     Row,

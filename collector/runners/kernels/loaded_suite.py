@@ -9,13 +9,14 @@ from typing import Any
 
 from collector.backends import backend_class, open_backend
 from collector.engine.api import Context, Skip, Work
-from collector.engine.cases import BoundCase, load_kernels, select_cases
+from collector.engine.cases import BoundCase, select_cases
 from collector.engine.ready_case import ReadyCase
 from collector.engine.rounds import Measurement
 from collector.engine.runner import Listing
 from collector.runners.kernels.failures import describe
 from collector.runners.kernels.imports import OtherCommit, add_import_paths
 from collector.runners.kernels.messages import Assignment, Job, Step
+from collector.runners.kernels.suite_file import load_kernels
 from collector.suites import is_built_in
 from collector.system.versions import python_versions
 from results_db.model.records import Status

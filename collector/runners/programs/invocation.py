@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from collector.system.processes import ProcessTree, describe_exit, last_lines, thread_variables
-from collector.workspace.checkout import Checkout, without_worktree_paths
+from collector.workspace.checkout import Checkout
 from collector.workspace.settings import Settings
+from collector.workspace.worktrees import without_worktree_paths
 from results_db.folders.scratch import scratch_folder
 from results_db.model.records import Status
 

@@ -4,7 +4,6 @@ import math
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from collector.workspace.checkout import remove_abandoned_worktrees
 from collector.workspace.git import Repository
 from kerneltrend.commands.bisect.trials import Trial, Trials
 from kerneltrend.measuring.paired import PairedSuite
@@ -38,7 +37,6 @@ def bisect(
         raise UserError(
             f"the good commit {good[:10]} must be an ancestor of the bad one, {bad[:10]}"
         )
-    remove_abandoned_worktrees(repository)
     prepare(paired.project.store)
     record_history(paired.project, [good, bad])
     with ExitStack() as stack:

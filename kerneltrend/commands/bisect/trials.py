@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from collector.engine.pairing import Pairing
 from collector.engine.runner import SuiteNotLoaded
-from collector.workspace.checkout import BuildFailed, without_worktree_paths
+from collector.workspace.checkout import BuildFailed
+from collector.workspace.worktrees import without_worktree_paths
 from kerneltrend.measuring.paired import LoadedSide, PairedSuite, results_of
 from kerneltrend.measuring.recording import machine_of
 from results_db.model.errors import UserError
@@ -64,7 +65,7 @@ class Trials:
             self._references[against] = self.stack.enter_context(paired.load(against))
         reference = self._references[against]
         key = f"{paired.request.signature()} {case.name} {self.metric} {against}"
-        key += " today's" * paired.todays_suite
+        key += " today's" * paired.workspace.todays_suite
         run = replace(paired.run_of(reference, Purpose.BISECT), complete=True)
         machine = machine_of(reference.listing, paired.machine)
         earlier = (

@@ -2,26 +2,20 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 
 from collector.engine.pairing import Pairing
 from collector.engine.rounds import CaseRounds
 from collector.engine.runner import Listing, SuiteNotLoaded
-from collector.workspace.checkout import (
-    BuildFailed,
-    remove_abandoned_worktrees,
-    without_worktree_paths,
-)
-from kerneltrend.commands.run.work_tree import report_share
-from kerneltrend.measuring.listing import reject_empty
+from collector.workspace.checkout import BuildFailed
+from collector.workspace.worktrees import without_worktree_paths
+from kerneltrend.measuring.empty_selection import reject_empty
 from kerneltrend.measuring.paired import LoadedSide, PairedSuite, results_of
 from kerneltrend.measuring.recording import machine_of
 from kerneltrend.project.git_history import record_history
 from results_db.model.decisions import Decisions
-from results_db.model.errors import UserError
 from results_db.model.metrics import Direction
 from results_db.model.records import Case, Purpose, Quantity
 from results_db.stats.differences import FEWEST_TO_BLAME, SMALLEST, from_pairs, is_settled
@@ -34,12 +28,10 @@ def compare_live(
 ) -> None:
     """Fill in a comparison. A side without a commit is the user's own tree."""
     project = suites[0].project
-    if project.repository is None:
-        raise UserError(f"--run needs a git repository, and {project.root} is not in one")
-    remove_abandoned_worktrees(project.repository)
+    repository = project.repository_for("--run")
     prepare(project.store)
     commits = [comparison.base.commit, comparison.head.commit]
-    record_history(project, [each or project.repository.commit("HEAD") for each in commits])
+    record_history(project, [each or repository.commit("HEAD") for each in commits])
     listings: list[Listing] = []
     for index, paired in enumerate(suites):
         with ExitStack() as stack:
@@ -49,7 +41,7 @@ def compare_live(
                 _explain_failure(comparison, paired, base, head)
                 continue
             started = time.monotonic()
-            progress = partial(report_share, paired.observer, index / len(suites), 1 / len(suites))
+            progress = paired.observer.share(index / len(suites), 1 / len(suites))
             measured, pairings = _measure(
                 paired, base, head, time_limit_s / (len(suites) - index), progress
             )
@@ -89,7 +81,7 @@ def _measure(
     base: LoadedSide,
     head: LoadedSide,
     time_limit_s: float,
-    progress: partial[None],
+    progress: Callable[[float], None],
 ) -> tuple[list[list[CaseRounds]], list[Pairing]]:
     decisions = paired.project.config.decisions
     shared = set(base.listing.cases) & set(head.listing.cases)

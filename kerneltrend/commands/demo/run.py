@@ -6,12 +6,13 @@ from pathlib import Path
 from collector.engine.selection import Request
 from collector.observer import Observer
 from collector.workspace.git import git
-from kerneltrend.commands.build import current_trends, publish
+from kerneltrend.commands.build import publish
 from kerneltrend.commands.demo.project import FILES, STEPS, Step
 from kerneltrend.commands.run.backfill import Range, backfill
 from kerneltrend.project import Project
+from kerneltrend.project.trends import current_trends
 from results_db.model.errors import UserError
-from results_db.store.trends import Trends
+from results_db.model.trends import Trends
 
 # The user's own git settings must neither stop the commits nor sign them.
 _SETTINGS = {

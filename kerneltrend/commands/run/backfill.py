@@ -3,22 +3,18 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import NamedTuple
 
 from collector.engine.runner import Listing, SuiteNotLoaded
 from collector.engine.selection import Request, reject_unknown
 from collector.observer import Observer
 from collector.runners.suite import Suite
-from collector.workspace.checkout import (
-    BuildFailed,
-    remove_abandoned_worktrees,
+from collector.workspace.checkout import BuildFailed
+from collector.workspace.workspace import Workspace
+from collector.workspace.worktrees import (
     without_worktree_paths,
-    worktree,
 )
-from collector.workspace.git import Repository
-from kerneltrend.commands.run.work_tree import report_share
-from kerneltrend.measuring.listing import build, reject_empty
+from kerneltrend.measuring.empty_selection import reject_empty
 from kerneltrend.measuring.recording import Recording, machine_of, new_run
 from kerneltrend.project import Project
 from kerneltrend.project.git_history import record_history
@@ -44,17 +40,15 @@ def backfill(
     observer: Observer,
 ) -> int:
     """Measure what the store lacks, the newest commit first. Returns how many needed nothing."""
-    repository = project.repository
-    if repository is None:
-        raise UserError(f"--commits needs a git repository, and {project.root} is not in one")
+    repository = project.repository_for("--commits")
     hashes = repository.first_parents(commits.revisions)[:: commits.every]
     if not hashes:
         raise UserError(f"{commits.revisions} holds no commit; the older end comes first")
     if repository.is_shallow():
         observer.warn("this clone is shallow; `git fetch --unshallow` brings the older commits")
-    remove_abandoned_worktrees(repository)
+    workspace = project.workspace(observer, todays_suite=commits.todays_suite)
     jobs = [
-        _SuiteBackfill(project, repository, suite, request, machine, commits, hashes, observer)
+        _SuiteBackfill(project, workspace, suite, request, machine, commits, hashes, observer)
         for suite in suites
     ]
     record_history(project, hashes)
@@ -66,7 +60,7 @@ def backfill(
     busy: set[str] = set()
     try:
         for index, (commit, job) in enumerate(due):
-            share = partial(report_share, observer, index / len(due), 1 / len(due))
+            share = observer.share(index / len(due), 1 / len(due))
             # Asked again, since a program may name its device only once it has run.
             if not job.is_stored(commit) and job.measure(commit, share, validate=len(jobs) == 1):
                 busy.add(commit)
@@ -92,7 +86,7 @@ def _scattered(hashes: list[str]) -> list[str]:
 @dataclass
 class _SuiteBackfill:
     project: Project
-    repository: Repository
+    workspace: Workspace
     suite: Suite
     request: Request
     machine_name: str | None
@@ -103,8 +97,8 @@ class _SuiteBackfill:
     _failures: list[tuple[str, str]] = field(default_factory=list)  # commit and reason
 
     def __post_init__(self) -> None:
-        """Meet the backend before any commit is built, with none of the user's code loaded."""
-        here = self.project.own_checkout(self.suite)
+        """Identify the machine before any commit is built, with none of the user's code loaded."""
+        here = self.workspace.unbuilt(self.suite)
         self._learn(self.suite.runner(here, self.request, self.observer.tick).machine_alone())
         # Today's suite may have gained cases since a commit was measured with it.
         self._selection = (
@@ -117,9 +111,7 @@ class _SuiteBackfill:
     def measure(self, commit: str, progress: Callable[[float], None], validate: bool) -> bool:
         """Whether there was anything to measure."""
         try:
-            with worktree(self.repository, commit) as checkout:
-                self.suite.bring_into(checkout, replace=self.span.todays_suite)
-                build(self.suite, checkout, self.observer)
+            with self.workspace.ready(self.suite, commit) as checkout:
                 store = self.project.store
                 recording = Recording(store, self.suite, checkout, self.request, self.observer)
                 with closing(recording.runner):

@@ -1,26 +1,17 @@
 """Measuring the user's own tree as it stands."""
 
-import os
 from collections.abc import Sequence
-from contextlib import ExitStack, chdir, closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
-from collector.engine.rounds import CaseRounds
 from collector.engine.selection import Request
 from collector.observer import Observer
-from collector.runners.kernels.loaded_suite import LoadedSuite
-from collector.runners.kernels.messages import Job
-from collector.runners.suite import PythonSuite, Suite
-from collector.system.processes import thread_variables
-from collector.workspace.checkout import remove_abandoned_worktrees
-from kerneltrend.measuring.listing import build_in_place, reject_empty
+from collector.runners.suite import Suite
+from kerneltrend.measuring.empty_selection import reject_empty
 from kerneltrend.measuring.recording import Recording, new_run
 from kerneltrend.project import Project
 from kerneltrend.project.git_history import record_history
-from results_db.model.errors import UserError
-from results_db.model.records import Result, now
+from results_db.model.records import now
 from results_db.store.writing import prepare
 
 
@@ -42,9 +33,8 @@ def measure_here(
 
     with ExitStack() as stack:
         recordings, listings = [], []
-        for suite, checkout in zip(
-            suites, build_in_place(project, suites, request, observer), strict=True
-        ):
+        workspace = project.workspace(observer, request.shard)
+        for suite, checkout in [(suite, workspace.work_tree(suite)) for suite in suites]:
             recordings.append(Recording(project.store, suite, checkout, request, observer))
             runner = stack.enter_context(closing(recordings[-1].runner))
             listings.append(runner.listing())
@@ -58,8 +48,6 @@ def measure_here(
             observer.warn(f"no git commit here, so the results are filed under the time, {commit}")
         else:
             record_history(project, [head])
-        if project.repository:
-            remove_abandoned_worktrees(project.repository)
         total, done = sum(len(request.share_of(listing.cases)) for listing in listings), 0
         if not total:
             observer.warn(f"no case falls to shard {request.shard}/{request.shards}")
@@ -67,33 +55,6 @@ def measure_here(
             if cases := request.share_of(listing.cases):
                 identified = recording.runner.identified()
                 run = new_run(recording.suite, request, identified, commit, machine)
-                share = partial(report_share, observer, done / total, len(cases) / total)
+                share = observer.share(done / total, len(cases) / total)
                 recording.record(replace(run, dirty=dirty), cases, share, became_dirty)
                 done += len(cases)
-
-
-def report_share(observer: Observer, before: float, share: float, fraction: float) -> None:
-    observer.progress(before + share * fraction)
-
-
-def measure_in_process(
-    project: Project, suites: Sequence[Suite], request: Request, observer: Observer
-) -> list[Result]:
-    """One round without workers, for debuggers and profilers. A kernel's exception propagates."""
-    in_python = [suite for suite in suites if isinstance(suite, PythonSuite)]
-    if len(in_python) < len(suites):
-        raise UserError("--in-process is for Python suites; give a program to the debugger itself")
-    os.environ.update(thread_variables(request.threads or 1))
-    results: list[Result] = []
-    checkouts = build_in_place(project, suites, request, observer)
-    with chdir(Path.cwd()):
-        loaded_suites = [
-            LoadedSuite(s.assignment(c, request)) for s, c in zip(in_python, checkouts, strict=True)
-        ]
-        reject_empty(request, [loaded.listing for loaded in loaded_suites])
-        for suite, loaded in zip(suites, loaded_suites, strict=True):
-            for case in request.share_of(loaded.listing.cases):
-                measurement = loaded.measure_or_raise(Job(case, suite.settings.budget))
-                results += CaseRounds(case, [measurement.as_round(case)]).results()
-                loaded.recover()
-    return results

@@ -1,4 +1,4 @@
-"""From part of a case's name to its changes, or to the suite and options that measure it."""
+"""From part of a case's name to the suite and options that measure it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -7,14 +7,13 @@ from collector.engine.selection import Request
 from collector.observer import Observer
 from collector.runners.suite import Suite
 from collector.suites import built_in_suites
-from kerneltrend.measuring.listing import list_cases
+from kerneltrend.commands.list_ import list_cases
+from kerneltrend.measuring.stored_suites import stored_suites
 from kerneltrend.project import Project
 from results_db.model.decisions import case_matches
-from results_db.model.errors import UserError, unknown_name
+from results_db.model.errors import UserError
 from results_db.model.records import Case
 from results_db.store.queries import measured_cases
-from results_db.store.trends import Trends
-from results_db.verdicts.changes import Change, find_changes
 
 
 def locate(
@@ -39,18 +38,6 @@ def locate(
     return next(suite for suite in candidates if suite.name == case.suite), request, case
 
 
-def stored_suites(project: Project) -> list[str]:
-    """Where no suite is configured, the suite files that have been run here."""
-    names = (
-        {}
-        if project.config.suites
-        else {file for _, file in measured_cases(project.store).values()}
-    )
-    return sorted(
-        str(project.root / name) for name in names if name and (project.root / name).is_file()
-    )
-
-
 def _only_match(text: str, cases: Collection[Case]) -> Case | None:
     matches = [case for case in cases if case.name == text] or [
         c for c in cases if case_matches(text, c)
@@ -59,21 +46,3 @@ def _only_match(text: str, cases: Collection[Case]) -> Case | None:
         names = "\n  ".join(sorted(case.name for case in matches)[:10])
         raise UserError(f"{text!r} matches {len(matches)} cases; name one, such as\n  {names}")
     return matches[0] if matches else None
-
-
-def selected_changes(
-    trends: Trends, percent: float, patterns: list[str], machine: str | None
-) -> list[Change]:
-    """Those that `-k` and `--machine` select. Other series still help to place a step."""
-    names = [series.machine.name for series in trends.series]
-    if machine is not None and machine not in names:
-        raise unknown_name("machine", machine, names)
-    for pattern in patterns:
-        if not any(case_matches(pattern, series.case) for series in trends.series):
-            raise UserError(f"-k {pattern!r} matches no stored case")
-    request = Request(patterns=patterns)
-    return [
-        change
-        for change in find_changes(trends, percent)
-        if request.matches(change.series.case) and machine in (None, change.series.machine.name)
-    ]
