@@ -1,15 +1,14 @@
-"""Opening the store: briefly, with retries, and never damaging a file we cannot use."""
+"""Opening the store. A locked one is waited for, and an unusable one is left unchanged."""
 
 import logging
 import os
-import random
 import re
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
+import tenacity
 from duckdb import DuckDBPyConnection
 
 from results_db.folders.own import make_folder
@@ -22,9 +21,6 @@ _SILENT_WAIT_S = 5.0
 _DAMAGE = re.compile(
     "corrupt|checksum|not a valid DuckDB|could not read (all|enough)|serializ|replaying", re.I
 )
-_DAMAGE = re.compile(
-    "corrupt|checksum|not a valid DuckDB|could not read (all|enough)|serializ|replaying", re.I
-)
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.0.0",  # so that DuckDB 1.x can read the file
     "autoinstall_known_extensions": False,
@@ -34,7 +30,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 
 @contextmanager
 def reading(path: Path) -> Iterator[DuckDBPyConnection]:
-    """A read-only connection. It keeps writers out, so leave it soon."""
+    """A read-only connection. It blocks writers, so close it soon."""
     if not path.exists():
         raise UserError(
             f"there is no store at {path}: `kerneltrend run` or `kerneltrend import` makes one, "
@@ -65,7 +61,7 @@ def writing(path: Path, wait_s: float | None = None) -> Iterator[DuckDBPyConnect
 
 
 def _create(path: Path) -> None:
-    """Build the file aside, so that neither a kill nor a rival leaves half a store."""
+    """Build it in a scratch folder, so that no other process ever sees a half-made store."""
     make_folder(path.parent)
     with scratch_folder(beside=path) as folder:
         draft = folder / "store.duckdb"
@@ -85,27 +81,35 @@ def _connect(path: Path, read_only: bool, wait_s: float | None = None) -> DuckDB
             # DuckDB itself would open a CSV or Parquet file as a view in memory.
             if file.read(12)[8:] != b"DUCK":
                 raise UserError(f"{path} is not a DuckDB file; name the store with --db")
-    started, announced = time.monotonic(), False
-    while True:
-        try:
-            db = duckdb.connect(str(path.absolute()), read_only=read_only, config=_SETTINGS)
-        except duckdb.IOException as error:
-            if "Could not set lock" not in str(error):
-                raise
-            found = re.search(r"held in (.+? \(PID \d+\))", str(error))
-            holder, waited_s = found[1] if found else "another process", time.monotonic() - started
-            if waited_s >= (BUSY_WAIT_S if wait_s is None else wait_s):
-                raise UnavailableError(
-                    f"{path} is busy: {holder} has held it for {waited_s:.0f} s. Close it there "
-                    "and try again; in a notebook, kerneltrend.load() leaves it free"
-                ) from error
-            if waited_s > _SILENT_WAIT_S and not announced:
-                logging.getLogger(__name__).warning("waiting for %s to close %s", holder, path)
-                announced = True
-            time.sleep(random.uniform(0.02, 0.15))
-        else:
-            db.execute("SET enable_progress_bar = false")  # it would print into exported data
-            return db
+    limit_s, announced = BUSY_WAIT_S if wait_s is None else wait_s, False
+
+    def announce(state: tenacity.RetryCallState) -> None:
+        nonlocal announced
+        if (state.seconds_since_start or 0) > _SILENT_WAIT_S and not announced:
+            logging.getLogger(__name__).warning("waiting for %s to close %s", _holder(state), path)
+            announced = True
+
+    def give_up(state: tenacity.RetryCallState) -> None:
+        raise UnavailableError(
+            f"{path} is busy: {_holder(state)} has held it for {state.seconds_since_start:.0f} s. "
+            "Close it there and try again; in a notebook, kerneltrend.load() leaves it free"
+        )
+
+    db = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(lambda error: "Could not set lock" in str(error)),
+        stop=tenacity.stop_after_delay(limit_s),
+        wait=tenacity.wait_random(0.02, 0.15),
+        before_sleep=announce,
+        retry_error_callback=give_up,
+    )(duckdb.connect, str(path.absolute()), read_only=read_only, config=_SETTINGS)
+    db.execute("SET enable_progress_bar = false")  # it would print into exported data
+    return db
+
+
+def _holder(state: tenacity.RetryCallState) -> str:
+    error = state.outcome and state.outcome.exception()
+    found = re.search(r"held in (.+? \(PID \d+\))", str(error))
+    return found[1] if found else "another process"
 
 
 def _usable_version(db: DuckDBPyConnection, path: Path) -> int:

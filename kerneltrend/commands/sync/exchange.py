@@ -1,12 +1,12 @@
 """Working out what each side lacks, and sending it."""
 
-import random
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
+
+import tenacity
 
 from collector.observer import Observer
 from kerneltrend.integrations.remotes.remote import LostRace, Remote
@@ -18,7 +18,7 @@ _PULL_BYTES, _PUSH_BYTES = 48_000_000, 100_000_000  # at a time, which bounds me
 _MOST_AT_A_TIME = 500
 _MOST_LOST_RACES, _MOST_REFUSALS = 100, 4
 Item = TypeVar("Item")
-Offered = TypeVar("Offered", StoredRun, RunFile)
+RunCopy = TypeVar("RunCopy", StoredRun, RunFile)
 
 
 @dataclass
@@ -71,30 +71,36 @@ class Exchange:
 
     def _send(self, contents: Mapping[str, bytes]) -> None:
         files = [file for path in contents if (file := RunFile.at(path))]
-        losses = refusals = 0
-        while True:
-            due = self._lacking(files)
-            try:
-                if due:
-                    self.remote.add({file.path: contents[file.path] for file in due})
-                self.pushed.update(file.key for file in due)
-                return
-            except LostRace as lost:
-                losses, refusals = losses + 1, 0 if lost.certain else refusals + 1
-                if losses == _MOST_LOST_RACES or refusals == _MOST_REFUSALS:
-                    raise UnavailableError(
-                        f"cannot push to {self.remote.label}, after {losses} tries: {lost}. "
-                        f"The results are still in {self.store}"
-                    ) from lost
-            time.sleep(random.uniform(0, min(0.2 * 2**losses, 5)))
-            self.look()
+        failures: list[LostRace] = []
 
-    def _lacking(self, offered: Iterable[Offered]) -> list[Offered]:
-        """Those that have got further than any whole copy on the remote at the last look."""
+        @tenacity.retry(
+            retry=tenacity.retry_if_exception_type(LostRace),
+            wait=tenacity.wait_random_exponential(multiplier=0.4, max=5),
+        )
+        def send() -> None:
+            if failures:
+                self.look()
+            try:
+                if due := self._lacking(files):
+                    self.remote.add({file.path: contents[file.path] for file in due})
+                    self.pushed.update(file.key for file in due)
+            except LostRace as lost:
+                failures.append(lost)
+                # Failures that no other writer's push explains are probably refusals.
+                refusals = sum(not each.certain for each in failures[-_MOST_REFUSALS:])
+                if len(failures) < _MOST_LOST_RACES and refusals < _MOST_REFUSALS:
+                    raise
+                raise UnavailableError(
+                    f"cannot push to {self.remote.label}, after {len(failures)} tries: {lost}. "
+                    f"The results are still in {self.store}"
+                ) from lost
+
+        send()
+
+    def _lacking(self, copies: Iterable[RunCopy]) -> list[RunCopy]:
+        """The runs that the remote, when last listed, lacked or held in an earlier state."""
         there = _furthest_whole(self.files)
-        return [
-            each for each in offered if each.key not in there or there[each.key] < each.progress
-        ]
+        return [each for each in copies if each.key not in there or there[each.key] < each.progress]
 
     def _skip(self, path: str, cause: str) -> None:
         if path not in self.skipped:
@@ -103,7 +109,7 @@ class Exchange:
 
 
 def _furthest_whole(files: Iterable[RunFile]) -> dict[RunKey, Progress]:
-    """How far each run had got in its furthest copy of which no part is missing."""
+    """For each run, the progress of its most advanced copy that has all its parts."""
     parts: dict[tuple[RunKey, Progress, int], set[int]] = defaultdict(set)
     for file in files:
         parts[file.key, file.progress, file.parts].add(file.part)

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import requests
+import tenacity
 
 from results_db.model.errors import UnavailableError, UserError
 
@@ -22,6 +23,12 @@ class Refused(UnavailableError):
 
 class Unanswered(UnavailableError):
     """The request may or may not have been carried out."""
+
+
+class RateLimited(UnavailableError):
+    def __init__(self, answer: str, wait_s: float) -> None:
+        super().__init__(f"{answer}; its rate limit lasts, so try again in {wait_s:.0f} s")
+        self.wait_s = wait_s
 
 
 class GitHub:
@@ -63,24 +70,37 @@ class GitHub:
         return request
 
     def _request(self, method: str, url: str, body: object) -> requests.Response:
-        for tries in range(1, _MOST_TRIES + 1):
-            try:
-                response = self._session.request(method, url, json=body, timeout=_TIMEOUT_S)
-            except requests.RequestException as error:
-                raise Unanswered(f"cannot reach {self._api}: {type(error).__name__}") from None
-            if response.ok:
-                return response
-            answer = f"GitHub answered {response.status_code}, {self._message(response)!r}"
-            wait_s = _rate_limit_wait(response, tries)
-            if response.status_code >= 500:
-                raise Unanswered(answer)
-            if wait_s is None:
-                raise Refused(answer, response.status_code)
-            if tries == _MOST_TRIES or wait_s > _LONGEST_WAIT_S:
-                break
-            self._warn(f"GitHub's rate limit is reached; waiting {wait_s:.0f} s (try {tries})")
-            self.pause(wait_s)
-        raise UnavailableError(f"{answer}; its rate limit lasts, so try again in {wait_s:.0f} s")
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(
+                lambda error: isinstance(error, RateLimited) and error.wait_s <= _LONGEST_WAIT_S
+            ),
+            stop=tenacity.stop_after_attempt(_MOST_TRIES),
+            wait=lambda state: state.outcome.exception().wait_s,  # type: ignore[union-attr]
+            before_sleep=lambda state: self._warn(
+                f"GitHub's rate limit is reached; waiting {state.upcoming_sleep:.0f} s "
+                f"(try {state.attempt_number})"
+            ),
+            sleep=self.pause,
+            reraise=True,
+        )
+        return retrying(
+            lambda: self._send(method, url, body, retrying.statistics["attempt_number"])
+        )
+
+    def _send(self, method: str, url: str, body: object, tries: int) -> requests.Response:
+        try:
+            response = self._session.request(method, url, json=body, timeout=_TIMEOUT_S)
+        except requests.RequestException as error:
+            raise Unanswered(f"cannot reach {self._api}: {type(error).__name__}") from None
+        if response.ok:
+            return response
+        answer = f"GitHub answered {response.status_code}, {self._message(response)!r}"
+        if response.status_code >= 500:
+            raise Unanswered(answer)
+        wait_s = _rate_limit_wait(response, tries)
+        raise (
+            Refused(answer, response.status_code) if wait_s is None else RateLimited(answer, wait_s)
+        )
 
     def _json(self, response: requests.Response) -> Any:
         try:

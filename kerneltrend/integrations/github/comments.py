@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+import tenacity
+
 from kerneltrend.integrations.github.api import GitHub, Refused, Unanswered
 from kerneltrend.integrations.github.pull_request import PullRequest
 from kerneltrend.reports.markdown import markdown
@@ -11,7 +13,7 @@ from results_db.model.errors import UnavailableError, UserError
 from results_db.verdicts.comparison import Comparison
 
 MARKER = "<!-- kerneltrend -->\n"
-_MOST_BYTES = 65_536  # GitHub counts characters, which are never more
+_MOST_BYTES = 65_536  # GitHub's limit is in characters, so this is on the safe side
 _PAUSES_S = (1, 4, 15)
 
 
@@ -32,12 +34,14 @@ def keep_current(github: GitHub, pull: PullRequest, text: str) -> str:
     """Says what was done. A token that may not comment leaves the text in the job's summary."""
     name = f"{pull.repository}#{pull.number}"
     try:
-        for pause_s in _PAUSES_S:
-            try:
-                return _write(github, pull, text)
-            except Unanswered:  # start over, since a comment may have been made all the same
-                github.pause(pause_s)
-        return _write(github, pull, text)
+        # Each try starts over, since an unanswered request may still have made the comment.
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Unanswered),
+            stop=tenacity.stop_after_attempt(len(_PAUSES_S) + 1),
+            wait=tenacity.wait_chain(*map(tenacity.wait_fixed, _PAUSES_S)),
+            sleep=github.pause,
+            reraise=True,
+        )(_write, github, pull, text)
     except Refused as refusal:
         problem = f"cannot comment on {name}: {refusal}. {_CAUSES.get(refusal.status, '')}".strip()
         summary = os.environ.get("GITHUB_STEP_SUMMARY")
@@ -88,5 +92,5 @@ def _own_comment(github: GitHub, comments: str) -> Any:
     except Refused as refusal:
         if refusal.status != 403:
             raise
-        me = {"type": "Bot"}  # the token of a job or an app is no user
+        me = {"type": "Bot"}  # a job's or an app's token has no user
     return next((c for c in marked if me.items() <= (c.get("user") or {}).items()), None)
