@@ -4,8 +4,11 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from msgspec import Meta
+
+from collector.system.fields import Readers, one_of, reader
 from collector.system.text_files import decode
 from results_db.model.errors import UserError
 from results_db.model.names import format_params
@@ -13,6 +16,21 @@ from results_db.model.records import Case, Quantity
 from results_db.verdicts.comparison import Comparison, Row, Side, Verdict
 
 _MOST_BYTES = 50_000_000
+_text, _object = reader(str, "text"), reader(dict, "an object")
+_number = reader(Annotated[float, Meta(gt=-1e300, lt=1e300)] | None, "a finite number or null")
+_DOCUMENT = {
+    "base": _object,
+    "head": _object,
+    "notes": reader(list[str], "a list of texts"),
+    "rows": reader(list, "a list"),
+}
+_SIDE: Readers = {"name": _text, "commit": lambda value: _text(value) if value else None}
+_ROW = {
+    "params": _object,
+    "verdict": one_of(*(each.value for each in Verdict)),
+    **dict.fromkeys(["suite", "kernel", "metric", "unit", "machine", "note"], _text),
+    **dict.fromkeys(["base", "head", "ratio", "threshold"], _number),
+}
 
 
 def read_verdicts(paths: Sequence[Path]) -> Comparison:
@@ -49,12 +67,14 @@ def _read(file: Path) -> Comparison:
     try:
         if len(content) > _MOST_BYTES:
             raise ValueError(f"it has more than {_MOST_BYTES:,} bytes")
-        document = json.loads(decode(content))
-        comparison = Comparison(_side(document, "base"), _side(document, "head"))
-        comparison.notes = [_text({"note": n}, "note") for n in _field(document, "notes", list)]
-        for number, row in enumerate(_field(document, "rows", list), 1):
+        # JSON can spell half a surrogate pair, which cannot be printed.
+        printable = json.dumps(json.loads(decode(content)), ensure_ascii=False)
+        document = _checked(json.loads(printable.encode(errors="replace")), _DOCUMENT)
+        base, head = (Side(**_checked(document[key], _SIDE)) for key in ("base", "head"))
+        comparison = Comparison(base, head, notes=document["notes"])
+        for number, row in enumerate(document["rows"], 1):
             place = f"row {number}: "
-            comparison.rows.append(_row(row))
+            comparison.rows.append(_row(**_checked(row, _ROW)))
     except (ValueError, RecursionError) as error:
         raise UserError(
             f"{label} is not what `kerneltrend compare --format json` writes: {place}{error}"
@@ -62,41 +82,21 @@ def _read(file: Path) -> Comparison:
     return comparison
 
 
-def _side(document: Any, key: str) -> Side:
-    side = _field(document, key, dict)
-    return Side(_text(side, "name"), _text(side, "commit") if side.get("commit") else None)
-
-
-def _row(row: Any) -> Row:
-    params = _text({"params": format_params(_field(row, "params", dict))}, "params")
-    case = Case(_text(row, "suite"), _text(row, "kernel"), params)
-    if _text(row, "verdict") not in list(Verdict):
-        raise ValueError(f"verdict must be one of {', '.join(Verdict)}")
-    base, head, ratio, threshold = (_number(row, k) for k in ("base", "head", "ratio", "threshold"))
-    if ratio is not None and ratio <= 0:
+def _row(
+    suite: str, kernel: str, params: Any, metric: str, unit: str, verdict: str, **rest: Any
+) -> Row:
+    if rest["ratio"] is not None and rest["ratio"] <= 0:
         raise ValueError("ratio must be above 0")
-    return Row(
-        Quantity(case, _text(row, "metric"), _text(row, "unit")),
-        _text(row, "machine"),
-        Verdict(row["verdict"]),
-        base, head, ratio, threshold,
-        _text(row, "note"),
-    )  # fmt: skip
+    case = Case(suite, kernel, format_params(params))
+    return Row(Quantity(case, metric, unit), verdict=Verdict(verdict), **rest)
 
 
-def _field(owner: Any, key: str, kind: type) -> Any:
-    if not isinstance(owner, dict) or not isinstance(owner.get(key), kind):
-        words: dict[type, str] = {str: "text", list: "a list", dict: "an object"}
-        raise ValueError(f"{key} must be {words[kind]}")
-    return owner[key]
-
-
-def _text(owner: Any, key: str) -> str:
-    return str(_field(owner, key, str)).encode(errors="replace").decode()  # JSON has half pairs
-
-
-def _number(row: dict[str, Any], key: str) -> float | None:
-    value = row.get(key)
-    if value is not None and (type(value) not in (int, float) or not abs(value) < 1e300):
-        raise ValueError(f"{key} must be a finite number or null")
-    return None if value is None else float(value)
+def _checked(owner: Any, readers: Readers) -> dict[str, Any]:
+    """Other keys are ignored, and errors do not repeat the untrusted value."""
+    found = {}
+    for key, read in readers.items():
+        try:
+            found[key] = read(owner.get(key) if isinstance(owner, dict) else None)
+        except ValueError as error:
+            raise ValueError(f"{key} {error}") from None
+    return found

@@ -7,13 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from collector.importers import FORMATS
-from collector.runners.programs.program import NUMBER, WALL, Program
-from collector.runners.suite import CommandSuite, PythonSuite, Suite
-from collector.suites import built_in_suites
+from collector.runners import suite_kind
+from collector.runners.suite import Suite
+from collector.system import fields
 from collector.system.text_files import decode
 from collector.workspace.settings import Settings
-from kerneltrend.config import values
 from kerneltrend.config.decisions import KEYS, read_decisions
 from results_db.model.decisions import Decisions
 from results_db.model.errors import UserError
@@ -41,9 +39,9 @@ def read_config(root: Path) -> Config:
 
 
 def _config(table: dict[str, Any], root: Path) -> Config:
-    own = values.read(
+    own = fields.read(
         table,
-        {"title": values.text, "branch": values.text, "suites": values.table} | _SETTINGS | KEYS,
+        {"title": fields.text, "branch": fields.text, "suites": fields.table} | _SETTINGS | KEYS,
         "",
     )
     settings = _settings(Settings(), own, root)
@@ -57,24 +55,10 @@ def _config(table: dict[str, Any], root: Path) -> Config:
 def _suite(name: str, entries: Any, inherited: Settings, root: Path) -> Suite:
     if not isinstance(entries, dict):
         raise UserError(f'suites.{name} must be a table: write [suites.{name}] and path = "…"')
-    kind = _PROGRAM if "command" in entries else {"path": values.text, "command": values.text}
-    keys = values.read(entries, kind | _SETTINGS, f"suites.{name}.")
-    settings = _settings(inherited, keys, root)
-    if "command" not in keys:
-        file = root / keys["path"] if "path" in keys else built_in_suites().get(name)
-        if file is None:
-            raise UserError(f'[suites.{name}] needs path = "…" for a Python file, or command = "…"')
-        return PythonSuite(name, settings, file.resolve())
-    if "unit" in keys or "pattern" in keys:
-        keys.setdefault("result", NUMBER)
-    if any("{backend}" in word for word in keys["command"]):
-        keys.setdefault("backends", ("cpu", "cuda", "hip", "sycl"))
-    try:
-        if "result" not in keys:
-            raise UserError(f"it needs `result`, one of {', '.join(_RESULTS)}")
-        return CommandSuite(name, settings, Program(**{k: keys[k] for k in keys.keys() & _PROGRAM}))
-    except UserError as error:
-        raise UserError(f"[suites.{name}]: {error}") from None
+    kind = suite_kind(entries)
+    keys = fields.read(entries, kind.KEYS | _SETTINGS, f"suites.{name}.")
+    own = {key: value for key, value in keys.items() if key in kind.KEYS}
+    return kind.from_config(name, _settings(inherited, keys, root), own, root)
 
 
 def _settings(inherited: Settings, keys: Mapping[str, Any], root: Path) -> Settings:
@@ -88,26 +72,13 @@ def _settings(inherited: Settings, keys: Mapping[str, Any], root: Path) -> Setti
     return replace(inherited, **own)
 
 
-_SETTINGS: values.Readers = {
-    "python": values.text,
-    "build": values.commands,
-    "pythonpath": values.texts,
-    "helpers": values.texts,
-    "rounds": values.count,
-    "budget": values.seconds,
-    "timeout": values.seconds,
-    "build_timeout": values.seconds,
-}
-_RESULTS = (NUMBER, WALL, *FORMATS)
-_PROGRAM: values.Readers = {
-    "command": values.command,
-    "result": values.one_of(*_RESULTS),
-    "unit": values.text,
-    "pattern": values.pattern,
-    "kernel": values.text,
-    "params": values.grid,
-    "cases": values.parameter_sets,
-    "backends": values.texts,
-    "device_model": values.text,
-    "device_pattern": values.pattern,
+_SETTINGS: fields.Readers = {
+    "python": fields.text,
+    "build": fields.commands,
+    "pythonpath": fields.texts,
+    "helpers": fields.texts,
+    "rounds": fields.count,
+    "budget": fields.seconds,
+    "timeout": fields.seconds,
+    "build_timeout": fields.seconds,
 }

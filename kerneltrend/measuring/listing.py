@@ -6,7 +6,8 @@ from contextlib import closing
 from collector.engine.selection import Request, reject_unknown
 from collector.observer import Observer
 from collector.runners.kernels.messages import Listing
-from collector.runners.suite import PythonSuite, Suite
+from collector.runners.kernels.suite import PythonSuite
+from collector.runners.suite import Suite
 from collector.workspace.checkout import Checkout
 from kerneltrend.project import Project
 from results_db.model.errors import UnavailableError, UserError, unknown_name

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from collector.runners.suite import PythonSuite, Suite
+from collector.runners.kernels.suite import PythonSuite
+from collector.runners.suite import Suite
 from collector.suites import built_in_suites
 from collector.workspace.checkout import Checkout
 from collector.workspace.git import Repository

@@ -13,6 +13,8 @@ _ALWAYS_KNOWN = ("build", "root", "python", "output", "backend", "threads", "dev
 
 @dataclass(frozen=True)
 class Program:
+    """Its repr is hashed into stored fingerprints, so changing a field changes them all."""
+
     command: tuple[str, ...]
     result: str  # NUMBER, WALL or an importer's format
     unit: str | None = None

@@ -13,7 +13,8 @@ from collector.observer import Observer
 from collector.runners.kernels.loaded_suite import LoadedSuite
 from collector.runners.kernels.messages import Job
 from collector.runners.kernels.runner import as_round
-from collector.runners.suite import PythonSuite, Suite
+from collector.runners.kernels.suite import PythonSuite
+from collector.runners.suite import Suite
 from collector.system.processes import thread_variables
 from collector.workspace.checkout import remove_abandoned_worktrees
 from kerneltrend.measuring.listing import build_in_place, reject_empty

@@ -1,0 +1,57 @@
+"""A suite that runs a command and reads its output."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from collector.engine.runner import Runner
+from collector.engine.selection import Request
+from collector.importers import FORMATS
+from collector.runners.programs.program import NUMBER, WALL, Program
+from collector.runners.programs.runner import CommandRunner
+from collector.runners.suite import Suite
+from collector.system import fields
+from collector.workspace.checkout import Checkout
+from collector.workspace.settings import Settings
+from results_db.model.errors import UserError
+
+_RESULTS = (NUMBER, WALL, *FORMATS)
+
+
+@dataclass(frozen=True)
+class CommandSuite(Suite):
+    program: Program
+
+    KEYS: ClassVar = {
+        "command": fields.command,
+        "result": fields.one_of(*_RESULTS),
+        "unit": fields.text,
+        "pattern": fields.pattern,
+        "kernel": fields.text,
+        "params": fields.grid,
+        "cases": fields.parameter_sets,
+        "backends": fields.texts,
+        "device_model": fields.text,
+        "device_pattern": fields.pattern,
+    }
+
+    @classmethod
+    def from_config(cls, name: str, settings: Settings, keys: dict[str, Any], root: Path) -> Self:
+        if "unit" in keys or "pattern" in keys:
+            keys.setdefault("result", NUMBER)
+        if any("{backend}" in word for word in keys["command"]):
+            keys.setdefault("backends", ("cpu", "cuda", "hip", "sycl"))
+        try:
+            if "result" not in keys:
+                raise UserError(f"it needs `result`, one of {', '.join(_RESULTS)}")
+            return cls(name, settings, Program(**keys))
+        except UserError as error:
+            raise UserError(f"[suites.{name}]: {error}") from None
+
+    def runner(self, checkout: Checkout, request: Request, tick: Callable[[], None]) -> Runner:
+        return CommandRunner(self.name, self.program, self.settings, checkout, request, tick)
+
+    def fingerprint(self, checkout: Checkout) -> str:
+        return hashlib.sha256(repr(self.program).encode()).hexdigest()
