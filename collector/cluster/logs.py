@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from collector.system.text_files import encoding_of
+from collector.system.text_files import encoding_of, uncut
 from results_db.model.cluster_runs import (
     BENCHMARKS,
     DATATYPES,
@@ -87,7 +87,9 @@ def _result_lines(
     if None in seen:
         notes.append(f"Left out {counted(seen.pop(None), 'result')} of {file} outside any section.")
     if not seen:
-        raise UserError(f"{file} has no `gather:` line, so it is no log of the slow-node detector")
+        raise UserError(
+            f"{file} has no `gather:` line, so it is not a log of the slow-node detector"
+        )
     if wanted not in seen:
         raise UserError(f"{file} has no {wanted}, only {', '.join(map(str, seen))}")
 
@@ -98,7 +100,7 @@ def _result(line: str) -> tuple[int, str, float, NDArray[np.float64]]:
         raise ValueError("it is not `gather: RANK (NODE): TOTAL: breakdown: TIMES`")
     total, times = float(found[3]), np.array(line[found.end() :].split(), np.float64)
     if not 0 < total < 1e100:
-        raise ValueError(f"the total, {found[3]}, is no time")
+        raise ValueError(f"the total, {found[3]}, is not a time")
     return int(found[1]), found[2], total, times
 
 
@@ -131,8 +133,8 @@ def read_sensors(file: Path) -> list[Reading]:
 
 
 def _lines(file: Path) -> Iterator[tuple[int, str]]:
-    """One at a time: a log can be larger than memory should be."""
+    """Read one at a time, since a log can be very large."""
     with file.open("rb") as source:
-        encoding = encoding_of(source.peek(200)[:200])
+        encoding = encoding_of(uncut(source.peek()))
         for number, line in enumerate(io.TextIOWrapper(source, encoding, errors="replace"), 1):
-            yield number, _COLOUR.sub("", line) if "\x1b" in line else line
+            yield number, (_COLOUR.sub("", line) if "\x1b" in line else line).lstrip("\ufeff")

@@ -5,14 +5,15 @@ import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 
+from babel import Locale
+from babel.numbers import parse_decimal
 from dateutil import parser as date_parser
 
-_NO_NUMBER = {"", "-", "n/a", "na", "#n/a", "null", "none"}
+_NO_NUMBER = {"", "-", "\u2212", "n/a", "na", "#n/a", "null", "none"}
 _GROUP_SPACES = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(\D|$))")
-_EXPONENT = r"([eE][+-]?\d+)?"
-_WITH_POINT = re.compile(rf"[+-]?((\d+|[1-9]\d{{0,2}}(,\d{{3}})+)(\.\d*)?|\.\d+){_EXPONENT}")
-_WITH_COMMA = re.compile(rf"[+-]?((\d+|[1-9]\d{{0,2}}(\.\d{{3}})+)(,\d*)?|,\d+){_EXPONENT}")
+_POINT, _COMMA = Locale("en"), Locale("de")  # 1,234.5 and 1.234,5
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "wahr", "vrai"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "falsch", "faux"], False
 )
@@ -23,35 +24,39 @@ def number_reader(texts: Collection[str], separator: str) -> Callable[[str], flo
 
     It returns NaN for an empty cell, and raises ValueError rather than guess at `1,234`.
     """
-    bare = [_bare(text) for text in texts]
-    has_point = any(_WITH_POINT.fullmatch(t) and not _WITH_COMMA.fullmatch(t) for t in bare)
-    has_comma = any(
-        _WITH_COMMA.fullmatch(t) and not _WITH_POINT.fullmatch(t) for t in bare if "," in t
-    )
+    parse = cache(_parse)
+
+    def only(locale: Locale, other: Locale) -> bool:
+        return any(parse(t, other) is None and parse(t, locale) is not None for t in texts)
+
+    has_point = only(_POINT, _COMMA)
     # Spreadsheets separate by semicolons precisely where the comma is the decimal mark.
-    commas = not has_point and (has_comma or (separator == ";" and any("," in t for t in bare)))
+    commas = (
+        not has_point
+        and any("," in t for t in texts)
+        and (separator == ";" or only(_COMMA, _POINT))
+    )
 
     def read(text: str) -> float:
-        text = _bare(text)
         if text.lower() in _NO_NUMBER:
             return math.nan
-        if text.lower().lstrip("+-") in ("nan", "inf", "infinity"):
-            return float(text)
-        if commas and _WITH_COMMA.fullmatch(text):
-            return float(text.replace(".", "").replace(",", "."))
-        if _WITH_POINT.fullmatch(text):
-            if "," in text and not has_point:
-                raise ValueError("is ambiguous; write it with a decimal point and no grouping")
-            return float(text.replace(",", ""))
-        if _WITH_COMMA.fullmatch(text):
+        if (number := parse(text, _COMMA if commas else _POINT)) is None:
+            if parse(text, _COMMA) is None:
+                raise ValueError("is not a number")
             raise ValueError("has a decimal comma, but other rows have a decimal point")
-        raise ValueError("is not a number")
+        if "," in text and not (commas or has_point):
+            raise ValueError("is ambiguous; write it with a decimal point and no grouping")
+        return number
 
     return read
 
 
-def _bare(text: str) -> str:
-    return _GROUP_SPACES.sub("", text.strip()).replace("\u2212", "-")
+def _parse(text: str, locale: Locale) -> float | None:
+    bare = _GROUP_SPACES.sub("", text).replace("\u2212", "-")
+    try:
+        return float(parse_decimal(bare, locale, strict=True))
+    except (ValueError, ArithmeticError):
+        return None
 
 
 def date_reader(texts: Collection[str]) -> Callable[[str], datetime | None]:

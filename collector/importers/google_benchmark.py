@@ -125,9 +125,7 @@ def _preamble(source: Source, header: Header) -> dict[str, Any]:
 
 
 def _csv_rows(source: Source, header: Header) -> Iterator[Row]:
-    table = Table(
-        source.path, source.label, header, (), fewest_cells=10
-    )  # errors omit the counters
+    table = Table(source.path, source.label, header, fewest_cells=10)  # errors omit the counters
     titles = dict(zip(header.names, map(str.strip, header.titles), strict=True))
     columns: dict[str, list[Any]] = {}
     for name in table.filled_columns():

@@ -23,7 +23,6 @@ DEFAULT_SUITE = "benchmarks"
 _REQUIRED = ("kernel", "value", "unit")
 _RUN_COLUMNS = ("commit", "machine", "processor", "environment", "run", "date", "purpose", "dirty")
 _KNOWN = {*_RUN_COLUMNS, "suite", "kernel", "params", "metric", "unit", "better", *RESULT_COLUMNS}
-_NUMERIC = ("value", "spread", "flops", "bytes", "calls")
 _STATUSES = (
     {status.value: status for status in Status}
     | dict.fromkeys(["", "pass", "passed", "success"], Status.OK)
@@ -45,7 +44,7 @@ def read(source: Source) -> Batch:
     assert header is not None
     if missing := [name for name in _REQUIRED if name not in header.names]:
         raise UserError(f"{label}, line {header.line + 1}: no column named {' or '.join(missing)}")
-    table = Table(source.path, label, header, _NUMERIC)
+    table = Table(source.path, label, header)
     if not len(table):
         raise UserError(f"{label} has a header but no results")
 
@@ -80,7 +79,7 @@ def _results(table: Table) -> dict[str, Any]:
         reasons[unexplained & no_number] = "the file gives no finite value"
         results["reason"] = pd.Series(reasons, dtype=object)
     filled = table.filled_columns()
-    for name in set(_NUMERIC[1:]).intersection(filled):
+    for name in {"spread", "flops", "bytes", "calls"}.intersection(filled):
         numbers = table.numbers(name)
         if (bad := np.isinf(numbers) | (numbers < 0) | (name == "calls") & (numbers > 1e18)).any():
             raise table.error(bad, f"{name} must be a finite number from 0 up")
@@ -140,7 +139,7 @@ def _runs(
     purpose = table.column("purpose", _one_of(purposes))
     dirty = table.column("dirty", lambda text: bool(read_flag(text)))
     date = table.column("date", date_reader(table.texts("date")))
-    # Rows may each carry the second at which they were measured, so only the day parts runs.
+    # Rows may each carry the second at which they were measured, so runs are told apart by day.
     day_codes, days = pd.factorize(np.array([str(each)[:10] for each in date.values], object))
     day = Column(day_codes[date.codes], list(days))
 

@@ -30,7 +30,7 @@ def read(source: Source) -> Batch:
     assert header is not None
     if "function" not in header.names:
         raise UserError(f"{source.label} has no `function` column; write it without --local")
-    table = Table(source.path, source.label, header, ())
+    table = Table(source.path, source.label, header)
     columns = {
         name: table.cells(name) for name in table.filled_columns() if name not in _NOT_PARAMETERS
     }

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from collector.importers.table import Header, find_header
-from collector.system.text_files import decode, encoding_of
+from collector.system.text_files import decode, uncut
 from results_db.model.errors import UserError
 
 LARGEST_DOCUMENT = 512 << 20  # it is read whole; the largest real ones have a few MB
@@ -26,7 +26,7 @@ _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNOREC
 
 
 class Source:
-    """`origin` is where the file's companions are; `path` may be an unpacked copy."""
+    """`origin` is the file's own place, where related files are; `path` may be an unpacked copy."""
 
     def __init__(self, path: Path, label: str, origin: Path | None = None) -> None:
         self.path, self.label, self.origin = path, label, origin or path
@@ -36,8 +36,7 @@ class Source:
     def head(self) -> str:
         """The start of the file, for recognising it."""
         with self.path.open("rb") as file:
-            start = file.read(_HEAD_BYTES)
-        return start.decode(encoding_of(start), errors="replace").replace("\r", "\n")
+            return decode(uncut(file.read(_HEAD_BYTES)), errors="replace")
 
     @cached_property
     def text(self) -> str:
@@ -78,11 +77,11 @@ class Source:
         return isinstance(first, dict) and all(key in first for key in keys)
 
     def header(self, is_header: Callable[[list[str]], bool]) -> Header | None:
-        return None if self.json is not None else find_header(self.path, is_header)
+        return None if self.json is not None else find_header(self.head, is_header)
 
     @contextmanager
     def at(self, place: str) -> Iterator[None]:
-        """Blame the file, at this place, if what is read inside has the wrong shape."""
+        """Turn an error from data of the wrong shape into one that names the file and place."""
         try:
             yield
         except KeyError as error:

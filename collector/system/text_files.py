@@ -1,36 +1,28 @@
 """Reading text as people, Windows and spreadsheets save it."""
 
-import codecs
+from contextlib import suppress
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Given every code page to choose from, charset-normalizer takes Excel's "größe" for HP Roman-8.
+_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
 
 
-def encoding_of(start: bytes) -> str:
-    """The encoding that a file's first bytes announce; UTF-8 if they announce none."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    head = start[:200]
-    if head[1::2].count(0) > len(head) / 4:
-        return "utf-16-le"
-    if head[0::2].count(0) > len(head) / 4:
-        return "utf-16-be"
-    return "utf-8"
+def encoding_of(data: bytes) -> str:
+    # Valid UTF-8 is not left to the library, which takes "Δt,1,µs" for Windows-1252.
+    with suppress(UnicodeDecodeError):
+        if 0 not in data[:4] and data.decode():  # UTF-16 can pass for UTF-8 with NULs
+            return "utf-8"
+    from charset_normalizer import from_bytes  # here, since a worker may have only NumPy
+
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+    return match.encoding if match else "utf-8"
 
 
-def decode(data: bytes) -> str:
-    """Text with plain line ends. What is not Unicode is taken for Excel's Windows-1252."""
-    encoding = encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        if encoding != "utf-8" or b"\0" in data:
-            raise ValueError(f"byte {error.start:,} is not {encoding} text") from None
-        text = data.decode("cp1252", errors="replace")
+def uncut(start: bytes) -> bytes:
+    """A file's first bytes without a half character at the end, which would not be valid UTF-8."""
+    return start.rstrip(bytes(range(128, 256)))
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """Text without a byte-order mark, and with plain line ends."""
+    text = data.decode(encoding_of(data), errors).removeprefix("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n")
