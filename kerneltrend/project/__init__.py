@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from collector.observer import Observer
-from collector.runners.suite import PythonSuite, Suite
+from collector.runners.kernels.suite import PythonSuite
+from collector.runners.suite import Suite
 from collector.suites import built_in_suites
 from collector.workspace.git import Repository
 from collector.workspace.workspace import Workspace

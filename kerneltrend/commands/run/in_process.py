@@ -10,7 +10,8 @@ from collector.engine.selection import Request
 from collector.observer import Observer
 from collector.runners.kernels.loaded_suite import LoadedSuite
 from collector.runners.kernels.messages import Job
-from collector.runners.suite import PythonSuite, Suite
+from collector.runners.kernels.suite import PythonSuite
+from collector.runners.suite import Suite
 from collector.system.processes import thread_variables
 from kerneltrend.measuring.empty_selection import reject_empty
 from kerneltrend.project import Project
