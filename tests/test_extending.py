@@ -70,3 +70,64 @@ def test_a_new_metric(project, extend):
         "time": "lower",
         "hits": "higher",
     }
+
+
+def test_a_new_runner(project, extend):
+    extend(
+        "collector/runners/lengths.py",
+        """
+        from dataclasses import dataclass
+        from collector.engine.rounds import Round
+        from collector.engine.runner import Listing, Runner
+        from collector.engine.selection import KnownNames
+        from collector.runners.suite import Suite
+        from results_db.model.records import Case, Quantity, Result
+
+        @dataclass(frozen=True)
+        class Lengths(Suite):
+            file: str
+            KEYS = {"length_of": str}
+            @classmethod
+            def from_config(cls, name, settings, keys, root): return cls(name, settings, keys["length_of"])
+            def fingerprint(self, checkout): return self.file
+            def runner(self, checkout, request, tick): return Reader(self.name, checkout.root / self.file)
+
+        @dataclass
+        class Reader(Runner):
+            suite: str
+            path: object
+            def listing(self): return Listing("disk", {}, [Case(self.suite, "file", "")], KnownNames())
+            machine_alone = listing
+            def measure(self, case, budget_s, plan):
+                return Round([Result(Quantity(case, "size", "bytes"), value=len(self.path.read_text()))])
+        """,
+        "collector/runners/__init__.py",
+        'SUITE_KINDS["length_of"] = "collector.runners.lengths:Lengths"',
+    )
+    project.write("kerneltrend.toml", '[suites.sizes]\nlength_of = "data"')
+    for text in ("abc", "abcde"):
+        project.write("data", text)
+        project.commit()
+    project("run", "--commits", "main")
+    assert sorted(row.value for row in project.rows()) == [3, 5]
+
+
+def test_a_new_importer(project, extend):
+    extend(
+        "collector/importers/stopwatch.py",
+        """
+        from collector.importers import results
+        from results_db.model.batch import Batch
+        from results_db.model.records import Machine, Run
+        def recognises(source): return source.first_has("laps", "ms")
+        def read(source):
+            what = results.quantity(results.case("stopwatch", "lap"), "ms")
+            found = results.measured(what, "ms", samples=[lap["ms"] for lap in source.json["laps"]])
+            return Batch.of([(Run("", Machine("")), [found])])
+        """,
+        "collector/importers/__init__.py",
+        'FORMATS["stopwatch"] = "stopwatch"',
+    )
+    project.commit()
+    project("import", project.write("laps.json", '{"laps": [{"ms": 4}, {"ms": 2}, {"ms": 3}]}'))
+    assert [row.value for row in project.rows()] == [0.003]

@@ -125,15 +125,14 @@ def comment(
     from kerneltrend.integrations.github import comments, pull_request
     from kerneltrend.integrations.github.api import GitHub
     from kerneltrend.project import Project
+    from kerneltrend.reports.markdown import comment_text
     from kerneltrend.reports.progress import Terminal
 
     if site and not site.startswith(("https://", "http://")):
         raise UserError(f"--site {site} must start with https:// or http://")
     project = Project.open(repo, None)
     repository = pull_request.repository_name(project)
-    text = comments.comment_text(
-        read_verdicts(verdicts), site or pull_request.pages_address(repository)
-    )
+    text = comment_text(read_verdicts(verdicts), site or pull_request.pages_address(repository))
     if only_print:
         print(text, end="")
         return

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from urllib.parse import quote
 
+from kerneltrend.integrations.github.comments import MARKER, MOST_BYTES
 from results_db.model.metrics import with_metric
 from results_db.model.units import format_change, format_value
 from results_db.verdicts.comparison import Comparison, Row, Verdict
@@ -30,6 +31,10 @@ def markdown(comparison: Comparison, site: str | None = None, most_bytes: int | 
         range(changed + 1), most_bytes, key=lambda count: len(with_first(count).encode())
     )
     return with_first(max(0, fitting - 1))
+
+
+def comment_text(comparison: Comparison, site: str | None) -> str:
+    return MARKER + markdown(comparison, site, MOST_BYTES - len(MARKER))
 
 
 def _document(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from collector.backends import DEFAULT_BACKEND
 from collector.workspace.checkout import PLACEHOLDER
 from results_db.model.errors import UserError, unknown_name
 
@@ -22,7 +23,7 @@ class Program:
     kernel: str | None = None
     params: Mapping[str, list[Any]] = field(default_factory=dict)
     cases: tuple[Mapping[str, Any], ...] = ({},)
-    backends: tuple[str, ...] = ("cpu",)
+    backends: tuple[str, ...] = (DEFAULT_BACKEND,)
     device_model: str | None = None
     device_pattern: str | None = None
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from collector.backends import BACKENDS
 from collector.engine.runner import Runner
 from collector.engine.selection import Request
 from collector.importers import FORMATS
@@ -42,7 +43,7 @@ class CommandSuite(Suite):
         if "unit" in keys or "pattern" in keys:
             keys.setdefault("result", NUMBER)
         if any("{backend}" in word for word in keys["command"]):
-            keys.setdefault("backends", ("cpu", "cuda", "hip", "sycl"))
+            keys.setdefault("backends", tuple(BACKENDS))
         try:
             if "result" not in keys:
                 raise UserError(f"it needs `result`, one of {', '.join(_RESULTS)}")

@@ -8,17 +8,11 @@ import tenacity
 
 from kerneltrend.integrations.github.api import GitHub, Refused, Unanswered
 from kerneltrend.integrations.github.pull_request import PullRequest
-from kerneltrend.reports.markdown import markdown
 from results_db.model.errors import UnavailableError, UserError
-from results_db.verdicts.comparison import Comparison
 
 MARKER = "<!-- kerneltrend -->\n"
-_MOST_BYTES = 65_536  # GitHub's limit is in characters, so this is on the safe side
+MOST_BYTES = 65_536  # GitHub's limit is in characters, so this is on the safe side
 _PAUSES_S = (1, 4, 15)
-
-
-def comment_text(comparison: Comparison, site: str | None) -> str:
-    return MARKER + markdown(comparison, site, _MOST_BYTES - len(MARKER))
 
 
 def token() -> str:

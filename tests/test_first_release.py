@@ -1,0 +1,68 @@
+"""A project in which the first release, taken from git, has been at work."""
+
+import io
+import subprocess
+import tarfile
+
+import pytest
+
+from support import ROOT, Sandbox, files_in
+
+RELEASE = "3dda7fa"
+CONFIG = """
+rounds = 1
+budget = 0.01
+[suites.bench]
+path = "bench.py"
+[suites.native]
+command = "echo {n} us"
+result = "number"
+params = { n = [8, 16] }
+[[rule]]
+threshold = 10
+"""
+
+
+@pytest.fixture(scope="module")
+def sides(tmp_path_factory):
+    """The same folder, as the first release and as this one use it."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip("this copy lacks the git history")
+    source = tmp_path_factory.mktemp("release")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(source, filter="data")
+    old = Sandbox(tmp_path_factory.mktemp("project"))
+    old.variables["PYTHONPATH"] = str(source)
+    old.suite("kt.kernel(name='k')(lambda ctx: kt.Work(run=list))")
+    old.write("kerneltrend.toml", CONFIG)
+    old.commit()
+    old.commit()
+    old("run", "--commits", "main")
+    old("sync", "./runs")
+    old("build")
+    return old, Sandbox(old.root, repository=False)
+
+
+def test_its_store_and_run_files_give_the_same_results(sides):
+    old, new = sides
+    results = old.json("export")
+    assert len(results) == 6 and new.json("export") == results
+    new("sync", "./runs", "--only", "pull", "--db", "pulled.duckdb")
+    assert new.json("export", "--db", "pulled.duckdb") == results
+    assert "Pulled 0 runs and pushed 0" in new("sync", "./runs").stdout
+
+
+def test_what_it_measured_is_not_measured_again(sides):
+    assert "2 commits needed no measuring" in sides[1]("run", "--commits", "main").stderr
+
+
+def test_its_site_is_replaced_and_every_page_stays(sides):
+    _, new = sides
+    pages = {
+        name for name in files_in(new.root / "site") if not name.startswith(("data", "static"))
+    }
+    new("build")
+    new("build", "-o", "fresh")
+    rebuilt = files_in(new.root / "site")
+    assert rebuilt == files_in(new.root / "fresh") and pages <= rebuilt.keys()
