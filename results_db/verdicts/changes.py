@@ -2,23 +2,19 @@
 
 import math
 import shlex
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from results_db.stats.detection import Shift, analyse
-from results_db.stats.placement import could_be_at
+from results_db.stats.detection import Shift
 from results_db.store.trends import STATUSES, Series, Trends
+from results_db.verdicts.levels import Indices, find_levels
 from results_db.verdicts.step_checks import follows_run_dates, is_refuted, retirement
 
-Indices = NDArray[np.intp]
 BY_DATE = "it follows the dates of the runs better than the order of the commits"
 REFUTED = "a bisection did not reproduce it"
 RETIRED = "it is no longer measured"
-_NEARBY = 3  # points by which noise can misplace a small step
 
 
 @dataclass(frozen=True)
@@ -78,24 +74,14 @@ def ratio_of(after: float, before: float) -> float | None:
 
 def find_changes(trends: Trends, smallest_percent: float = 0) -> list[Change]:
     trunk = trends.history.trunk_length
-    analysed = [
-        (series, line, *analyse(series.value[line], _stated_noise(series, line)))
-        for series in trends.series
-        for line in _lines(series, trunk)
-    ]
-    votes = Counter(
-        int(series.position[line[shift.start]])
-        for series, line, shifts, _ in analysed
-        for shift in shifts
-        if shift.confirmed and shift.start == shift.end
-    )
     changes: dict[tuple[int, int, str], Change] = {}
-    for series, line, shifts, noise in analysed:
-        placed = [_placed(series, line, shift, noise, votes) for shift in shifts]
-        stated = trends.decisions.smallest(series.case, series.metric) if shifts else None
-        for change in _interpreted(trends, series, line, placed):
-            if change.ratio is None or _is_large_enough(change, stated, smallest_percent):
-                changes.setdefault((id(series), change.position, change.verdict), change)
+    for levels in find_levels(trends)[0]:
+        series = levels.series
+        for line, shifts, _ in levels.lines:
+            stated = trends.decisions.smallest(series.case, series.metric) if shifts else None
+            for change in _interpreted(trends, series, line, shifts):
+                if change.ratio is None or _is_large_enough(change, stated, smallest_percent):
+                    changes.setdefault((id(series), change.position, change.verdict), change)
     failures = [change for series in trends.series for change in _failures(series, trunk)]
     is_retired = retirement(trends)
     return [
@@ -108,37 +94,6 @@ def find_changes(trends: Trends, smallest_percent: float = 0) -> list[Change]:
 
 def _is_large_enough(change: Change, stated: float | None, percent: float) -> bool:
     return abs((change.ratio or 0) - 1) >= max(math.expm1(stated or 0), percent / 100)
-
-
-def _lines(series: Series, trunk: int) -> Iterator[Indices]:
-    """Its trend, and any history that was back-filled beside it in another environment."""
-    yield series.line(trunk)
-    if not series.on_line.all():
-        usable = (series.status == 0) & (series.position < trunk) & ~series.excluded
-        for setting in np.unique(series.setting[usable & ~series.on_line]):
-            yield np.flatnonzero(usable & (series.setting == setting))
-
-
-def _stated_noise(series: Series, line: Indices) -> float:
-    spreads = series.spread[line[:8]]
-    return math.nan if np.isnan(spreads).all() else float(np.nanmax(spreads))
-
-
-def _placed(
-    series: Series, line: Indices, shift: Shift, noise: float, votes: Counter[int]
-) -> Shift:
-    """Move a step that noise leaves in doubt to a new environment, or to where others stepped."""
-    if shift.start != shift.end or not shift.confirmed or math.isnan(noise):
-        return shift
-
-    def appeal(at: int) -> tuple[bool, int, int]:
-        new_setting = series.setting[line[at]] != series.setting[line[at - 1]]
-        return bool(new_setting), votes[int(series.position[line[at]])], -abs(at - shift.start)
-
-    values = series.value[line]
-    nearby = range(max(1, shift.start - _NEARBY), min(len(line), shift.start + _NEARBY + 1))
-    at = max((at for at in nearby if could_be_at(values, shift, at, noise)), key=appeal)
-    return shift._replace(start=at, end=at)
 
 
 def _interpreted(

@@ -1,0 +1,94 @@
+"""Each series' levels and shifts, once what the machine did to whole runs is taken out."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from results_db.model.records import Machine
+from results_db.stats.detection import Shift, analyse
+from results_db.stats.noise import Floats
+from results_db.stats.placement import could_be_at
+from results_db.store.trends import Series, Trends
+
+Indices = NDArray[np.intp]
+_NEARBY = 3  # points by which noise can misplace a small step
+
+
+class Line(NamedTuple):
+    indices: Indices  # into the series' arrays
+    shifts: list[Shift]  # their ends index `indices`; their levels have the machine taken out
+    noise: float  # of an adjusted point, as a log; NaN if unknown
+
+
+@dataclass(frozen=True)
+class Levels:
+    series: Series
+    adjusted: Floats  # for every point; `series.value` itself if nothing was taken out
+    lines: list[Line]  # the trunk's trend, then any history back-filled in another environment
+
+
+class MachineStep(NamedTuple):
+    """The runners changed for good."""
+
+    machine: Machine
+    previous: int  # the positions of the commits either side
+    position: int
+    moved: list[tuple[Series, float, float]]  # with the raw level before and after
+
+
+def find_levels(
+    trends: Trends, values: Sequence[Floats] | None = None
+) -> tuple[list[Levels], list[MachineStep]]:
+    """The levels of each of `trends.series`, in order. `values` stand in for their own."""
+    trunk = trends.history.trunk_length
+    given = [series.value for series in trends.series] if values is None else values
+    found = [
+        Levels(series, own, [_analysed(series, own, line) for line in _lines(series, trunk)])
+        for series, own in zip(trends.series, given, strict=True)
+    ]
+    votes = Counter(
+        int(levels.series.position[line.indices[shift.start]])
+        for levels in found
+        for line in levels.lines
+        for shift in line.shifts
+        if shift.confirmed and shift.start == shift.end
+    )
+    for levels in found:
+        for line in levels.lines:
+            line.shifts[:] = [_placed(levels, line, shift, votes) for shift in line.shifts]
+    return found, []
+
+
+def _lines(series: Series, trunk: int) -> Iterator[Indices]:
+    yield series.line(trunk)
+    if not series.on_line.all():
+        usable = (series.status == 0) & (series.position < trunk) & ~series.excluded
+        for setting in np.unique(series.setting[usable & ~series.on_line]):
+            yield np.flatnonzero(usable & (series.setting == setting))
+
+
+def _analysed(series: Series, values: Floats, indices: Indices) -> Line:
+    spreads = series.spread[indices[:8]]
+    stated_noise = math.nan if np.isnan(spreads).all() else float(np.nanmax(spreads))
+    return Line(indices, *analyse(values[indices], stated_noise))
+
+
+def _placed(levels: Levels, line: Line, shift: Shift, votes: Counter[int]) -> Shift:
+    """Move a step that noise leaves in doubt to a new environment, or to where others stepped."""
+    if shift.start != shift.end or not shift.confirmed or math.isnan(line.noise):
+        return shift
+    series, indices = levels.series, line.indices
+
+    def appeal(at: int) -> tuple[bool, int, int]:
+        new_setting = series.setting[indices[at]] != series.setting[indices[at - 1]]
+        return bool(new_setting), votes[int(series.position[indices[at]])], -abs(at - shift.start)
+
+    values = levels.adjusted[indices]
+    nearby = range(max(1, shift.start - _NEARBY), min(len(indices), shift.start + _NEARBY + 1))
+    at = max((at for at in nearby if could_be_at(values, shift, at, line.noise)), key=appeal)
+    return shift._replace(start=at, end=at)
