@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from collector.observer import Observer
-from collector.workspace.checkout import Checkout
+from collector.workspace.checkout import BuildFailed, Checkout
 from collector.workspace.git import Repository
 from collector.workspace.settings import Settings
 from collector.workspace.worktrees import remove_abandoned_worktrees, worktree
@@ -41,7 +41,7 @@ class Workspace:
     ) -> None:
         self.todays_suite, self.observer = todays_suite, observer
         self._root, self._repository, self._shard = root, repository, shard
-        self._built: set[Checkout] = set()
+        self._built: dict[Checkout, BuildFailed | None] = {}
         if repository:
             remove_abandoned_worktrees(repository)
 
@@ -65,8 +65,13 @@ class Workspace:
         suite.check_files()
         checkout = self.unbuilt(suite)
         if checkout not in self._built:
-            self._build(suite, checkout)
-            self._built.add(checkout)
+            try:
+                self._build(suite, checkout)
+                self._built[checkout] = None
+            except BuildFailed as failure:
+                self._built[checkout] = failure
+        if failed := self._built[checkout]:
+            raise failed
         return checkout
 
     def unbuilt(self, suite: Buildable) -> Checkout:

@@ -70,13 +70,12 @@ def demo(
     from kerneltrend.commands.demo.run import run_demo
     from kerneltrend.reports.changes import show_changes
     from kerneltrend.reports.progress import Terminal
-    from results_db.verdicts.changes import find_changes
 
     with Terminal() as terminal:
-        index, planted, trends = run_demo(folder, terminal)
+        index, planted, verdicts = run_demo(folder, terminal)
     print(f"Measured every commit of {short_path(folder)}. These changed a kernel on purpose:\n")
     for commit, step in planted:
         print(f"  {commit[:10]}  {step.subject}: {step.effect}")
     print("\nThis is what `kerneltrend changes` finds there:\n")
-    show_changes(find_changes(trends), trends, as_json=False)
+    show_changes(verdicts, as_json=False)
     print(f"\nOpen {index.resolve().as_uri()}")

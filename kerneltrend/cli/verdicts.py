@@ -26,11 +26,13 @@ SuiteNames = Annotated[
 def changes(
     output: options.TableOrJson = options.Plain.TABLE,
     threshold: Annotated[
-        float,
+        float | None,
         typer.Option(
-            metavar="PERCENT", parser=options.percent, help="The smallest change to report."
+            metavar="PERCENT",
+            parser=options.percent,
+            help="The smallest change to report.  [default: the table folds those up to 3%]",
         ),
-    ] = 0,
+    ] = None,
     patterns: options.Patterns = None,
     machine: options.OnlyMachine = None,
     db: options.Db = None,
@@ -40,14 +42,12 @@ def changes(
 
     Example: kerneltrend changes --threshold 5
     """
-    from kerneltrend.commands.changes import selected_changes
+    from kerneltrend.commands.changes import changes
     from kerneltrend.project import Project
-    from kerneltrend.project.trends import current_trends
     from kerneltrend.reports.changes import show_changes
 
-    trends = current_trends(Project.open(repo, db))
-    found = selected_changes(trends, threshold, patterns or [], machine)
-    show_changes(found, trends, as_json=output is options.Plain.JSON)
+    found = changes(Project.open(repo, db), threshold or 0, patterns or [], machine)
+    show_changes(found, as_json=output is options.Plain.JSON, fold=threshold is None)
 
 
 def compare(
@@ -117,8 +117,7 @@ def compare(
             "those options go with --run; stored results are narrowed by -k and --machine"
         )
     else:
-        comparison = compare_stored(project, base, head, machine)
-        comparison.rows = [row for row in comparison.rows if request.matches(row.quantity.case)]
+        comparison = compare_stored(project, base, head, request.patterns, machine)
     show_comparison(comparison, output.value)
     if fail_on_regression:
         raise typer.Exit(1 if comparison.regressed else 0 if comparison.judged else 4)

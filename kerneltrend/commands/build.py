@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kerneltrend.project import Project
-from kerneltrend.project.trends import current_trends
+from kerneltrend.project.verdicts import current_verdicts
 from results_db.store.cluster_runs import every_cluster_run
 from site_builder.site import Built, build_site
 
@@ -11,4 +11,4 @@ from site_builder.site import Built, build_site
 def publish(project: Project, folder: Path) -> Built:
     title = project.config.title or (project.root.name if project.repository else "kerneltrend")
     cluster_runs = every_cluster_run(project.store, project.config.decisions)
-    return build_site(current_trends(project), cluster_runs, folder, title)
+    return build_site(current_verdicts(project), cluster_runs, folder, title)

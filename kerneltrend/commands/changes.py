@@ -1,25 +1,33 @@
-"""`changes`: what changed in the history, narrowed to what was asked for."""
+"""`changes`: the findings in the history, narrowed to what was asked for."""
 
 from collector.engine.selection import Request
+from kerneltrend.project import Project
+from kerneltrend.project.verdicts import current_verdicts
 from results_db.model.decisions import case_matches
 from results_db.model.errors import UserError, unknown_name
-from results_db.model.trends import Trends
-from results_db.verdicts.changes import Change, find_changes
+from results_db.model.trends import Series
+from results_db.verdicts.judging import Verdicts
 
 
-def selected_changes(
-    trends: Trends, percent: float, patterns: list[str], machine: str | None
-) -> list[Change]:
-    """Those that `-k` and `--machine` select. Other series still help to place a step."""
-    names = [series.machine.name for series in trends.series]
+def changes(project: Project, percent: float, patterns: list[str], machine: str | None) -> Verdicts:
+    verdicts = current_verdicts(project)
+    series, request = verdicts.trends.series, Request(patterns=patterns)
+    names = [run.machine.name for run in verdicts.trends.runs]
     if machine is not None and machine not in names:
         raise unknown_name("machine", machine, names)
     for pattern in patterns:
-        if not any(case_matches(pattern, series.case) for series in trends.series):
+        if not any(case_matches(pattern, each.case) for each in series):
             raise UserError(f"-k {pattern!r} matches no stored case")
-    request = Request(patterns=patterns)
-    return [
-        change
-        for change in find_changes(trends, percent)
-        if request.matches(change.series.case) and machine in (None, change.series.machine.name)
-    ]
+    # A suite that does not load, or a silent machine, concerns the chosen cases too.
+    chosen = {
+        (name, s.machine.name)
+        for s in series
+        if request.matches(s.case)
+        for name in ("", s.case.suite)
+    }
+
+    def is_wanted(each: Series) -> bool:
+        is_whole = not each.case.kernel and (each.case.suite, each.machine.name) in chosen
+        return machine in (None, each.machine.name) and (is_whole or request.matches(each.case))
+
+    return verdicts.narrowed(is_wanted, percent / 100)

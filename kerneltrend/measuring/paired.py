@@ -15,6 +15,7 @@ from collector.runners.suite import Suite
 from collector.workspace.checkout import Checkout
 from collector.workspace.workspace import Workspace
 from kerneltrend.measuring.recording import new_run, uninterrupted, with_suite_file
+from kerneltrend.measuring.renamed import RenamedRunner
 from kerneltrend.project import Project
 from results_db.model.records import Purpose, Result, Run
 from results_db.store.writing import save_progress
@@ -54,8 +55,9 @@ class PairedSuite:
         assert repository is not None
         with (
             self.workspace.ready(self.suite, commit) as checkout,
-            closing(self.suite.runner(checkout, self.request, self.observer.tick)) as runner,
+            closing(self.suite.runner(checkout, self.request, self.observer.tick)) as own,
         ):
+            runner = RenamedRunner(own, self.project.config.decisions)
             dirty = commit is None and self.project.is_dirty()
             yield LoadedSide(
                 commit or repository.commit("HEAD"), dirty, checkout, runner, runner.identified()

@@ -1,90 +1,78 @@
 """What `changes` prints."""
 
-from collections.abc import Sequence
+import sys
 from typing import Any
 
 from rich.text import Text
 
 from kerneltrend.reports import tables
-from results_db.model.metrics import with_metric
-from results_db.model.records import Commit
-from results_db.model.trends import Trends
+from results_db.model.history import History
 from results_db.model.units import counted
+from results_db.verdicts import wording
 from results_db.verdicts.changes import Change
-from results_db.verdicts.findings import Finding, group
-from results_db.verdicts.terms import State
+from results_db.verdicts.findings import Finding
+from results_db.verdicts.judging import Verdicts
+from results_db.verdicts.terms import Cause, ChangeVerdict, HealthLevel, Kind, State
+
+_PLAIN_KEYS = (
+    "ratio", "now", "kind", "verdict", "cause", "state", "before", "after", "confidence", "sigmas",
+    "environment", "status", "reason", "bisect", "doubt", "dismissal",
+)  # fmt: skip
 
 
-def show_changes(changes: Sequence[Change], trends: Trends, as_json: bool) -> None:
-    findings, commits = group(changes), trends.history.commits
+def show_changes(verdicts: Verdicts, as_json: bool, fold: bool = True) -> None:
+    """With `fold`, the table only counts the findings that are too small to act on."""
+    findings, history, health = verdicts.findings, verdicts.trends.history, verdicts.health
     if as_json:
-        tables.print_json(
-            [_object(change, commits) for each in findings for change in each.changes]
-        )
+        tables.print_json([_object(f, change, history) for f in findings for change in f.changes])
+        print("".join(f"note: {each}\n" for each in health.caveats), end="", file=sys.stderr)
         return
-    console = tables.console()
-    for finding in findings:
-        console.print(
-            _heading(finding, commits), *_details(finding, commits), sep="\n    ", soft_wrap=True
-        )
+    console, shown = tables.console(), [f for f in findings if not (fold and f.is_minor)]
+    for finding in shown:
+        lines = _heading(finding, history), *_details(finding, history)
+        console.print(*lines, sep="\n    ", soft_wrap=True)
     current = [finding.lead.state for finding in findings if finding.is_current]
     doubtful = current.count(State.UNCONFIRMED)
     of_them = f", {doubtful:,} of them unconfirmed" if doubtful else ""
-    found = f"{counted(len(findings), 'finding')} in {len(trends.series):,} series"
-    console.print("\n" * bool(findings) + f"{found}; {len(current):,} to look into{of_them}.")
+    found = f"{counted(len(shown), 'finding')} in {len(verdicts.series):,} series"
+    summary = [f"{found}; {len(current):,} to look into{of_them}."]
+    if folded := len(findings) - len(shown):
+        summary.append(f"{folded:,} more too small to act on; --threshold 0 shows all.")
+    if health.level is HealthLevel.UNKNOWN:
+        summary.append(f"{health.headline}.")
+    console.print("\n" * bool(shown) + "\n".join([*summary, *health.caveats]), soft_wrap=True)
 
 
-def _heading(finding: Finding, commits: Sequence[Commit]) -> Text:
-    lead = finding.lead
-    commit = commits[lead.position]
+def _heading(finding: Finding, history: History) -> Text:
+    lead, commit = finding.lead, history.commits[finding.position]
     place = f"{commit.hash[:10]}  {commit.subject}"
-    if lead.kind == "drift":
-        place = f"{commits[lead.previous or 0].hash[:10]}..{commit.hash[:10]}"
-    state = lead.state if lead.verdict == "regression" or lead.state != "open" else "improvement"
-    state = "dismissed" if lead.dismissal else state
-    style = "red" if finding.is_current else "green" if lead.verdict == "improvement" else "dim"
-    cause = " (environment)" * (lead.cause == "environment")
-    return Text.assemble((f"{state:<11} {finding.effect}{cause}", style), f"  {place}")
+    if lead.kind is Kind.DRIFT:
+        place = f"{history.commits[finding.suspects.start - 1].hash[:10]}..{commit.hash[:10]}"
+    is_better = lead.verdict is ChangeVerdict.IMPROVEMENT and lead.cause is Cause.CODE
+    style = "red" if finding.is_current else "green" if is_better else "dim"
+    cause = "" if lead.cause is Cause.CODE else f" ({lead.cause})"
+    title = f"{wording.standing(lead):<11} {wording.effect(lead)}{cause}"
+    return Text.assemble((title, style), f"  {place}")
 
 
-def _details(finding: Finding, commits: Sequence[Commit]) -> list[Text]:
-    lead = finding.lead
-    lines = [
-        f"{with_metric(lead.series.case.name, lead.series.metric)} on {lead.series.machine.name}"
-    ]
-    lines[0] += f", and {finding.others}" if finding.others else ""
-    remarks = finding.remarks + (
-        [] if lead.fixed is None else [f"undone by {commits[lead.fixed].hash[:10]}"]
-    )
-    lines += ["; ".join(remarks)] if remarks else []
+def _details(finding: Finding, history: History) -> list[Text]:
+    lead, others = finding.lead, wording.others(finding)
+    lines = [wording.subject(lead) + (f", and {others}" if others else "")]
+    lines += filter(None, ["; ".join(wording.remarks(finding, history))])
     command = [Text(f"$ {lead.bisect}", "dim")] if finding.is_current and lead.bisect else []
     return [*map(Text, lines), *command]
 
 
-def _object(change: Change, commits: Sequence[Commit]) -> dict[str, Any]:
+def _object(finding: Finding, change: Change, history: History) -> dict[str, Any]:
     def hash_at(position: int | None) -> str | None:
-        return None if position is None else commits[position].hash
+        return None if position is None else history.commits[position].hash
 
     series = change.series
-    plain = (
-        "ratio",
-        "kind",
-        "verdict",
-        "cause",
-        "state",
-        "before",
-        "after",
-        "confidence",
-        "sigmas",
-    )
     return (
         tables.identity(series.case, series.metric, series.machine.name)
         | {"commit": hash_at(change.position), "previous": hash_at(change.previous)}
-        | {
-            key: getattr(change, key)
-            for key in (*plain, "environment", "status", "reason", "bisect")
-        }
-        | {"doubt": change.doubt, "dismissal": change.dismissal}
+        | {key: getattr(change, key) for key in _PLAIN_KEYS}
         | {"unit": series.unit, "fixed": hash_at(change.fixed)}
-        | {"suspects": [] if change.kind == "drift" else list(map(hash_at, change.suspects))}
+        | {"overtaken": hash_at(change.overtaken), "minor": change.is_minor, "finding": finding.id}
+        | {"suspects": [] if change.kind is Kind.DRIFT else list(map(hash_at, change.suspects))}
     )

@@ -29,10 +29,11 @@ class Metric(NamedTuple):
 
 
 TIME = Metric("time", SECONDS)
+INSTRUCTIONS = Metric("instructions", "", exact=True)
 EXIT_STATUS = Metric("exit status", "", exact=True)
 
 # Our own metrics. A kernel or an imported file may bring any other.
-METRICS = {metric.name: metric for metric in (TIME, EXIT_STATUS)}
+METRICS = {metric.name: metric for metric in (TIME, INSTRUCTIONS, EXIT_STATUS)}
 
 
 def metric_named(name: str, unit: str | None = None) -> Metric:

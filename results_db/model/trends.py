@@ -13,6 +13,8 @@ from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Machine, Status
 
 STATUSES = list(Status)
+BENCHMARK_VERSION = "benchmark version"
+WORK_TREE = "work tree"  # stands for a commit's hash, where uncommitted edits are compared
 
 
 class Setting(NamedTuple):
@@ -20,17 +22,28 @@ class Setting(NamedTuple):
 
     environment: str
     timer: str
-    version: str  # of the benchmark itself
+    version: str  # of the benchmark's own code; empty if unknown
+    unused: str = ""  # the environment's packages that the case never loaded, between spaces
 
     def facts(self) -> dict[str, str]:
-        own = {"timer": self.timer, "benchmark version": self.version[:12]}
+        own = {"timer": self.timer, BENCHMARK_VERSION: self.version[:12]}
         return parse_pairs(self.environment) | {key: text for key, text in own.items() if text}
 
+    def is_other_benchmark(self, before: "Setting") -> bool:
+        return bool(self.version and before.version) and self.version != before.version
+
     def changes_since(self, before: "Setting") -> list[str]:
+        """Those that can have changed the case's speed."""
         old, new = before.facts(), self.facts()
+        used = {key for key in old if key not in before.unused.split()}
+        used |= {key for key in new if key not in self.unused.split()}
+        if not before.unused:  # it may be from before this was recorded, so the newer one tells
+            used -= set(self.unused.split())
+        if not self.is_other_benchmark(before):
+            used.discard(BENCHMARK_VERSION)
         return [
             f"{key} {old.get(key, 'none')} → {new.get(key, 'none')}"
-            for key in sorted(old | new)
+            for key in sorted(used)
             if old.get(key) != new.get(key)
         ]
 
@@ -68,20 +81,42 @@ class Series:
     status: NDArray[np.uint8]  # in STATUSES
     setting: NDArray[np.int32]  # in Trends.settings
     on_line: NDArray[np.bool_]  # False: excluded, or measured out of turn in another environment
-    excluded: NDArray[np.bool_]
+    excluded: NDArray[np.bool_]  # by a decision, or as a trial
+    trial: NDArray[np.bool_]  # measured by a bisection, whose pairs count and not its values
     flops: NDArray[np.float64]
     bytes: NDArray[np.float64]
-    least: NDArray[np.float64]  # of the point's runs; NaN if it has only one
-    most: NDArray[np.float64]
+    least: NDArray[np.float32]  # of the point's runs; NaN if it has only one
+    most: NDArray[np.float32]
+    earliest: NDArray[np.float32]  # the values of its first and last runs, likewise
+    latest: NDArray[np.float32]
+    first_turn: NDArray[np.int32]
     reasons: dict[int, str]  # by index, for the points that are not ok
+    repeats: "Repeats | None" = None  # only for a short series
 
     def line(self, trunk_length: int) -> NDArray[np.intp]:
         """The indices of the values that make its trend."""
         return np.flatnonzero(self.on_line & (self.status == 0) & (self.position < trunk_length))
 
+    def standing(self) -> NDArray[np.intp]:
+        """The point that counts at each commit: the newest on the line, or else the newest."""
+        if self.on_line.all():
+            order = np.arange(len(self.position))
+        else:
+            order = np.lexsort((self.on_line, ~self.excluded, self.position))
+            order = order[~self.excluded[order] | self.trial[order]]
+        return order[np.diff(self.position[order], append=-1) != 0]
+
+
+class Repeats(NamedTuple):
+    """How the processes and runs of one commit scatter, pooled over a series' points."""
+
+    deviation: float  # of their logs
+    freedom: int
+    per_point: float
+
 
 class PairedTrial(NamedTuple):
-    """A step of a bisection: the time at one position, measured in turn with that at another."""
+    """A step of a bisection: one position, measured in turn with another."""
 
     at: int
     against: int
@@ -96,4 +131,6 @@ class Trends:
     runs: list[RunSummary]  # dirty ones too
     decisions: Decisions
     forge: str | None  # the repository's web address
-    trials: dict[tuple[Case, Machine], list[PairedTrial]]
+    trials: dict[tuple[Case, str, Machine], list[PairedTrial]]  # by case, metric and machine
+    arrivals: NDArray[np.int64]  # for each turn, its place in the order in which the runs came
+    stored_names: set[str]  # of suites, suite/kernels, machines and processors, before renaming

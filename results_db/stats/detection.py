@@ -214,3 +214,14 @@ def _in_short_series(values: Floats, x: Floats, stated_noise: float) -> list[Shi
         return []
     before, after = float(np.median(values[:at])), float(np.median(values[at:]))
     return [Shift(at, at, before, after, float(moves[at - 1]) / noise, confirmed=at < len(x) - 1)]
+
+
+def jump_threshold(noise: float, count: int) -> float:
+    """The least move that one new point shows, after a history of that many."""
+    return _FRESH_JUMP_SIGMAS * noise * math.hypot(1, _FEW_POINTS / count)
+
+
+def step_threshold(noise: float, count: int) -> float:
+    """The least step that is found with up to five points on either side of it."""
+    price = _PRICE * math.log(count) * (1 + (_FEW_POINTS / count) ** 2)
+    return noise * math.sqrt(4 * price / min(count, 10))

@@ -63,26 +63,3 @@ def is_settled(log_ratios: Sequence[float], rows: int, smallest: float) -> bool:
     if size <= smallest:
         return len(log_ratios) >= 3 and estimate.bound() <= 2 * smallest
     return len(log_ratios) >= _CONFIRMING_ROUNDS and size > estimate.threshold(rows, smallest)
-
-
-def from_processes(
-    change: float, base: Sequence[float], head: Sequence[float], history: tuple[float, int] | None
-) -> Estimate:
-    """For sides measured at different times, from each one's processes and the series' history.
-
-    `history` is the noise of a point and the number of points. It includes the drift from run to
-    run, which processes started seconds apart never show, so it is the better witness, unless
-    these processes were noisier than usual.
-    """
-    sides = [np.log(side) for side in (base, head) if len(side) and min(side) > 0]
-    freedom = sum(len(side) - 1 for side in sides) if len(sides) == 2 else 0
-    error = math.inf
-    if freedom >= 2:
-        variance = sum(side.var() * len(side) for side in sides) / freedom
-        error = math.sqrt(variance * (1 / len(base) + 1 / len(head)))
-    if history is None:
-        return Estimate(change, error, freedom if freedom >= 2 else 0)
-    noise, points = history
-    usual = noise * math.sqrt(2)
-    # A robust estimate uses about half of what its points could tell.
-    return Estimate(change, max(usual, error) if freedom >= 2 else usual, points / 2 + freedom)

@@ -7,6 +7,8 @@ import pandas as pd
 from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
+_OF_SEVERAL_RUNS = {"least": "min", "most": "max", "earliest": "first", "latest": "last"}
+
 
 def point_columns(db: DuckDBPyConnection) -> dict[str, Any]:
     """The points of the view `placed`, by series, commit and run time. Each is its runs' median.
@@ -14,7 +16,7 @@ def point_columns(db: DuckDBPyConnection) -> dict[str, Any]:
     Few points have several runs, so only those are aggregated: SQL takes five times as long.
     """
     fetched = db.execute("""
-        SELECT series_id, position, setting, status, excluded, turn,
+        SELECT series_id, position, setting, status, excluded, trial, turn,
                coalesce(value, 'nan') AS value,
                coalesce(try_cast(spread AS FLOAT), 'nan') AS spread,
                coalesce(flops, 'nan') AS flops, coalesce(bytes, 'nan') AS bytes
@@ -29,7 +31,8 @@ def point_columns(db: DuckDBPyConnection) -> dict[str, Any]:
         order = order[stands[order]]
     # One column at a time, so that ten million points are not held twice.
     columns = {name: rows.pop(name)[order] for name in list(rows)}
-    return dict.fromkeys(("least", "most"), np.broadcast_to(np.nan, len(order))) | columns
+    of_one_run = dict.fromkeys(_OF_SEVERAL_RUNS, np.broadcast_to(np.nan, len(order)))
+    return of_one_run | {"first_turn": columns["turn"]} | columns
 
 
 def _in_order(rows: dict[str, Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -38,14 +41,14 @@ def _in_order(rows: dict[str, Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]
     order = np.argsort(place)
     place = place[order]
     shared = place[1:] == place[:-1]
-    return order, order[np.append(shared, False) | np.insert(shared, 0, False)] if len(
-        order
-    ) else order
+    if not len(order):
+        return order, order
+    return order, order[np.append(shared, False) | np.insert(shared, 0, False)]
 
 
 def _join_runs(rows: dict[str, Any], repeated: NDArray[np.intp]) -> NDArray[np.intp]:
     """Give each point's newest run the median and range of all its runs, and return those rows."""
-    key = ["series_id", "position", "setting", "status", "excluded"]
+    key = ["series_id", "position", "setting", "status", "excluded", "trial"]
     repeated = repeated[np.lexsort([rows[name][repeated] for name in ["turn", *key[::-1]]])]
     ends = np.zeros(len(repeated), bool)
     for name in key:
@@ -56,9 +59,11 @@ def _join_runs(rows: dict[str, Any], repeated: NDArray[np.intp]) -> NDArray[np.i
         return pd.Series(rows[name][repeated]).groupby(point)
 
     values = runs_of("value")
-    rows["least"], rows["most"] = (np.full(len(rows["value"]), np.nan) for _ in range(2))
-    rows["least"][newest] = values.min().where(values.count() > 1)
-    rows["most"][newest] = values.max().where(values.count() > 1)
+    for name, statistic in _OF_SEVERAL_RUNS.items():
+        rows[name] = np.full(len(rows["value"]), np.nan, np.float32)
+        rows[name][newest] = values.agg(statistic).where(values.count() > 1)
+    rows["first_turn"] = rows["turn"].copy()
+    rows["first_turn"][newest] = runs_of("turn").first()
     for name in ("value", "spread", "flops", "bytes"):
         rows[name][newest] = runs_of(name).median()
     return newest

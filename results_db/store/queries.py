@@ -1,7 +1,6 @@
 """Small look-ups in the store."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +15,6 @@ from results_db.model.records import (
     Ref,
     RefKind,
     Result,
-    Run,
     Status,
 )
 from results_db.store.connection import reading
@@ -88,37 +86,14 @@ def measured_cases(path: Path) -> dict[Case, tuple[str, str | None]]:
     return {Case(*row[:3]): row[3:] for row in rows}
 
 
-def results_at(path: Path, commits: Collection[str]) -> list[tuple[Run, Result]]:
-    """The results of these commits, oldest run first, without samples or other people's edits."""
-    with reading(path) as db:
-        rows = db.execute(
-            """SELECT "commit", machine, processor, environment, run, dirty, suite, kernel, params,
-                      metric, unit, better, status, value, reason, timer, version, rounds, date
-               FROM measurements
-               WHERE list_contains(?::VARCHAR[], "commit") AND purpose <> 'comparison'
-                 AND run NOT IN (SELECT uid FROM runs WHERE dirty AND pulled)
-               ORDER BY date NULLS FIRST, run, suite, kernel, params, metric, unit""",
-            [list(commits)],
-        ).fetchall()
-    return [
-        (
-            Run(row[0], Machine(*row[1:3]), row[3], row[18], row[4], dirty=row[5]),
-            Result(
-                Quantity(Case(*row[6:9]), *row[9:12]), Status(row[12]), row[13], row[14],
-                timer=row[15], version=row[16], rounds=tuple(row[17] or ()),
-            ),
-        )
-        for row in rows
-    ]  # fmt: skip
-
-
 def stored_trial(
     path: Path, commit: str, machine: Machine, environment: str, key: str
 ) -> Result | None:
     """The newest result that a bisection stored under that key, with its paired ratios."""
     with reading(path) as db:
         row = db.execute(
-            f"""SELECT series.suite, kernel, params, status, reason, telemetry FROM results
+            f"""SELECT series.suite, kernel, params, metric, unit, status, reason, telemetry
+                FROM results
                 JOIN ({_CLEAN_RUNS}) AS runs ON runs.id = run_id
                 JOIN series ON series.id = series_id
                 JOIN environments ON environments.id = environment_id
@@ -129,7 +104,9 @@ def stored_trial(
         ).fetchone()
     if row is None:
         return None
-    return Result(Quantity(Case(*row[:3])), Status(row[3]), reason=row[4], telemetry=row[5])
+    return Result(
+        Quantity(Case(*row[:3]), *row[3:5]), Status(row[5]), None, row[6], telemetry=row[7]
+    )
 
 
 def stored_at_commits(path: Path, machine: Machine, suite: str) -> dict[str, StoredAtCommit]:

@@ -1,44 +1,62 @@
 """Reading the store as series of points, in the order of the commit history."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from duckdb import DuckDBPyConnection
+from numpy.typing import NDArray
 
 from results_db.model.decisions import Decisions
 from results_db.model.history import History, arrange
 from results_db.model.names import natural_key, parse_pairs
-from results_db.model.records import Case, Machine
-from results_db.model.trends import STATUSES, PairedTrial, RunSummary, Series, Setting, Trends
+from results_db.model.records import Case, Commit, Machine
+from results_db.model.trends import (
+    STATUSES,
+    WORK_TREE,
+    PairedTrial,
+    Repeats,
+    RunSummary,
+    Series,
+    Setting,
+    Trends,
+)
 from results_db.stats.environments import in_sequence
 from results_db.store.connection import reading
 from results_db.store.points import point_columns
 from results_db.store.queries import stored_commits, stored_refs
 
 _Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
-_IN_TRENDS = "NOT dirty AND purpose <> 'comparison'"
+_SHORT_SERIES = 5  # points on the trunk; a longer history tells its own noise
+_UNUSED = "coalesce(regexp_extract(telemetry, '(?:^|;)unused=([^;]*)', 1), '')"
 
 
-def load_trends(path: Path, decisions: Decisions | None = None) -> Trends:
+def load_trends(
+    path: Path, decisions: Decisions | None = None, edits_on: str | None = None
+) -> Trends:
+    """With `edits_on`, the newest results of edits to that commit follow it, as WORK_TREE."""
     decisions = decisions or Decisions()
     with reading(path) as db:
         runs = _runs(db, decisions)
-        commits = stored_commits(db)
-        refs = stored_refs(db)
+        commits, measured = stored_commits(db), {run.commit for run in runs}
+        if edits_on and edits_on in measured:
+            commits.append(Commit(WORK_TREE, (edits_on,)))
+            measured.add(WORK_TREE)
         forge = db.execute("SELECT forge FROM kerneltrend").fetchall()[0][0]
-        history = arrange(commits, refs, {run.commit for run in runs})
+        history = arrange(commits, stored_refs(db), measured)
         hashes = pd.Series([commit.hash for commit in history.commits], dtype=object)
         db.register("positions", pd.DataFrame({"hash": hashes, "position": range(len(hashes))}))
         excluded = pd.Series([run.uid for run in runs if run.excluded], dtype=object)
         db.register("excluded", pd.DataFrame({"uid": excluded}))
-        identities = _identities(db, decisions)
+        identities, stored_names = _identities(db, decisions)
+        _place_results(db, edits_on)
         settings, series = _series(db, history, identities)
-        trials = _trials(db, history, identities)
+        trials, arrivals = _trials(db, history, identities), _arrivals(db)
     series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
-    return Trends(history, series, settings, runs, decisions, forge, trials)
+    return Trends(history, series, settings, runs, decisions, forge, trials, arrivals, stored_names)
 
 
 def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:
@@ -63,24 +81,31 @@ def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:
 
 def _trials(
     db: DuckDBPyConnection, history: History, identities: list[_Identity]
-) -> dict[tuple[Case, Machine], list[PairedTrial]]:
+) -> dict[tuple[Case, str, Machine], list[PairedTrial]]:
     trunk = {commit.hash: at for at, commit in enumerate(history.commits[: history.trunk_length])}
-    trials: dict[tuple[Case, Machine], list[PairedTrial]] = {}
-    for number, commit, telemetry in db.execute("""
-        SELECT number, commit_hash, telemetry FROM results
-        JOIN runs ON runs.id = run_id JOIN renumbered USING (series_id)
-        WHERE purpose = 'bisect' AND status = 'ok' AND telemetry IS NOT NULL
-          AND uid NOT IN (SELECT uid::VARCHAR FROM excluded)""").fetchall():
-        facts, (case, *_, machine) = parse_pairs(telemetry), identities[number]
-        if commit in trunk and facts.get("time_against") in trunk:
+    trials: dict[tuple[Case, str, Machine], list[PairedTrial]] = {}
+    for number, position, telemetry in db.execute("""
+        SELECT series_id, position, telemetry FROM placed
+        WHERE trial AND status = 0 AND telemetry IS NOT NULL ORDER BY turn""").fetchall():
+        facts, (case, metric, *_, machine) = parse_pairs(telemetry), identities[number]
+        against = facts.get("against") or facts.get("time_against")  # the first release's key
+        if position < history.trunk_length and against in trunk:
             with suppress(KeyError, ValueError):  # an export may have been edited
                 ratios = list(map(float, facts["log_ratios"].split(" ")))
-                trial = PairedTrial(trunk[commit], trunk[facts["time_against"]], ratios)
-                trials.setdefault((case, machine), []).append(trial)
+                key = case, facts.get("ratios_of", metric), machine
+                trials.setdefault(key, []).append(PairedTrial(position, trunk[against], ratios))
     return trials
 
 
-def _identities(db: DuckDBPyConnection, decisions: Decisions) -> list[_Identity]:
+def _arrivals(db: DuckDBPyConnection) -> NDArray[np.int64]:
+    """By date. Runs without one go by when this store got them, if it did not pull them."""
+    ranks = db.execute("""
+        SELECT row_number() OVER (ORDER BY started NULLS FIRST, local_order, turn) AS arrival
+        FROM trend_runs ORDER BY turn""").fetchnumpy()["arrival"]
+    return np.concatenate([[0], ranks]).astype(np.int64)
+
+
+def _identities(db: DuckDBPyConnection, decisions: Decisions) -> tuple[list[_Identity], set[str]]:
     """What each series is called today. The view `renumbered` maps stored ids to this list."""
     rows = db.execute("""
         SELECT series.id, suite, kernel, params, metric, unit, better = 'higher', name, processor
@@ -98,44 +123,59 @@ def _identities(db: DuckDBPyConnection, decisions: Decisions) -> list[_Identity]
         )
     columns = {"series_id": [row[0] for row in rows], "number": numbers}
     db.register("renumbered", pd.DataFrame(columns, dtype=np.int32))
-    return [identity for _, identity in identities.values()]
+    names = {name for row in rows for name in (row[1], f"{row[1]}/{row[2]}", *row[7:])}
+    return [identity for _, identity in identities.values()], names
 
 
-def _series(
-    db: DuckDBPyConnection, history: History, identities: list[_Identity]
-) -> tuple[list[Setting], list[Series]]:
-    db.execute(f"""
+def _place_results(db: DuckDBPyConnection, edits_on: str | None) -> None:
+    """Make the view `placed`: the results that trends are made of, with their places in them."""
+    db.execute(
+        f"""
         CREATE TEMP TABLE trend_runs AS
-        SELECT runs.id AS run_id, position::INTEGER AS position, versions,
-               uid IN (SELECT uid::VARCHAR FROM excluded) AS excluded,
+        SELECT runs.id AS run_id, position::INTEGER AS position, versions, dirty, started,
+               uid IN (SELECT uid::VARCHAR FROM excluded) AS set_aside,
+               purpose = 'bisect' AND NOT set_aside AS trial,
+               if(started IS NULL AND NOT pulled, runs.id, 0) AS local_order,
                (dense_rank() OVER (ORDER BY versions))::INTEGER AS environment,
                (row_number() OVER (ORDER BY started NULLS FIRST, position, uid))::INTEGER AS turn
         FROM runs
-        JOIN positions ON hash::VARCHAR = commit_hash
+        JOIN positions ON hash::VARCHAR = if(dirty, '{WORK_TREE}', commit_hash)
         JOIN environments ON environments.id = environment_id
-        WHERE {_IN_TRENDS};
-
+        WHERE purpose <> 'comparison' AND (NOT dirty OR commit_hash = ? AND NOT pulled)""",
+        [edits_on],
+    )
+    # Each edit is other code, so only the newest counts.
+    newest_edit = "QUALIFY NOT dirty OR turn = max(turn) OVER (PARTITION BY number, dirty)"
+    db.execute(f"""
         CREATE TEMP TABLE settings AS
-        SELECT *, (row_number() OVER (ORDER BY environment, timer, version) - 1)::INTEGER AS setting
+        SELECT *, (row_number() OVER (ORDER BY environment, timer, version, unused) - 1)::INTEGER
+                  AS setting
         FROM (SELECT DISTINCT environment, versions, coalesce(timer, '') AS timer,
-                     coalesce(version, '') AS version
+                     coalesce(version, '') AS version, {_UNUSED} AS unused
               FROM results JOIN trend_runs USING (run_id));
 
         CREATE TEMP VIEW placed AS
         SELECT results.* REPLACE (
                    (list_position({[status.value for status in STATUSES]}, status) - 1)::UTINYINT
                    AS status, number AS series_id),
-               position, turn, setting, excluded
+               position, turn, setting, trial, set_aside OR trial AS excluded
         FROM results
         JOIN renumbered USING (series_id)
         JOIN trend_runs USING (run_id)
         JOIN settings ON settings.environment = trend_runs.environment
                      AND settings.timer = coalesce(results.timer, '')
-                     AND settings.version = coalesce(results.version, '')""")
+                     AND settings.version = coalesce(results.version, '')
+                     AND settings.unused = {_UNUSED}
+        {newest_edit if edits_on else ""}""")
+
+
+def _series(
+    db: DuckDBPyConnection, history: History, identities: list[_Identity]
+) -> tuple[list[Setting], list[Series]]:
     setting_rows = db.execute(
-        "SELECT versions, timer, version, environment FROM settings ORDER BY setting"
+        "SELECT versions, timer, version, unused, environment FROM settings ORDER BY setting"
     ).fetchall()
-    environment_of = np.array([row[3] for row in setting_rows], np.int32)
+    environment_of = np.array([row[4] for row in setting_rows], np.int32)
     columns = point_columns(db)
     reasons = {
         (series_id, turn): reason
@@ -150,7 +190,7 @@ def _series(
         columns.pop("series_id"), [*(row[0] for row in measured), len(identities)]
     )
 
-    series = []
+    series = {}
     for (number, checked), start, end in zip(measured, edges, edges[1:], strict=False):
         own = {name: column[start:end] for name, column in columns.items()}
         turn, on_line = own["turn"], ~own["excluded"]
@@ -161,5 +201,24 @@ def _series(
         }
         fields: dict[str, Any] = {"checked": checked, "on_line": on_line, "reasons": why, **own}
         identity: Any = identities[number]
-        series.append(Series(*identity, **fields))
-    return [Setting(*row[:3]) for row in setting_rows], series
+        series[number] = Series(*identity, **fields)
+    short = [n for n, s in series.items() if len(s.line(history.trunk_length)) < _SHORT_SERIES]
+    for number, repeats in _repeats(db, short).items():
+        series[number] = replace(series[number], repeats=repeats)
+    return [Setting(*row[:4]) for row in setting_rows], list(series.values())
+
+
+def _repeats(db: DuckDBPyConnection, numbers: list[int]) -> dict[int, Repeats]:
+    if not numbers:
+        return {}
+    db.register("wanted", pd.DataFrame({"series_id": numbers}, dtype=np.int32))
+    rows = db.execute("""
+        SELECT series_id, sqrt(sum(variance * (n - 1)) / sum(n - 1)), sum(n - 1), count(*) / sum(1 / n)
+        FROM (SELECT series_id, coalesce(var_samp(ln(x)), 0) AS variance, count(*) AS n
+              FROM (SELECT series_id, position, setting, unnest(coalesce(rounds, [value])) AS x
+                    FROM placed SEMI JOIN wanted USING (series_id)
+                    WHERE status = 0 AND NOT excluded)
+              WHERE x > 0 AND isfinite(x) GROUP BY series_id, position, setting)
+        GROUP BY series_id HAVING sum(n - 1) >= 2""").fetchall()
+    # Rounded, since the order of a parallel sum varies.
+    return {n: Repeats(round(sd, 9), int(freedom), round(size, 6)) for n, sd, freedom, size in rows}

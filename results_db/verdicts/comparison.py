@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from results_db.model.metrics import metric_named
 from results_db.model.records import Quantity, Result, Status
-from results_db.stats.differences import Estimate
 
 
 class Verdict(StrEnum):  # from the most to the least urgent
@@ -113,20 +112,8 @@ def row_without_figures(
     )
 
 
-def judged(row: Row, estimate: Estimate, rows: int, smallest: float, higher_is_better: bool) -> Row:
-    """Give a row with two values its ratio, threshold and verdict."""
-    change, threshold = estimate.change, estimate.threshold(rows, smallest)
-    row = row._replace(ratio=math.exp(change) if math.isfinite(change) else None)
-    if threshold > 50:
-        if row.base == row.head and not metric_named(row.quantity.metric).is_main:
-            return row._replace(verdict=Verdict.UNCHANGED, threshold=0.0)
-        return row._replace(verdict=Verdict.UNSURE, note="nothing tells how noisy it is")
-    verdict = Verdict.UNCHANGED
-    if abs(change) > threshold:
-        verdict = Verdict.FASTER if (change > 0) == higher_is_better else Verdict.SLOWER
-    elif abs(change) > max(2 * smallest, estimate.margin(0.02)):
-        verdict, row = Verdict.UNSURE, row._replace(note="it may have changed; measure it more")
-    return row._replace(verdict=verdict, threshold=math.expm1(threshold))
+def direction_of(change: float, higher_is_better: bool) -> Verdict:
+    return Verdict.FASTER if (change > 0) == higher_is_better else Verdict.SLOWER
 
 
 def with_unit_changes_joined(rows: Iterable[Row]) -> list[Row]:

@@ -1,91 +1,211 @@
-"""Comparing results that are already stored."""
+"""Comparing results that are already stored, by the levels and thresholds of their series."""
 
-import statistics
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+import math
+from collections.abc import Iterator
 
-from results_db.model.decisions import Decisions
+import numpy as np
+
 from results_db.model.errors import UserError
-from results_db.model.metrics import Direction
-from results_db.model.records import Machine, Quantity, Result, Run
-from results_db.model.trends import Setting, Trends
-from results_db.stats.differences import SMALLEST, from_processes, log_ratio
-from results_db.stats.noise import on_working_scale, point_noise
-from results_db.store.queries import results_at
-from results_db.store.trends import load_trends
+from results_db.model.records import Machine, Quantity, Result
+from results_db.model.trends import STATUSES, WORK_TREE, RunSummary, Setting, Trends
+from results_db.stats.differences import log_ratio
+from results_db.verdicts.changes import ratio_of
 from results_db.verdicts.comparison import (
     Comparison,
     Row,
     Side,
     Verdict,
-    judged,
+    direction_of,
     row_without_figures,
     with_unit_changes_joined,
 )
+from results_db.verdicts.judging import Verdicts
+from results_db.verdicts.series_verdict import SeriesVerdict
+from results_db.verdicts.stretches import DOUBTS, Stretch, doubt_of
 
-Key = tuple[Quantity, Machine]
-Entries = list[tuple[Run, Result]]
-_FEWEST_POINTS = 8
+Points = dict[SeriesVerdict, int]  # one side: each series' standing point
 _STALE_DAYS = 14
-_WIDEST_THRESHOLD = 0.5  # beyond it, "unchanged" would promise far more than is known
-
-
-class _Pair(NamedTuple):
-    quantity: Quantity
-    label: str
-    base: Entries
-    head: Entries
 
 
 def compare_commits(
-    store: Path,
-    decisions: Decisions,
-    comparison: Comparison,
-    here: str,
-    dirty: bool,
-    machine: str | None,
+    verdicts: Verdicts, comparison: Comparison, own_tree: str, machine: str | None
 ) -> None:
-    """Fill in a comparison. A side without a commit is the work tree: the newest run made in it."""
-    sides = (comparison.base, comparison.head)
-    entries = _entries(store, decisions, {side.commit or here for side in sides})
-    base, head = (
-        _grouped(
-            entries,
-            side.commit or here,
-            dirty and side.commit is None,
-            lambda m: machine in (None, m.name),
-        )
-        for side in sides
-    )
-    for side, found in zip(sides, (base, head), strict=True):
-        if not found:
+    """Fill in a comparison. `own_tree` is HEAD or WORK_TREE, for a side without a commit."""
+    trends, sides = verdicts.trends, (comparison.base, comparison.head)
+    commits = [side.commit or own_tree for side in sides]
+    chosen = [each for each in verdicts.series if machine in (None, each.series.machine.name)]
+    base, head = (_points_at(trends, chosen, commit) for commit in commits)
+    runs = [
+        [run for run in _runs_at(trends, commit) if machine in (None, run.machine.name)]
+        for commit in commits
+    ]
+    unbuilt = {(run.suite, run.machine): run.failure for run in runs[1] if run.failure}
+    for side, points, own in zip(sides, (base, head), runs, strict=True):
+        if not points and not any(run.failure for run in own):
             comparison.notes.append(
                 f"Nothing is stored for {side}; `kerneltrend run` or --run measures it."
             )
-    comparison.notes += _staleness(comparison.base, base, head)
-    # A machine or suite that one side never ran says nothing about the change.
-    common = {(q.case.suite, m) for q, m in base} & {(q.case.suite, m) for q, m in head}
+    comparison.notes += _staleness(comparison.base, *runs)
     if base and head and not base.keys() & head.keys():
         comparison.notes.append("The two sides have no case on the same machine in common.")
-    keys = [key for key in base | head if (key[0].case.suite, key[1]) in common or not common]
-    if left_out := len(base | head) - len(keys):
+    # A machine or suite that one side never ran says nothing about the change.
+    measured = set(map(_place, head))
+    common = set(map(_place, base)) & (measured | unbuilt.keys())
+    compared = [each for each in base | head if _place(each) in common or not common]
+    if left_out := len(base | head) - len(compared):
         comparison.notes.append(
             f"Left out {left_out:,} series of suites or machines that only one side has."
         )
-    pairs = [_Pair(key[0], key[1].name, base.get(key, []), head.get(key, [])) for key in keys]
-    comparison.rows = with_unit_changes_joined(
-        _rows(load_trends(store, decisions), pairs, same_machine=True)
+    rows = []
+    for each in compared:
+        row = row_of(trends, each, base.get(each), head.get(each))
+        if _place(each) not in measured and (failure := unbuilt.get(_place(each))):
+            row = row._replace(verdict=Verdict.FAILED, note=failure.splitlines()[0])
+        rows.append(row)
+    comparison.rows = with_unit_changes_joined(rows)
+
+
+def row_of(trends: Trends, judged: SeriesVerdict, base: int | None, head: int | None) -> Row:
+    """Two points of one series."""
+    series = judged.series
+    results = [None if at is None else _result(judged, at) for at in (base, head)]
+    if row := row_without_figures(_quantity(judged), series.machine.name, *results):
+        return row
+    assert base is not None and head is not None
+    pair = _measured_alike(trends, judged, base, head)
+    if pair == (base, head):
+        one, other = (judged.stretch_at(int(series.position[at])) for at in pair)
+    else:
+        limit = max(judged.smallest, judged.lines[0].point_threshold)
+        one, other = (_alone(float(judged.adjusted[at]), limit) for at in pair)
+    before, after = (float(series.value[at]) for at in pair)
+    row = Row(_quantity(judged), series.machine.name, Verdict.UNSURE, before, after)
+    row = _judged(row, one, other, series.higher_is_better)
+    if row.note == _NOT_THE_CODE:
+        then, now = (trends.settings[series.setting[at]] for at in pair)
+        what = "benchmark" if now.is_other_benchmark(then) else "environment"
+        if differences := ", ".join(now.changes_since(then)):
+            row = row._replace(note=f"the {what} changed too: {differences}")
+    return row
+
+
+_NOT_THE_CODE = "the level moved, but the code is not to blame"
+
+
+def _judged(row: Row, base: Stretch, head: Stretch, higher_is_better: bool) -> Row:
+    """The whole rule. The compare page applies the same to the same numbers."""
+    threshold, measured = max(base.threshold, head.threshold), ratio_of(row.head, row.base)
+    row = row._replace(ratio=measured, threshold=math.expm1(threshold) if threshold < 50 else None)
+    if abs(change := log_ratio(head.code_level, base.code_level)) > threshold:
+        ratio = ratio_of(head.code_level, base.code_level)
+        return row._replace(verdict=direction_of(change, higher_is_better), ratio=ratio)
+    if abs(log_ratio(head.level, base.level)) > threshold:
+        return row._replace(note=_NOT_THE_CODE)
+    if doubt := base.doubt or head.doubt:
+        return row._replace(note=DOUBTS[doubt])
+    if measured and abs(math.log(measured)) > threshold:
+        note = f"as measured {measured - 1:+.1%}, which the machine or its noise explains"
+        row = row._replace(ratio=ratio_of(head.level, base.level), note=note)
+    return row._replace(verdict=Verdict.UNCHANGED)
+
+
+def _measured_alike(trends: Trends, judged: SeriesVerdict, base: int, head: int) -> tuple[int, int]:
+    """If their environments differ, the newest points of the same commits whose do not."""
+    series = judged.series
+
+    def alike(one: int, other: int) -> bool:
+        then, now = (trends.settings[series.setting[at]] for at in (one, other))
+        return not now.changes_since(then)
+
+    if alike(base, head):
+        return base, head
+    usable = (series.status == 0) & ~series.excluded
+    earlier, later = (
+        np.flatnonzero(usable & (series.position == series.position[at])).tolist()[::-1]
+        for at in (base, head)
     )
+    return next(((a, b) for b in later for a in earlier if alike(a, b)), (base, head))
 
 
-def _staleness(name: Side, base: dict[Key, Entries], head: dict[Key, Entries]) -> list[str]:
+def compare_machines(verdicts: Verdicts, base: str, head: str) -> Comparison:
+    """At the newest commit that both have measured, or else at the newest of each."""
+    trends = verdicts.trends
+    series = [[v for v in verdicts.series if name in v.series.machine] for name in (base, head)]
+    measured = [
+        {at for v in own for at in v.series.position[v.series.standing()].tolist()}
+        for own in series
+    ]
+    trunk = trends.history.trunk_length
+    newest = [
+        trends.history.commits[max(places, key=lambda at: (at < trunk, at))].hash if places else ""
+        for places in (measured[0] & measured[1] or own for own in measured)
+    ]
+    comparison = Comparison(Side(base, newest[0]), Side(head, newest[1]))
+    if newest[0] != newest[1]:
+        comparison.notes.append("The machines share no measured commit, so the code differs too.")
+    sides = [_points_at(trends, own, commit) for own, commit in zip(series, newest, strict=True)]
+    for name, side in zip((base, head), sides, strict=True):
+        if len(machines := {each.series.machine for each in side}) > 1:
+            models = ", ".join(sorted({repr(machine.processor) for machine in machines}))
+            raise UserError(f"{name} has several processors; name one of {models}")
+    if all(sides):
+        comparison.notes.append(_differences(trends, sides))
+    comparison.rows = list(_across(sides, head))
+    return comparison
+
+
+def _differences(trends: Trends, sides: list[Points]) -> str:
+    models, settings = [], []
+    for judged, at in (next(iter(side.items())) for side in sides):
+        models.append(judged.series.machine.processor or judged.series.machine.name)
+        settings.append(Setting(trends.settings[judged.series.setting[at]].environment, "", ""))
+    differences = [" → ".join(models), *settings[1].changes_since(settings[0])]
+    return f"They differ in: {', '.join(differences)}."
+
+
+def _across(sides: list[Points], label: str) -> Iterator[Row]:
+    """Here the machine is the very question, so the values count as they were measured."""
+    base, head = ({_quantity(each): (each, at) for each, at in side.items()} for side in sides)
+    for quantity in base | head:
+        ends = [side.get(quantity) for side in (base, head)]
+        row = row_without_figures(quantity, label, *(end and _result(*end) for end in ends))
+        if row is None:
+            one, other = (
+                _alone(float(each.series.value[at]), each.raw_threshold)
+                for each, at in filter(None, ends)
+            )
+            row = Row(quantity, label, Verdict.UNSURE, one.level, other.level)
+            row = _judged(row, one, other, head[quantity][0].series.higher_is_better)
+        yield row
+
+
+def _alone(value: float, threshold: float) -> Stretch:
+    return Stretch(0, value, value, threshold, doubt_of(threshold))
+
+
+def _points_at(trends: Trends, series: list[SeriesVerdict], commit: str) -> Points:
+    places = (at for at, each in enumerate(trends.history.commits) if each.hash == commit)
+    position, points = next(places, -1), {}
+    for each in series:
+        standing = each.series.standing()
+        for at in standing[each.series.position[standing] == position].tolist():
+            points[each] = at
+    return points
+
+
+def _runs_at(trends: Trends, commit: str) -> list[RunSummary]:
+    is_edited = commit == WORK_TREE
+    return [
+        run
+        for run in trends.runs
+        if not run.excluded and (run.dirty if is_edited else run.commit == commit and not run.dirty)
+    ]
+
+
+def _staleness(name: Side, base: list[RunSummary], head: list[RunSummary]) -> list[str]:
     """Machines drift in ways that no recorded version shows."""
     then, now = (
-        max((run.started for own in side.values() for run, _ in own if run.started), default=None)
-        for side in (base, head)
+        max(filter(None, (r.started for r in runs)), default=None) for runs in (base, head)
     )
     if not then or not now or (now - then).days < _STALE_DAYS:
         return []
@@ -95,133 +215,15 @@ def _staleness(name: Side, base: dict[Key, Entries], head: dict[Key, Entries]) -
     ]
 
 
-def compare_machines(store: Path, decisions: Decisions, base: str, head: str) -> Comparison:
-    """At the newest commit that both have measured, or else at the newest of each."""
-    trends = load_trends(store, decisions)
-    order = {commit.hash: at for at, commit in enumerate(trends.history.commits)}
-    measured = [
-        {run.commit for run in trends.runs if name in run.machine and run.results and not run.dirty}
-        for name in (base, head)
-    ]
-    newest = [
-        max(measured[0] & measured[1] or own, key=order.__getitem__, default="") for own in measured
-    ]
-    comparison = Comparison(Side(base, newest[0]), Side(head, newest[1]))
-    if newest[0] != newest[1]:
-        comparison.notes.append("The machines share no measured commit, so the code differs too.")
-    entries = _entries(store, decisions, set(newest))
-    sides = []
-    for name, commit in zip((base, head), newest, strict=True):
-        found = _grouped(entries, commit, False, partial(_is_called, name))
-        if len({machine for _, machine in found}) > 1:
-            models = ", ".join(sorted({repr(machine.processor) for _, machine in found}))
-            raise UserError(f"{name} has several processors; name one of {models}")
-        sides.append({quantity: own for (quantity, _), own in found.items()})
-    if all(sides):
-        one, other = (next(iter(side.values()))[-1][0] for side in sides)
-        facts = [Setting(run.environment, "", "") for run in (one, other)]
-        differences = [
-            f"{one.machine.processor or base} → {other.machine.processor or head}",
-            *facts[1].changes_since(facts[0]),
-        ]
-        comparison.notes.append(f"They differ in: {', '.join(differences)}.")
-    pairs = [_Pair(q, head, sides[0].get(q, []), sides[1].get(q, [])) for q in sides[0] | sides[1]]
-    comparison.rows = list(_rows(trends, pairs, same_machine=False))
-    return comparison
+def _place(judged: SeriesVerdict) -> tuple[str | None, Machine]:
+    return judged.series.case.suite, judged.series.machine
 
 
-def _is_called(name: str, machine: Machine) -> bool:
-    return name in (machine.name, machine.processor)
+def _quantity(judged: SeriesVerdict) -> Quantity:
+    return Quantity(judged.series.case, judged.series.metric, judged.series.unit)
 
 
-def _entries(store: Path, decisions: Decisions, commits: set[str]) -> Entries:
-    """Under today's names, and without excluded runs."""
-    entries = []
-    for run, result in results_at(store, commits):
-        run = replace(run, machine=decisions.machine(run.machine))
-        if not decisions.exclusion(run.uid or "", run.commit, run.machine):
-            quantity = result.quantity._replace(case=decisions.case(result.quantity.case))
-            entries.append((run, result._replace(quantity=quantity)))
-    return entries
-
-
-def _grouped(
-    entries: Entries, commit: str, dirty: bool, wanted: Callable[[Machine], bool]
-) -> dict[Key, Entries]:
-    groups: dict[Key, Entries] = {}
-    for run, result in entries:
-        if (run.commit, run.dirty) == (commit, dirty) and wanted(run.machine):
-            own = groups.setdefault((result.quantity._replace(better=None), run.machine), [])
-            own[:] = [(run, result)] if dirty else [*own, (run, result)]  # each edit is other code
-    return groups
-
-
-def _setting(entry: tuple[Run, Result]) -> Setting:
-    return Setting(entry[0].environment, entry[1].timer or "", entry[1].version or "")
-
-
-def _standing(side: Entries) -> Result | None:
-    """The newest result, with the median of those that were measured as it was."""
-    if not side or side[-1][1].value is None:
-        return side[-1][1] if side else None
-    alike = (entry[1].value for entry in side if _setting(entry) == _setting(side[-1]))
-    return side[-1][1]._replace(value=statistics.median(v for v in alike if v is not None))
-
-
-def _rows(trends: Trends, pairs: list[_Pair], same_machine: bool) -> Iterator[Row]:
-    noise_of = _history_noise(trends)
-    for quantity, label, *sides in pairs:
-        last = [_standing(side) for side in sides]
-        if row := row_without_figures(quantity, label, *last):
-            yield row
-            continue
-        good = [[entry for entry in side if entry[1].value is not None] for side in sides]
-        # The newest environment that both sides have been measured in; else the newest of each.
-        shared = [
-            _setting(entry) for entry in good[1] if _setting(entry) in set(map(_setting, good[0]))
-        ]
-        settings = [shared[-1] if shared else _setting(side[-1]) for side in good]
-        chosen = [
-            [e[1] for e in side if _setting(e) == own]
-            for side, own in zip(good, settings, strict=True)
-        ]
-        before, after = (
-            statistics.median(result.value or 0.0 for result in side) for side in chosen
-        )
-        processes = [
-            [x for result in side for x in result.rounds or (result.value or 0.0,)]
-            for side in chosen
-        ]
-        histories = filter(None, (noise_of(quantity, side[-1][0].machine) for side in good))
-        estimate = from_processes(
-            log_ratio(after, before), processes[0], processes[1], max(histories, default=None)
-        )
-
-        case, metric = quantity[:2]
-        smallest = trends.decisions.smallest(case, metric)
-        higher = trends.decisions.higher_is_better(
-            case, metric, chosen[1][-1].quantity.direction is Direction.HIGHER
-        )
-        row = Row(quantity, label, Verdict.UNSURE, before, after)
-        row = judged(row, estimate, len(pairs), SMALLEST if smallest is None else smallest, higher)
-        if row.verdict is Verdict.UNCHANGED and (row.threshold or 0) > _WIDEST_THRESHOLD:
-            row = row._replace(verdict=Verdict.UNSURE, note="too noisy to tell; --run can")
-        if same_machine and not shared and row.verdict is not Verdict.UNCHANGED:
-            upgrade = ", ".join(settings[1].changes_since(settings[0]))
-            row = row._replace(
-                verdict=Verdict.UNSURE, note=f"the environment changed too: {upgrade}"
-            )
-        yield row
-
-
-def _history_noise(trends: Trends) -> Callable[[Quantity, Machine], tuple[float, int] | None]:
-    by_key = {(s.case, s.metric, s.unit, s.machine): s for s in trends.series}
-
-    def noise_of(quantity: Quantity, machine: Machine) -> tuple[float, int] | None:
-        series = by_key.get((*quantity[:3], machine))
-        values = series.value[series.line(trends.history.trunk_length)[-200:]] if series else None
-        if values is None or len(values) < _FEWEST_POINTS:
-            return None
-        return point_noise(on_working_scale(values)), len(values)
-
-    return noise_of
+def _result(judged: SeriesVerdict, at: int) -> Result:
+    series = judged.series
+    value = None if series.status[at] else float(series.value[at])
+    return Result(_quantity(judged), STATUSES[series.status[at]], value, series.reasons.get(at))

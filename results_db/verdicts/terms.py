@@ -24,12 +24,21 @@ class State(StrEnum):  # from the most to the least urgent
 class Cause(StrEnum):
     CODE = "code"
     ENVIRONMENT = "environment"
+    BENCHMARK = "benchmark"
+    MACHINE = "machine"
 
 
 class Confidence(StrEnum):
     LOW = "low"
     MEDIUM = "medium"
     HIGH = "high"
+
+
+class HealthLevel(StrEnum):
+    BAD = "bad"  # something fails
+    WARN = "warn"  # something got worse, or is not being measured
+    UNKNOWN = "unknown"  # nothing was found, but a loss could be hidden
+    GOOD = "good"
 
 
 class Method(StrEnum):

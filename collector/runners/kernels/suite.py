@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from collector.engine.runner import Runner
+from collector.engine.runner import Runner, SuiteNotLoaded
 from collector.engine.selection import Request
 from collector.runners import SUITE_KINDS
 from collector.runners.kernels.messages import Assignment
@@ -55,7 +55,7 @@ class PythonSuite(Suite):
 
     def check_files(self) -> None:
         if not self.file.is_file():
-            raise UserError(f"suite {self.name}: there is no file {self.file}")
+            raise SuiteNotLoaded(f"suite {self.name}: there is no file {self.file}")
 
     def assignment(self, checkout: Checkout, request: Request) -> Assignment:
         return Assignment(

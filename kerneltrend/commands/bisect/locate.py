@@ -20,7 +20,8 @@ def locate(
     project: Project, text: str, suites: Sequence[str], request: Request, observer: Observer
 ) -> tuple[Suite, Request, Case]:
     """A stored case is measured as it was then, unless the user gives options of their own."""
-    origins = measured_cases(project.store)
+    renamed = project.config.decisions.case
+    origins = {renamed(case): each for case, each in measured_cases(project.store).items()}
     plain = request.signature() == Request().signature()
     if plain and not suites and (case := _only_match(text, origins)):
         selection, file = origins[case]

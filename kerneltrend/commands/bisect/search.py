@@ -9,11 +9,11 @@ from kerneltrend.commands.bisect.trials import Trial, Trials
 from kerneltrend.measuring.paired import PairedSuite
 from kerneltrend.project.git_history import record_history
 from results_db.model.errors import UserError
-from results_db.model.metrics import TIME
 from results_db.model.records import Case, Commit, Status
 from results_db.stats import bisection
-from results_db.stats.differences import FEWEST_TO_BLAME, SMALLEST, from_pairs, is_settled
+from results_db.stats.differences import FEWEST_TO_BLAME, from_pairs, is_settled
 from results_db.store.writing import prepare
+from results_db.verdicts.paired_comparison import smallest_of
 
 _ATTEMPTS = 2
 
@@ -31,8 +31,10 @@ class Bisection:
 def bisect(
     paired: PairedSuite, case: Case, metric: str | None, good: str, bad: str, fresh: bool
 ) -> Bisection:
-    repository = paired.project.repository
-    assert repository is not None
+    repository, case = (
+        paired.project.repository_for("bisect"),
+        paired.project.config.decisions.case(case),
+    )
     if good == bad or repository.merge_base(good, bad) != good:
         raise UserError(
             f"the good commit {good[:10]} must be an ancestor of the bad one, {bad[:10]}"
@@ -135,21 +137,21 @@ class _Search:
     def _is_timed(trial: Trial) -> bool:
         return trial.status in (Status.OK, Status.TIMEOUT)
 
-    def _smallest(self) -> float:
-        stated = self.trials.paired.project.config.decisions.smallest(
-            self.outcome.case, self.trials.metric or TIME.name
-        )
-        return SMALLEST if stated is None else stated
+    def _smallest(self, log_ratios: list[float]) -> float:
+        decisions = self.trials.paired.project.config.decisions
+        return smallest_of(decisions, self.trials.quantity, log_ratios)
 
     def _is_certain(self, log_ratios: list[float]) -> bool:
-        return is_settled(log_ratios, 1, self._smallest())
+        return is_settled(log_ratios, 1, self._smallest(log_ratios))
 
     def _differs(self, trial: Trial) -> bool:
         if trial.status is not Status.OK:
             return trial.status is not None and trial.status.failed
         if len(trial.log_ratios) < FEWEST_TO_BLAME:
             return False
-        return abs(trial.change) > from_pairs(trial.log_ratios).threshold(1, self._smallest())
+        return abs(trial.change) > from_pairs(trial.log_ratios).threshold(
+            1, self._smallest(trial.log_ratios)
+        )
 
     def _explains(self, proof: Trial, ends: Trial) -> bool:
         """A step that is a small part of the whole is one of many, and not the culprit."""

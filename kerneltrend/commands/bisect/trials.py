@@ -13,9 +13,9 @@ from collector.workspace.worktrees import without_worktree_paths
 from kerneltrend.measuring.paired import LoadedSide, PairedSuite, results_of
 from kerneltrend.measuring.recording import machine_of
 from results_db.model.errors import UserError
+from results_db.model.metrics import TIME
 from results_db.model.names import format_pairs, parse_pairs
-from results_db.model.records import Case, Purpose, Result, Status
-from results_db.model.units import SECONDS
+from results_db.model.records import Case, Purpose, Quantity, Result, Status
 from results_db.stats.differences import from_pairs
 from results_db.store.queries import stored_trial
 
@@ -49,6 +49,9 @@ class Trials:
     done: list[Trial] = field(default_factory=list)
     _references: dict[str, LoadedSide] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.quantity = Quantity(self.case, self.metric or TIME.name)  # its unit comes with a trial
+
     def run(self, commit: str, against: str, is_enough: Callable[[list[float]], bool]) -> Trial:
         try:
             trial = self._measured(commit, against, is_enough)
@@ -74,6 +77,8 @@ class Trials:
             else stored_trial(paired.project.store, commit, machine, run.environment, key)
         )
         if earlier:
+            if earlier.quantity.metric == (self.metric or earlier.quantity.metric):
+                self.quantity = earlier.quantity
             trial = self._as_trial(commit, against, earlier)
             if trial.status is not Status.OK or is_enough(trial.log_ratios):
                 return trial
@@ -103,8 +108,7 @@ class Trials:
             )
         # The paired ratios go with the result, so that an interrupted bisection can use them.
         ratios = {"log_ratios": " ".join(f"{ratio:.5f}" for ratio in self._ratios(pairing))}
-        if self.metric in (None, after[0].quantity.metric) and after[0].quantity.unit == SECONDS:
-            ratios["time_against"] = against  # so that `changes` can see what was not reproduced
+        ratios |= {"against": against, "ratios_of": self.quantity.metric}  # for `changes`
         after[0] = after[0]._replace(
             telemetry=format_pairs(parse_pairs(after[0].telemetry or "") | ratios)
         )
@@ -114,6 +118,7 @@ class Trials:
     def _ratios(self, pairing: Pairing) -> list[float]:
         for quantity, ratios in pairing.log_ratios.items():
             if self.metric in (None, quantity.metric):
+                self.quantity = quantity
                 return ratios
         if pairing.ended:
             return []

@@ -1,8 +1,7 @@
 """`compare --run`: both sides built and measured now, in turn."""
 
-import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -15,12 +14,10 @@ from kerneltrend.measuring.empty_selection import reject_empty
 from kerneltrend.measuring.paired import LoadedSide, PairedSuite, results_of
 from kerneltrend.measuring.recording import machine_of
 from kerneltrend.project.git_history import record_history
-from results_db.model.decisions import Decisions
-from results_db.model.metrics import Direction
-from results_db.model.records import Case, Purpose, Quantity
-from results_db.stats.differences import FEWEST_TO_BLAME, SMALLEST, from_pairs, is_settled
+from results_db.model.records import Purpose
 from results_db.store.writing import prepare
-from results_db.verdicts.comparison import Comparison, Row, Verdict, judged, row_without_figures
+from results_db.verdicts.comparison import Comparison, Row, Verdict
+from results_db.verdicts.paired_comparison import TIME_RAN_OUT, needs_no_more, paired_rows
 
 
 def compare_live(
@@ -46,10 +43,17 @@ def compare_live(
                 paired, base, head, time_limit_s / (len(suites) - index), progress
             )
             time_limit_s = max(1, time_limit_s - (time.monotonic() - started))
-            comparison.rows += _rows(paired, head, measured, pairings, len(suites))
+            ratios = {q: own for each in pairings for q, own in each.log_ratios.items()}
+            comparison.rows += paired_rows(
+                project.config.decisions,
+                machine_of(head.listing, paired.machine).name,
+                list(map(results_of, measured)),
+                ratios,
+                len(ratios) * len(suites),
+            )
     if len(listings) == 2 * len(suites):
         reject_empty(suites[0].request, listings)
-    if any("time ran out" in row.note for row in comparison.rows):
+    if any(TIME_RAN_OUT in row.note for row in comparison.rows):
         comparison.notes.append(
             "Some cases got too few rounds; raise --time-limit, or select fewer."
         )
@@ -91,10 +95,7 @@ def _measure(
 
     def settled(pairing: Pairing) -> bool:
         rows = sum(len(each.log_ratios) for each in pairings)
-        return all(
-            is_settled(ratios, rows, _smallest(decisions, quantity))
-            for quantity, ratios in pairing.log_ratios.items()
-        )
+        return all(needs_no_more(decisions, *each, rows) for each in pairing.log_ratios.items())
 
     complete = False
     try:
@@ -111,46 +112,3 @@ def _measure(
         for run, own in zip(runs, measured, strict=True):
             paired.store(replace(run, complete=complete), results_of(own))
     return measured, pairings
-
-
-def _rows(
-    paired: PairedSuite,
-    head: LoadedSide,
-    measured: list[list[CaseRounds]],
-    pairings: Sequence[Pairing],
-    suites: int,
-) -> Iterator[Row]:
-    decisions, machine = (
-        paired.project.config.decisions,
-        machine_of(head.listing, paired.machine).name,
-    )
-    before, after = ({result.quantity: result for result in results_of(own)} for own in measured)
-    ratios = {
-        quantity: each for pairing in pairings for quantity, each in pairing.log_ratios.items()
-    }
-    failed: set[Case] = {q.case for q, result in after.items() if result.status.failed}
-    for quantity in before | after:
-        if row := row_without_figures(quantity, machine, before.get(quantity), after.get(quantity)):
-            if quantity in after or quantity.case not in failed:  # its metrics are no further news
-                yield row
-            continue
-        row = Row(quantity, machine, Verdict.UNSURE, before[quantity].value, after[quantity].value)
-        stated = quantity.direction is Direction.HIGHER
-        higher = decisions.higher_is_better(quantity.case, quantity.metric, stated)
-        rounds = ratios.get(quantity) or [0.0]
-        row = judged(
-            row, from_pairs(rounds), len(ratios) * suites, _smallest(decisions, quantity), higher
-        )
-        if row.verdict is Verdict.UNCHANGED:  # it was let go early, on a test of another kind
-            bound = max(_smallest(decisions, quantity), from_pairs(rounds).bound())
-            row = row._replace(threshold=min(row.threshold or 0, math.expm1(min(bound, 50))))
-        if len(rounds) < (3 if row.verdict is Verdict.UNCHANGED else FEWEST_TO_BLAME):
-            row = row._replace(
-                verdict=Verdict.UNSURE, note=f"time ran out after round {len(rounds)}"
-            )
-        yield row
-
-
-def _smallest(decisions: Decisions, quantity: Quantity) -> float:
-    stated = decisions.smallest(decisions.case(quantity.case), quantity.metric)
-    return SMALLEST if stated is None else stated

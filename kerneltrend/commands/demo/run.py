@@ -10,9 +10,9 @@ from kerneltrend.commands.build import publish
 from kerneltrend.commands.demo.project import FILES, STEPS, Step
 from kerneltrend.commands.run.backfill import Range, backfill
 from kerneltrend.project import Project
-from kerneltrend.project.trends import current_trends
+from kerneltrend.project.verdicts import current_verdicts
 from results_db.model.errors import UserError
-from results_db.model.trends import Trends
+from results_db.verdicts.judging import Verdicts
 
 # The user's own git settings must neither stop the commits nor sign them.
 _SETTINGS = {
@@ -24,14 +24,14 @@ _SETTINGS = {
 }
 
 
-def run_demo(folder: Path, observer: Observer) -> tuple[Path, list[tuple[str, Step]], Trends]:
-    """Returns the front page, the commits that were meant to change a kernel, and the trends."""
+def run_demo(folder: Path, observer: Observer) -> tuple[Path, list[tuple[str, Step]], Verdicts]:
+    """Returns the front page, the commits that were meant to change a kernel, and the verdicts."""
     _clear(folder)
     planted = _make_history(folder)
     project = Project.open(folder, None)
     backfill(project, project.suites([], {}), Request(), None, Range("HEAD"), observer)
     publish(project, folder / "site")
-    return folder / "site" / "index.html", planted, current_trends(project)
+    return folder / "site" / "index.html", planted, current_verdicts(project)
 
 
 def _mark(folder: Path) -> Path:

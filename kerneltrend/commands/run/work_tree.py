@@ -1,18 +1,22 @@
 """Measuring the user's own tree as it stands."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
+from collector.engine.runner import Listing, SuiteNotLoaded
 from collector.engine.selection import Request
 from collector.observer import Observer
 from collector.runners.suite import Suite
+from collector.workspace.checkout import BuildFailed
 from kerneltrend.measuring.empty_selection import reject_empty
 from kerneltrend.measuring.recording import Recording, new_run
 from kerneltrend.project import Project
 from kerneltrend.project.git_history import record_history
+from results_db.model.errors import UserError
 from results_db.model.records import now
-from results_db.store.writing import prepare
+from results_db.store.queries import measured_cases
+from results_db.store.writing import prepare, save_progress
 
 
 def measure_here(
@@ -22,39 +26,70 @@ def measure_here(
     machine: str | None,
     observer: Observer,
 ) -> None:
+    """A suite that cannot be built or loaded costs no other its results, and is raised last."""
     head = project.repository.head() if project.repository else None
-    dirty = project.is_dirty()
-
-    def became_dirty() -> bool:
-        """Each round loads the code anew, so an edit or a checkout during the run taints it."""
-        return bool(
-            project.repository and (project.repository.head() != head or project.is_dirty())
-        )
-
+    dirty, workspace = project.is_dirty(), project.workspace(observer, request.shard)
+    loaded: list[tuple[Recording, Listing]] = []
+    failures: list[UserError] = []
     with ExitStack() as stack:
-        recordings, listings = [], []
-        workspace = project.workspace(observer, request.shard)
-        for suite, checkout in [(suite, workspace.work_tree(suite)) for suite in suites]:
-            recordings.append(Recording(project.store, suite, checkout, request, observer))
-            runner = stack.enter_context(closing(recordings[-1].runner))
-            listings.append(runner.listing())
-            if len(suites) > 1:  # an idle worker would hold GPU memory
-                runner.close()
-        reject_empty(request, listings)
+        for suite in suites:
+            try:
+                checkout = workspace.work_tree(suite)
+                recording = Recording(project.store, suite, checkout, request, observer)
+                runner = stack.enter_context(closing(recording.runner))
+                loaded.append((recording, runner.listing()))
+            except (BuildFailed, SuiteNotLoaded) as failure:
+                failures.append(failure)
+                if head and not dirty and _is_followed(project, suite):
+                    with suppress(UserError):  # the suite's own failure is the one to tell
+                        runner = suite.runner(workspace.unbuilt(suite), request, observer.tick)
+                        run = new_run(suite, request, runner.machine_alone(), head, machine)
+                        failed = replace(run, complete=True, failure=str(failure))
+                        save_progress(project.store, failed, [])
+                        record_history(project, [head])
+            else:
+                if len(suites) > 1:  # an idle worker would hold GPU memory
+                    runner.close()
+        if not failures:
+            reject_empty(request, [listing for _, listing in loaded])
+        if loaded:
+            _measure(project, loaded, request, machine, observer, head, dirty)
+    if failures:
+        raise UserError("\nerror: ".join(dict.fromkeys(map(str, failures))))
 
-        prepare(project.store)
-        commit = head or f"{now():%Y-%m-%dT%H:%M:%SZ}"
-        if head is None:
-            observer.warn(f"no git commit here, so the results are filed under the time, {commit}")
-        else:
-            record_history(project, [head])
-        total, done = sum(len(request.share_of(listing.cases)) for listing in listings), 0
-        if not total:
-            observer.warn(f"no case falls to shard {request.shard}/{request.shards}")
-        for recording, listing in zip(recordings, listings, strict=True):
-            if cases := request.share_of(listing.cases):
-                identified = recording.runner.identified()
-                run = new_run(recording.suite, request, identified, commit, machine)
-                share = observer.share(done / total, len(cases) / total)
-                recording.record(replace(run, dirty=dirty), cases, share, became_dirty)
-                done += len(cases)
+
+def _is_followed(project: Project, suite: Suite) -> bool:
+    """A file that somebody is only trying out should not leave a failure in the history."""
+    is_configured = suite.name in project.config.suites
+    return is_configured or any(case.suite == suite.name for case in measured_cases(project.store))
+
+
+def _measure(
+    project: Project,
+    loaded: list[tuple[Recording, Listing]],
+    request: Request,
+    machine: str | None,
+    observer: Observer,
+    head: str | None,
+    dirty: bool,
+) -> None:
+    def became_dirty() -> bool:
+        """Each round loads the code anew, so an edit or a checkout during the run counts too."""
+        repository = project.repository
+        return bool(repository and (repository.head() != head or project.is_dirty()))
+
+    prepare(project.store)
+    commit = head or f"{now():%Y-%m-%dT%H:%M:%SZ}"
+    if head is None:
+        observer.warn(f"no git commit here, so the results are filed under the time, {commit}")
+    else:
+        record_history(project, [head])
+    total, done = sum(len(request.share_of(listing.cases)) for _, listing in loaded), 0
+    if not total and request.shards > 1:
+        observer.warn(f"no case falls to shard {request.shard}/{request.shards}")
+    for recording, listing in loaded:
+        if cases := request.share_of(listing.cases):
+            run = new_run(recording.suite, request, recording.runner.identified(), commit, machine)
+            share = observer.share(done / total, len(cases) / total)
+            recording.record(replace(run, dirty=dirty), cases, share, became_dirty)
+            done += len(cases)

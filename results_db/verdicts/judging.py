@@ -1,0 +1,81 @@
+"""The one verdict on a store, from which every report and page is made.
+
+points ─► the machine taken out ─► levels and changes ─► causes ─► findings
+                                               └► stretches ─► comparisons
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from results_db.model.trends import Series, Trends
+from results_db.verdicts.changes import Change
+from results_db.verdicts.decided import accepted_or_bisectable, counts, unmatched_decisions
+from results_db.verdicts.failures import (
+    RETIRED,
+    case_failures,
+    retirement,
+    silent_machines,
+    suite_failures,
+)
+from results_db.verdicts.findings import Finding, group, ranked
+from results_db.verdicts.health import Health, health_of
+from results_db.verdicts.levels import find_levels
+from results_db.verdicts.series_verdict import SeriesVerdict
+from results_db.verdicts.steps import machine_changes
+from results_db.verdicts.terms import ChangeVerdict, State
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    trends: Trends
+    series: list[SeriesVerdict]  # for each of the trends' own
+    findings: list[Finding]  # the most urgent first
+    is_retired: Callable[[Series], bool]
+    warnings: list[str]  # about the config
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for finding in self.findings for change in finding.changes]
+
+    @property
+    def health(self) -> Health:
+        return health_of(self.findings, [v for v in self.series if not self.is_retired(v.series)])
+
+    def narrowed(self, is_wanted: Callable[[Series], bool], least: float = 0) -> "Verdicts":
+        """To some series, and to changes of at least that fraction. The rest still had their say."""
+        findings = []
+        for finding in self.findings:
+            kept = [
+                change
+                for change in finding.changes
+                if is_wanted(change.series) and (not change.ratio or abs(change.ratio - 1) >= least)
+            ]
+            findings += [replace(finding, changes=kept)] if kept else []
+        series = [each for each in self.series if is_wanted(each.series)]
+        return replace(self, series=series, findings=ranked(findings, self.trends.history))
+
+
+def judge(trends: Trends) -> Verdicts:
+    levels, machine_steps = find_levels(trends)
+    series = [SeriesVerdict(trends, each) for each in levels]
+    changes = [change for each in series for change in _changes_of(trends, each)]
+    changes += [change for step in machine_steps for change in machine_changes(trends, step)]
+    changes += [*suite_failures(trends), *silent_machines(trends)]
+    is_retired = retirement(trends)
+
+    def settled(change: Change) -> Change:
+        stands = change.verdict is ChangeVerdict.REGRESSION and change.state is not State.FIXED
+        if stands and is_retired(change.series):
+            change = replace(change, dismissal=change.dismissal or RETIRED)
+        return accepted_or_bisectable(trends, change)
+
+    findings = group((settled(each) for each in changes if counts(trends, each)), trends.history)
+    return Verdicts(trends, series, findings, is_retired, list(unmatched_decisions(trends)))
+
+
+def _changes_of(trends: Trends, verdict: SeriesVerdict) -> list[Change]:
+    """A step that shows in two environments is one change."""
+    moves: dict[object, Change] = {}
+    for change in (change for line in verdict.lines for change in line.changes):
+        moves.setdefault((change.position, change.verdict), change)
+    return [*moves.values(), *case_failures(trends, verdict.series)]

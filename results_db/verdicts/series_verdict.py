@@ -1,0 +1,83 @@
+"""All that is concluded from one series."""
+
+import bisect
+import math
+from functools import cached_property
+
+import numpy as np
+
+from results_db.model.decisions import Decisions
+from results_db.model.records import Case
+from results_db.model.trends import Trends
+from results_db.stats.detection import jump_threshold, step_threshold
+from results_db.stats.differences import SMALLEST
+from results_db.stats.noise import on_working_scale, point_noise
+from results_db.verdicts.levels import Levels, Line
+from results_db.verdicts.special_series import exact_shifts, is_exact, short_series
+from results_db.verdicts.steps import changes_on, checked_by_reruns
+from results_db.verdicts.stretches import JudgedLine, Stretch, stretches_of
+
+
+def smallest_change(decisions: Decisions, case: Case, metric: str, exact: bool) -> float:
+    """The least that is worth acting on, as a log."""
+    stated = decisions.smallest(case, metric)
+    return stated if stated is not None else 0 if exact else SMALLEST
+
+
+class SeriesVerdict:
+    def __init__(self, trends: Trends, levels: Levels) -> None:
+        self._trends, self.series, self.adjusted = trends, levels.series, levels.adjusted
+        series, trend = levels.series, levels.lines[0]
+        self.exact = is_exact(series, series.value[trend.indices])
+        if self.exact:
+            self.adjusted = series.value
+        self.noise = 0.0 if self.exact else trend.noise  # of an adjusted point; NaN if unknown
+        self.smallest = smallest_change(trends.decisions, series.case, series.metric, self.exact)
+        self.lines = [self._judged(levels, line) for line in levels.lines]
+
+    @property
+    def hidden_loss(self) -> float:
+        """How large a lasting loss could have gone unseen, as a log; infinite if unknown."""
+        return self.lines[0].level_threshold
+
+    @cached_property
+    def raw_noise(self) -> float:
+        """Of a point as it was measured; while the history is short, its runs' largest spread."""
+        series = self.series
+        if math.isnan(self.noise):
+            return math.nan if np.isnan(series.spread).all() else float(np.nanmax(series.spread))
+        if self.adjusted is series.value:
+            return self.noise
+        return point_noise(on_working_scale(series.value[self.lines[0].points]))
+
+    @property
+    def raw_threshold(self) -> float:
+        """For a measured value against one of another series, such as another machine's."""
+        trend = self.lines[0]
+        growth = self.raw_noise / self.noise if self.noise > 0 else 1
+        return max(self.smallest, trend.point_threshold * growth)
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        return stretches_of(self._trends, self.series, self.adjusted, self.lines, self.smallest)
+
+    def stretch_at(self, position: int) -> Stretch:
+        """Of a commit at which it has a value."""
+        return self.stretches[bisect.bisect(self.stretches, position, key=lambda s: s.position) - 1]
+
+    def _judged(self, levels: Levels, line: Line) -> JudgedLine:
+        trends, count = self._trends, len(line.indices)
+        if self.exact:
+            line, limits = (
+                line._replace(shifts=exact_shifts(self.adjusted[line.indices])),
+                (0.0, 0.0),
+            )
+        elif math.isnan(line.noise):
+            values = self.adjusted[line.indices]
+            shifts, limit = short_series(self.series, values, self.smallest, len(trends.series))
+            line, limits = line._replace(shifts=shifts), (limit, limit)
+        else:
+            limits = jump_threshold(line.noise, count), step_threshold(line.noise, count)
+        line = checked_by_reruns(levels, line)
+        changes = changes_on(trends, self.series, line, self.smallest)
+        return JudgedLine(line.indices, changes, [shift[:2] for shift in line.shifts], *limits)

@@ -1,0 +1,90 @@
+"""A finding in words, the same in the terminal, on the pages and in the feed."""
+
+from collections import Counter
+
+from results_db.model.history import History
+from results_db.model.metrics import with_metric
+from results_db.model.units import SECONDS, counted, format_change
+from results_db.verdicts.changes import SILENT, Change
+from results_db.verdicts.findings import Finding
+from results_db.verdicts.terms import Cause, ChangeVerdict, Confidence, Kind, State
+
+_CAUSES = {
+    Cause.BENCHMARK: "the benchmark's own code changed",
+    Cause.MACHINE: "the machine changed, not the code",
+}
+
+
+def standing(change: Change) -> str:
+    """One word for where a change stands."""
+    if change.dismissal:
+        return "dismissed"
+    if change.state is not State.OPEN or change.is_current:
+        return change.state.value
+    if change.cause in _CAUSES:
+        return "explained"
+    return change.verdict.value if change.verdict is ChangeVerdict.IMPROVEMENT else "minor"
+
+
+def effect(change: Change) -> str:
+    if change.status:
+        is_suite = change.status != SILENT and not change.series.case.kernel
+        return "not measured" if is_suite else change.status
+    return _distance(change, change.ratio) + " by drift" * (change.kind is Kind.DRIFT)
+
+
+def subject(change: Change) -> str:
+    series = change.series
+    if change.status == SILENT:
+        return f"machine {series.machine.name}"
+    name = series.case.name if series.case.kernel else f"suite {series.case.suite}"
+    return f"{with_metric(name, series.metric)} on {series.machine.name}"
+
+
+def others(finding: Finding) -> str:
+    """The cases that stand as the leading one does."""
+    cases = {(change.series.case, change.series.machine) for change in finding.leading}
+    kernels = len({case[:2] for case, _ in cases})
+    noun = "more case" if all(case.kernel for case, _ in cases) else "other"
+    more = counted(len(cases) - 1, noun) if len(cases) > 1 else ""
+    return more + (f" ({kernels} kernels in all)" if kernels > 1 and noun != "other" else "")
+
+
+def remarks(finding: Finding, history: History) -> list[str]:
+    lead, said = finding.lead, []
+    if lead.cause in _CAUSES and lead.kind is not Kind.FAILURE:
+        said.append(_CAUSES[lead.cause])
+    said += [*lead.environment, *(lead.reason or "").splitlines()[:1]]
+    if len(finding.suspects) > 1 and lead.kind is not Kind.DRIFT:
+        said.append(f"or {counted(len(finding.suspects) - 1, 'unmeasured commit')} before it")
+    if lead.fixed is not None:
+        said.append(f"undone by {history.commits[lead.fixed].hash[:10]}")
+    elif lead.overtaken is not None:
+        said.append(f"overtaken by later changes, and now {today(lead)}")
+    if lead.remeasured:
+        said.append("a bisection reproduced it")
+    if lead.dismissal or lead.doubt:
+        said += filter(None, (lead.dismissal, lead.doubt))
+    elif lead.state is State.UNCONFIRMED:
+        said.append("more runs must confirm it")
+    elif finding.confidence is not Confidence.HIGH:
+        said.append(f"{finding.confidence} confidence")
+    rest = Counter(map(standing, finding.changes[len(finding.leading) :]))
+    return said + [f"{count:,} more series {word}" for word, count in rest.items()]
+
+
+def today(change: Change) -> str:
+    """Where the level stands against where it was before the change."""
+    if change.now is None:
+        return "at another level"
+    return f"{_distance(change, change.now)} than before"
+
+
+def _distance(change: Change, ratio: float | None) -> str:
+    series = change.series
+    words = ("slower", "faster") if series.unit == SECONDS else ("worse", "better")
+    if ratio is None:
+        return f"changed for the {('worse', 'better')[change.verdict is ChangeVerdict.IMPROVEMENT]}"
+    # A twelfth of the time is "12.0× faster"; "91.7% faster" would read as barely twice.
+    size = format_change(1 / ratio if ratio <= 0.5 else ratio).lstrip("+-")
+    return f"{size} {words[(ratio > 1) == series.higher_is_better]}"
