@@ -81,35 +81,29 @@ def _connect(path: Path, read_only: bool, wait_s: float | None = None) -> DuckDB
             # DuckDB itself would open a CSV or Parquet file as a view in memory.
             if file.read(12)[8:] != b"DUCK":
                 raise UserError(f"{path} is not a DuckDB file; name the store with --db")
-    limit_s, announced = BUSY_WAIT_S if wait_s is None else wait_s, False
+    announced = False
 
-    def announce(state: tenacity.RetryCallState) -> None:
+    def after_refusal(state: tenacity.RetryCallState) -> None:
         nonlocal announced
-        if (state.seconds_since_start or 0) > _SILENT_WAIT_S and not announced:
-            logging.getLogger(__name__).warning("waiting for %s to close %s", _holder(state), path)
+        error = state.outcome and state.outcome.exception()
+        found = re.search(r"held in (.+? \(PID \d+\))", str(error))
+        holder, waited_s = found[1] if found else "another process", state.seconds_since_start or 0
+        if waited_s >= (BUSY_WAIT_S if wait_s is None else wait_s):
+            raise UnavailableError(
+                f"{path} is busy: {holder} has held it for {waited_s:.0f} s. Close it there "
+                "and try again; in a notebook, kerneltrend.load() leaves it free"
+            )
+        if waited_s > _SILENT_WAIT_S and not announced:
+            logging.getLogger(__name__).warning("waiting for %s to close %s", holder, path)
             announced = True
-
-    def give_up(state: tenacity.RetryCallState) -> None:
-        raise UnavailableError(
-            f"{path} is busy: {_holder(state)} has held it for {state.seconds_since_start:.0f} s. "
-            "Close it there and try again; in a notebook, kerneltrend.load() leaves it free"
-        )
 
     db = tenacity.Retrying(
         retry=tenacity.retry_if_exception(lambda error: "Could not set lock" in str(error)),
-        stop=tenacity.stop_after_delay(limit_s),
         wait=tenacity.wait_random(0.02, 0.15),
-        before_sleep=announce,
-        retry_error_callback=give_up,
+        after=after_refusal,
     )(duckdb.connect, str(path.absolute()), read_only=read_only, config=_SETTINGS)
     db.execute("SET enable_progress_bar = false")  # it would print into exported data
     return db
-
-
-def _holder(state: tenacity.RetryCallState) -> str:
-    error = state.outcome and state.outcome.exception()
-    found = re.search(r"held in (.+? \(PID \d+\))", str(error))
-    return found[1] if found else "another process"
 
 
 def _usable_version(db: DuckDBPyConnection, path: Path) -> int:

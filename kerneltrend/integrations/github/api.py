@@ -25,12 +25,6 @@ class Unanswered(UnavailableError):
     """The request may or may not have been carried out."""
 
 
-class RateLimited(UnavailableError):
-    def __init__(self, answer: str, wait_s: float) -> None:
-        super().__init__(f"{answer}; its rate limit lasts, so try again in {wait_s:.0f} s")
-        self.wait_s = wait_s
-
-
 class GitHub:
     def __init__(
         self,
@@ -70,37 +64,28 @@ class GitHub:
         return request
 
     def _request(self, method: str, url: str, body: object) -> requests.Response:
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(
-                lambda error: isinstance(error, RateLimited) and error.wait_s <= _LONGEST_WAIT_S
-            ),
-            stop=tenacity.stop_after_attempt(_MOST_TRIES),
-            wait=lambda state: state.outcome.exception().wait_s,  # type: ignore[union-attr]
-            before_sleep=lambda state: self._warn(
-                f"GitHub's rate limit is reached; waiting {state.upcoming_sleep:.0f} s "
-                f"(try {state.attempt_number})"
-            ),
-            sleep=self.pause,
-            reraise=True,
-        )
-        return retrying(
-            lambda: self._send(method, url, body, retrying.statistics["attempt_number"])
-        )
-
-    def _send(self, method: str, url: str, body: object, tries: int) -> requests.Response:
         try:
-            response = self._session.request(method, url, json=body, timeout=_TIMEOUT_S)
+            response = tenacity.Retrying(
+                retry=lambda state: _rate_limit_wait(state) is not None,
+                wait=lambda state: _rate_limit_wait(state) or 0,
+                before_sleep=self._before_waiting,
+                sleep=self.pause,
+            )(self._session.request, method, url, json=body, timeout=_TIMEOUT_S)
         except requests.RequestException as error:
             raise Unanswered(f"cannot reach {self._api}: {type(error).__name__}") from None
         if response.ok:
             return response
-        answer = f"GitHub answered {response.status_code}, {self._message(response)!r}"
-        if response.status_code >= 500:
-            raise Unanswered(answer)
-        wait_s = _rate_limit_wait(response, tries)
-        raise (
-            Refused(answer, response.status_code) if wait_s is None else RateLimited(answer, wait_s)
-        )
+        answer, status = self._answer(response), response.status_code
+        raise Unanswered(answer) if status >= 500 else Refused(answer, status)
+
+    def _before_waiting(self, state: tenacity.RetryCallState) -> None:
+        tries, wait_s = state.attempt_number, state.upcoming_sleep
+        if state.outcome and (tries == _MOST_TRIES or wait_s > _LONGEST_WAIT_S):
+            answer = self._answer(state.outcome.result())
+            raise UnavailableError(
+                f"{answer}; its rate limit lasts, so try again in {wait_s:.0f} s"
+            )
+        self._warn(f"GitHub's rate limit is reached; waiting {wait_s:.0f} s (try {tries})")
 
     def _json(self, response: requests.Response) -> Any:
         try:
@@ -108,18 +93,21 @@ class GitHub:
         except ValueError:
             raise UnavailableError(f"{self._api} does not answer as GitHub's API does") from None
 
-    def _message(self, response: requests.Response) -> str:
+    def _answer(self, response: requests.Response) -> str:
         try:
             document = response.json()
             details = [each["message"] for each in document.get("errors", []) if "message" in each]
             message = ": ".join([document["message"], *details])
         except (ValueError, KeyError, TypeError, AttributeError):
             message = response.reason or ""
-        return message.replace(self._token, "***")[:300]
+        message = message.replace(self._token, "***")[:300]
+        return f"GitHub answered {response.status_code}, {message!r}"
 
 
-def _rate_limit_wait(response: requests.Response, tries: int) -> float | None:
+def _rate_limit_wait(state: tenacity.RetryCallState) -> float | None:
     """The seconds that GitHub's documentation asks for; None if the refusal is no rate limit."""
+    assert state.outcome is not None
+    response = state.outcome.result()
     headers = response.headers
     if response.status_code not in (403, 429):
         return None
@@ -129,5 +117,5 @@ def _rate_limit_wait(response: requests.Response, tries: int) -> float | None:
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(0, int(reset) - time.time()) + 1
     if response.status_code == 429 or "rate limit" in response.text.lower():
-        return 60.0 * (1 << (tries - 1))
+        return 60.0 * (1 << (state.attempt_number - 1))
     return None
