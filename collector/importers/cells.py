@@ -13,7 +13,7 @@ from dateutil import parser as date_parser
 
 _NO_NUMBER = {"", "-", "\u2212", "n/a", "na", "#n/a", "null", "none"}
 _GROUP_SPACES = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(\D|$))")
-_POINT, _COMMA = Locale("en"), Locale("de")  # 1,234.5 and 1.234,5
+_LOCALES = {".": Locale("en"), ",": Locale("de")}  # by decimal mark: 1,234.5 and 1.234,5
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "wahr", "vrai"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "falsch", "faux"], False
 )
@@ -26,22 +26,19 @@ def number_reader(texts: Collection[str], separator: str) -> Callable[[str], flo
     """
     parse = cache(_parse)
 
-    def only(locale: Locale, other: Locale) -> bool:
-        return any(parse(t, other) is None and parse(t, locale) is not None for t in texts)
+    def needs(mark: str, other: str) -> bool:
+        return any(parse(t, other) is None and parse(t, mark) is not None for t in texts)
 
-    has_point = only(_POINT, _COMMA)
+    has_point = needs(".", ",")
     # Spreadsheets separate by semicolons precisely where the comma is the decimal mark.
-    commas = (
-        not has_point
-        and any("," in t for t in texts)
-        and (separator == ";" or only(_COMMA, _POINT))
-    )
+    may_be_commas = not has_point and any("," in text for text in texts)
+    commas = may_be_commas and (separator == ";" or needs(",", "."))
 
     def read(text: str) -> float:
         if text.lower() in _NO_NUMBER:
             return math.nan
-        if (number := parse(text, _COMMA if commas else _POINT)) is None:
-            if parse(text, _COMMA) is None:
+        if (number := parse(text, "," if commas else ".")) is None:
+            if parse(text, ",") is None:
                 raise ValueError("is not a number")
             raise ValueError("has a decimal comma, but other rows have a decimal point")
         if "," in text and not (commas or has_point):
@@ -51,10 +48,11 @@ def number_reader(texts: Collection[str], separator: str) -> Callable[[str], flo
     return read
 
 
-def _parse(text: str, locale: Locale) -> float | None:
-    bare = _GROUP_SPACES.sub("", text).replace("\u2212", "-")
+def _parse(text: str, mark: str) -> float | None:
+    # Babel's strict mode refuses 1 234.5, +1,234.5 and Excel's "1,234.".
+    bare = _GROUP_SPACES.sub("", text).replace("\u2212", "-").removeprefix("+").removesuffix(mark)
     try:
-        return float(parse_decimal(bare, locale, strict=True))
+        return float(parse_decimal(bare, _LOCALES[mark], strict=True))
     except (ValueError, ArithmeticError):
         return None
 

@@ -29,7 +29,7 @@ def read(source: Source) -> Batch:
     for suite, entries in source.json["entries"].items():
         for index, entry in enumerate(entries, 1):
             with source.at(f"entry {index} of {suite}"):
-                commit = entry["commit"]  # its names and addresses are not ours to publish
+                commit = entry["commit"]  # authors' names and e-mail addresses are left out
                 run = Run(
                     results.commit(commit["id"]),
                     Machine(""),

@@ -10,12 +10,13 @@ from collector.importers.google_names import cases_of, split_aggregate
 from collector.importers.source import Source
 from collector.importers.table import Header, Table
 from results_db.model.batch import Batch
+from results_db.model.metrics import TIME
 from results_db.model.records import Case, Result, Run, Status
 from results_db.model.units import is_rate, seconds_fraction
 
 Row = dict[str, Any]
 _TEXT_COLUMNS = ("name", "time_unit", "label", "error_occurred", "error_message")
-_BOOKKEEPING = {
+_NOT_COUNTERS = {
     *("iterations", "real_time", "cpu_time", "threads", "repetitions", "repetition_index"),
     *("family_index", "per_family_instance_index"),
 }
@@ -84,25 +85,25 @@ def _results(case: Case, name: str, by_aggregate: Mapping[str, list[Row]]) -> It
             extras["spread"] = results.spread_of(deviation, row["real_time"])
         extras["timer"] = f"{clock} {'mean' if kind == 'mean' else 'median'}"
         for metric, value, unit in [
-            ("time", row["real_time"], time_unit),
+            (TIME.name, row["real_time"], time_unit),
             *_other_figures(row, time_unit),
         ]:
             what = results.quantity(own, unit, metric, "higher" if is_rate(metric) else None)
             stated, samples = (value, []) if kind else (None, [value])
             yield results.measured(
-                what, unit, stated, samples, **(extras if metric == "time" else {})
+                what, unit, stated, samples, **(extras if metric == TIME.name else {})
             )
 
 
 def _other_figures(row: Row, time_unit: str) -> Iterator[tuple[str, float, str]]:
-    """The CPU time and the counters. One that is not finite is no failure of the benchmark."""
+    """The CPU time and the counters. One that is not finite is left out, not a failure."""
     for key, value in row.items():
         if type(value) in (int, float) and math.isfinite(value):
             if key == "cpu_time":
                 yield key, value, time_unit
-            elif key not in _BOOKKEEPING:
+            elif key not in _NOT_COUNTERS:
                 unit = _RATE_UNITS.get(key) or portblas.COUNTER_UNITS.get(key, "")
-                yield "time (counter)" if key == "time" else key, value, unit
+                yield f"{key} (counter)" if key == TIME.name else key, value, unit
 
 
 def _processor(context: Mapping[str, Any]) -> str:
@@ -134,7 +135,7 @@ def _csv_rows(source: Source, header: Header) -> Iterator[Row]:
             continue
         key = (
             name
-            if name in (*_BOOKKEEPING, *_RATE_UNITS, *_TEXT_COLUMNS)
+            if name in (*_NOT_COUNTERS, *_RATE_UNITS, *_TEXT_COLUMNS)
             else titles.get(name, name)
         )
         columns[key] = table.cells(name) if name in _TEXT_COLUMNS else table.numbers(name).tolist()

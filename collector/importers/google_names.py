@@ -36,7 +36,7 @@ def split_aggregate(row: Mapping[str, Any], names: Collection[str]) -> tuple[str
 
 
 def cases_of(suite: str, names: Sequence[str]) -> dict[str, Case]:
-    """Settings are no part of a case, unless nothing else tells two benchmarks apart."""
+    """Settings such as min_time are dropped, unless nothing else tells two benchmarks apart."""
     plain = {name: _case(suite, name, keep_settings=False) for name in names}
     uses = Counter(plain.values())
     return {

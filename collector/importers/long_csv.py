@@ -15,7 +15,7 @@ from collector.importers.source import Source
 from collector.importers.table import Column, Table
 from results_db.model.batch import RESULT_COLUMNS, Batch
 from results_db.model.errors import UserError
-from results_db.model.metrics import default_metric
+from results_db.model.metrics import TIME, default_metric
 from results_db.model.names import format_pairs, format_params, parse_pairs
 from results_db.model.records import Case, Machine, Purpose, Quantity, Run, Status
 from results_db.model.units import SECONDS, seconds_fraction, to_stored
@@ -104,10 +104,10 @@ def _quantities(table: Table, ok: NDArray[np.bool_]) -> tuple[NDArray[np.int32],
     suite = table.column("suite", lambda text: text or DEFAULT_SUITE)
     kernel = table.column("kernel", _not_empty)
     params = table.column("params", _params)
-    metric = table.column("metric", lambda text: "time" if text.lower() == "time" else text)
+    metric = table.column("metric", lambda text: TIME.name if text.lower() == TIME.name else text)
     unit = table.column("unit", lambda text: to_stored(0, text)[1])
     better = table.column("better", _one_of({"": None, "lower": "lower", "higher": "higher"}))
-    unitless_time = unit.where(lambda text: not text) & metric.where(lambda m: m in ("", "time"))
+    unitless_time = unit.where(lambda text: not text) & metric.where(lambda m: m in ("", TIME.name))
     if (unitless_time & ok).any():
         raise table.error(
             unitless_time & ok, "no unit; give one, such as s or us, or name a metric"

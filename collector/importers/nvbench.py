@@ -99,7 +99,7 @@ def _summaries(stored: Any) -> Summaries:
 
 
 def _samples(source: Source, summary: Mapping[str, Any] | None) -> list[float]:
-    """From the folder beside the JSON file: the stated path starts wherever the run did."""
+    """Read from beside the JSON file, since the stated path is relative to where nvbench ran."""
     if summary is None:
         return []
     parts = PurePosixPath(summary["filename"].replace("\\", "/")).parts[-2:]

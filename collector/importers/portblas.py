@@ -20,7 +20,7 @@ _PRECISIONS = {
     "complex<double>": "z",
 }
 _FIELDS = {"gemm": 5, "gemm_batched": 7, "gemm_batched_strided": 9}
-# Parameters again, or sums that only count the iterations.
+# Counters that repeat a parameter, or totals that grow with the number of iterations.
 _NOT_FIGURES = re.compile(r"[mnk]|batch_size|stride_._mul|beta(_real|_imag)?|total_\w+_time")
 
 
@@ -45,7 +45,7 @@ def refined(case: Case, row: Mapping[str, Any]) -> tuple[Case, dict[str, Any]]:
     """β and the library are not in the name, so rows of one name can be different cases."""
     if case.kernel not in _FIELDS or "n_fl_ops" not in row:
         return case, dict(row)
-    # beta_imag is no use: portBLAS writes the real part there too.
+    # beta_imag is ignored, since portBLAS writes the real part there too.
     more = {
         "beta": row.get("beta", row.get("beta_real")),
         "library": label_of([row]).get("@backend"),

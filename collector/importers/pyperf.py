@@ -22,7 +22,7 @@ def read(source: Source) -> Batch:
     runs: dict[tuple[object, ...], tuple[Run, list[Result]]] = {}
     for index, benchmark in enumerate(source.json["benchmarks"], 1):
         with source.at(f"benchmark {index}"):
-            # Keys that all runs or all benchmarks share have moved up.
+            # pyperf stores a key on the benchmark or the file when all below it share its value.
             facts = _metadata(benchmark["runs"][0]) | _metadata(source.json) | _metadata(benchmark)
             run = Run(
                 results.commit(facts.get("commit_id")),

@@ -21,7 +21,7 @@ _JSON_START = re.compile(
 )
 # C++ streams print these, and old Google Benchmark does not escape a Windows path.
 _REPAIRABLE = re.compile(r'("executable": "[^"\n]*")|"(?:[^"\\\n]|\\.)*"|(-?nan\b|-?inf\b)')
-# The group is half a surrogate pair, as a name cut off in the middle of an emoji leaves it.
+# The group matches half a surrogate pair, which a name cut in the middle of an emoji has.
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
 

@@ -189,10 +189,8 @@ class Table:
         """The rows that have all these cells, apart from spaces and letter case."""
         rows = self._frame
         for name, text in wanted.items():
-            cells = rows[name]
-            rows = rows[
-                cells.isin([c for c in cells.unique() if c.strip().lower() == text.strip().lower()])
-            ]
+            same = [c for c in rows[name].unique() if c.strip().lower() == text.strip().lower()]
+            rows = rows[rows[name].isin(same)]
         return rows.index
 
     def _reject_cut_end(self, fewest_cells: int) -> None:

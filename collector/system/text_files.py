@@ -9,7 +9,7 @@ _ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
 def encoding_of(data: bytes) -> str:
     # Valid UTF-8 is not left to the library, which takes "Δt,1,µs" for Windows-1252.
     with suppress(UnicodeDecodeError):
-        if 0 not in data[:4] and data.decode():  # UTF-16 can pass for UTF-8 with NULs
+        if 0 not in data[:4] and (data.isascii() or data.decode()):  # NULs mean UTF-16
             return "utf-8"
     from charset_normalizer import from_bytes  # here, since a worker may have only NumPy
 

@@ -42,8 +42,12 @@ def _square(trans: str, order: int) -> dict[str, Any]:
 
 
 def read_parameter_file(name: str) -> list[Shape]:
+    try:
+        text = decode(Path(name).expanduser().read_bytes())
+    except ImportError:  # the configured interpreter need not have the library
+        raise ValueError("save it as UTF-8, or `pip install charset-normalizer`") from None
     shapes: list[Shape] = []
-    for number, line in enumerate(decode(Path(name).expanduser().read_bytes()).splitlines(), 1):
+    for number, line in enumerate(text.splitlines(), 1):
         cells = _cells(line)
         if not cells or line.lstrip().startswith("#") or (not shapes and _is_heading(cells)):
             continue

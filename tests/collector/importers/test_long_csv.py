@@ -59,6 +59,7 @@ VARIANTS = {
         ";", lambda c: c.replace(".", ",").replace("1234,", "1.234,")
     ),
     "grouped": resaved(",", lambda cell: cell.replace("1234.", "1,234.")),
+    "signed and grouped": resaved(",", lambda cell: cell.replace("1234.", "+1,234.")),
     "all quoted": resaved(",", quoting=csv.QUOTE_ALL),
     "spaces": CLEAN.replace(",", " , "),
     "header in capitals": CLEAN.replace(HEADER, HEADER.upper()),
@@ -117,6 +118,14 @@ def test_a_bad_file_names_the_place_and_the_cause(tmp_path, content, message):
 def test_a_pasted_no_break_space_makes_no_second_machine(project):
     rows = f"{HEADER}\nabc1234,my box,s,a,,1,s\nabc1234,my\xa0box,s,b,,1,s\n"
     assert {run.machine.name for run, _ in imported(project.write("x.csv", rows))} == {"my box"}
+
+
+@pytest.mark.parametrize(
+    ("kernel", "encoding"), [("Δt", "utf-8"), ("größe", "cp1252"), ("ÉÉÀ", "utf-16-le")]
+)
+def test_a_short_file_keeps_its_accents(tmp_path, kernel, encoding):
+    batch = read(tmp_path, f"kernel,value,unit\n{kernel},1,µs\n".encode(encoding))
+    assert (batch.quantities[0].case.kernel, batch.results.value[0]) == (kernel, 1e-6)
 
 
 def test_a_hash_of_digits_alone_stays_text(tmp_path):

@@ -1,3 +1,5 @@
+import hashlib
+
 import pytest
 
 from kerneltrend.config.file import read_config
@@ -45,3 +47,23 @@ def test_a_mistake_names_the_file_and_the_key(project, text, message):
     project.write("kerneltrend.toml", text)
     with pytest.raises(UserError, match=rf"kerneltrend\.toml: .*({message})"):
         read_config(project.root)
+
+
+def test_a_programs_fingerprint_is_the_one_that_the_first_release_stored(project):
+    project.write(
+        "kerneltrend.toml",
+        """
+        [suites.own]
+        command = "x {backend} {n}"
+        unit = "us"
+        params = { n = [8, 1.5, true], mode = "a" }
+        cases = [{ m = 2 }]
+        """,
+    )
+    described = (
+        "Program(command=('x', '{backend}', '{n}'), result='number', unit='us', pattern=None, "
+        "kernel=None, params={'n': [8, 1.5, True], 'mode': ['a']}, cases=({'m': 2},), "
+        "backends=('cpu', 'cuda', 'hip', 'sycl'), device_model=None, device_pattern=None)"
+    )
+    suite = read_config(project.root).suites["own"]
+    assert suite.fingerprint(None) == hashlib.sha256(described.encode()).hexdigest()
