@@ -72,11 +72,12 @@ class Table:
             if self._names.count(name) > 1:
                 raise UserError(f"{label}, line {header.line + 1}: two columns are named {name!r}")
         self._frame = self._read()
+        self._texts: dict[str, Column[str]] = {}
         empty = self._rows_like(dict.fromkeys(self._names, ""))
         # The first title may start with the byte-order mark of a file that was appended.
         repeats = self._rows_like(dict(zip(self._names[1:], header.titles[1:], strict=True)))
         if len(filler := empty.union(repeats)):
-            self._frame = self._frame.drop(filler)
+            self._frame, self._texts = self._frame.drop(filler), {}
         self._reject_cut_end(min(fewest_cells or len(self._names), len(self._names)))
 
     def __len__(self) -> int:
@@ -90,26 +91,23 @@ class Table:
 
     def texts(self, name: str) -> list[str]:
         """The distinct cells of a column."""
-        return self.column(name, str).values
+        return self._text_column(name).values
 
     def column(self, name: str, read: Callable[[str], Cell]) -> Column[Cell]:
         """Pass each distinct cell through `read`. A missing column counts as empty cells."""
-        codes, cells = np.zeros(len(self), int), np.array([""], object)
-        if name in self:
-            codes, cells = pd.factorize(self._frame[name].to_numpy())
+        codes, texts = self._text_column(name)
         distinct: dict[Cell, int] = {}
         renumbered = []
-        for code, cell in enumerate(cells):
-            text = _FORMULA_ESCAPE.sub("", normalize("NFC", cell.strip().replace("\xa0", " ")))
+        for code, text in enumerate(texts):
             try:
                 renumbered.append(distinct.setdefault(read(text), len(distinct)))
             except ValueError as error:
                 shown = text if len(text) < 80 else text[:77] + "…"
                 raise self.error(codes == code, f"{name} {shown!r} {error}") from None
-        return Column(np.array(renumbered, np.int32)[codes], list(distinct))
+        return Column(np.array(renumbered, codes.dtype)[codes], list(distinct))
 
     def cells(self, name: str) -> list[str]:
-        column = self.column(name, str)
+        column = self._text_column(name)
         return [column.values[code] for code in column.codes.tolist()]
 
     def holds_numbers(self, name: str) -> bool:
@@ -134,6 +132,17 @@ class Table:
 
     def error_at(self, row: int, problem: str) -> UserError:
         return self.error(np.arange(len(self)) == row, problem)
+
+    def _text_column(self, name: str) -> Column[str]:
+        if name not in self:
+            return Column(np.zeros(len(self), np.int8), [""])
+        if name not in self._texts:
+            codes, cells = pd.factorize(self._frame[name].to_numpy())
+            texts = (normalize("NFC", cell.strip().replace("\xa0", " ")) for cell in cells)
+            self._texts[name] = Column(
+                codes.astype(np.int32), [_FORMULA_ESCAPE.sub("", t) for t in texts]
+            )
+        return self._texts[name]
 
     def _read(self) -> pd.DataFrame:
         try:
@@ -187,10 +196,10 @@ class Table:
 
     def _rows_like(self, wanted: dict[str, str]) -> pd.Index:
         """The rows that have all these cells, apart from spaces and letter case."""
-        rows = self._frame
-        for name, text in wanted.items():
-            same = [c for c in rows[name].unique() if c.strip().lower() == text.strip().lower()]
-            rows = rows[rows[name].isin(same)]
+        (first, start), *rest = ((name, text.strip().lower()) for name, text in wanted.items())
+        rows = self._frame[self._text_column(first).where(lambda cell: cell.lower() == start)]
+        for name, text in rest:
+            rows = rows[rows[name].str.strip().str.lower() == text]
         return rows.index
 
     def _reject_cut_end(self, fewest_cells: int) -> None:
