@@ -1,5 +1,6 @@
 """What a commit's page says: what moved against the measured commit before it, and what failed."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -19,7 +20,6 @@ class Move(NamedTuple):
     after: float
     threshold: float
     worse: bool
-    base: Commit
     setting_changes: list[str]
 
 
@@ -39,16 +39,24 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
 
     findings: dict[int, list[Finding]] = {}
     for finding in overview.findings:
-        if finding.lead.kind == "step":
-            findings.setdefault(finding.lead.position, []).append(finding)
+        if finding.lead.kind == "step" and not finding.is_minor:
+            findings.setdefault(finding.position, []).append(finding)
 
     for position, commit in enumerate(history.commits):
-        points = overview.at_commit(
-            position, "verdict", "step", "status", "stands", "base_position"
-        )
-        moved = np.flatnonzero(points["verdict"])
-        size = np.nan_to_num(np.abs(points["step"][moved]), nan=np.inf)
-        ranked = moved[np.lexsort((-size, -points["verdict"][moved]))]
+        points = overview.at_commit(position, "status", "stands", "base_position")
+        moved = [
+            Move(
+                c.series,
+                c.before,
+                c.after,
+                math.exp(c.smallest),
+                c.verdict == "regression",
+                list(c.environment),
+            )
+            for finding in findings.get(position, [])
+            for c in finding.changes
+            if c.before is not None and c.after is not None and not c.is_minor
+        ]
         failed = np.flatnonzero(FAILED[points["status"]] & points["stands"])
         bases = [base for base in np.unique(points["base_position"]).tolist()[::-1] if base >= 0]
         parent = history.parent[position]
@@ -63,29 +71,12 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
                 "runs": runs.get(commit.hash, []),
                 "results": overview.counts["results"][position],
                 "bases": [history.commits[base] for base in bases if base != position],
-                "moves": [_move(overview, row) for row in points["row"][ranked[:_MOST_ROWS]]],
+                "moves": moved[:_MOST_ROWS],
                 "move_count": len(moved),
                 "failures": [_failure(overview, row) for row in points["row"][failed[:_MOST_ROWS]]],
                 "failure_count": len(failed),
             },
         )
-
-
-def _move(overview: Overview, row: int) -> Move:
-    point = overview.point(row)
-    series, settings = overview.series[int(point["series"])], overview.trends.settings
-    base, index = int(point["base"]), int(point["index"])
-    return Move(
-        series,
-        float(series.value[base]),
-        float(series.value[index]),
-        float(point["threshold"]),
-        bool(point["verdict"] > 0),
-        overview.history.commits[int(point["base_position"])],
-        []
-        if point["same_setting"]
-        else settings[series.setting[index]].changes_since(settings[series.setting[base]]),
-    )
 
 
 def _failure(overview: Overview, row: int) -> Failure:

@@ -17,7 +17,8 @@ from results_db.model.trends import STATUSES, Series
 from results_db.verdicts.changes import Change
 from site_builder import packing
 from site_builder.addresses import commit_id, metric_label
-from site_builder.overview import Kernel, Overview
+from site_builder.kernel_data import kernel_data
+from site_builder.overview import Overview
 
 
 def data_files(overview: Overview) -> Iterator[tuple[str, str]]:
@@ -56,7 +57,7 @@ def _contents(overview: Overview) -> Iterator[tuple[str, Any]]:
         [identities[n] | {"kernel": at} for at, kernel in numbered for n in kernel.series],
     )
     for kernel in overview.kernels:
-        yield f"kernels/{kernel.id}", _kernel(overview, kernel, identities, changes)
+        yield f"kernels/{kernel.id}", kernel_data(overview, kernel, identities, changes)
     for position, commit in enumerate(overview.history.commits):
         if overview.counts["results"][position]:
             names = "series", "status", "value", "base_position"
@@ -107,43 +108,3 @@ def _identity(overview: Overview, series: Series, noise: float) -> dict[str, Any
         "metric": metric_label(series),
         "unit": series.unit,
     } | ({"higher": True} if series.higher_is_better else {})
-
-
-def _change(change: Change) -> list[object]:
-    state = "dismissed" if change.dismissal else change.state
-    ratio = change.ratio and round(change.ratio, 4)
-    return [change.kind, change.verdict, state, change.previous, change.position, ratio]
-
-
-def _kernel(
-    overview: Overview,
-    kernel: Kernel,
-    identities: list[dict[str, Any]],
-    changes: dict[int, list[Change]],
-) -> dict[str, Any]:
-    members = [(overview.series[number], identities[number]) for number in kernel.series]
-    used = np.unique(np.concatenate([series.setting for series, _ in members]))
-    reasons: dict[str, int] = {}
-    packed = [
-        identity
-        | {
-            "checked": series.checked,
-            "name": series.case.name,
-            "changes": [_change(c) for c in changes.get(id(series), ()) if c.kind != "failure"],
-            "position": packing.steps(series.position),
-            "value": packing.multiples(series.value, identity["exponent"], identity["centre"]),
-            "spread": packing.per_mille(series.spread),
-            "status": packing.runs(series.status),
-            "setting": packing.runs(np.searchsorted(used, series.setting)),
-            "onLine": packing.runs(series.on_line.astype(int)),
-            "flops": packing.runs(np.nan_to_num(series.flops)),
-            "bytes": packing.runs(np.nan_to_num(series.bytes)),
-            "reason": {
-                index: reasons.setdefault(text, len(reasons))
-                for index, text in series.reasons.items()
-            },
-        }
-        for series, identity in members
-    ]
-    settings = [overview.trends.settings[number].facts() for number in used]
-    return {"series": packed, "settings": settings, "reasons": list(reasons)}

@@ -4,20 +4,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from results_db.model.records import Case, Machine
-from results_db.model.trends import RunSummary, Series
-from results_db.model.units import counted
+from results_db.model.trends import Series
 from results_db.verdicts.findings import Finding
-from results_db.verdicts.step_checks import retirement
 from site_builder.overview import Kernel, Overview
 from site_builder.sparkline import Index, index_of
 
 _SUITE_RANGE, _KERNEL_RANGE = 1.1, 2  # the least ratio that a small line's height stands for
-
-
-class Health(NamedTuple):
-    level: str  # bad, warn, good, or empty where nothing can be said
-    headline: str
-    badge: str
 
 
 class KernelRow(NamedTuple):
@@ -41,14 +33,14 @@ def front_page(overview: Overview) -> dict[str, Any]:
         for run in overview.trends.runs
         if run.failure and max(measured, default=-1) < position[run.commit] < history.trunk_length
     ]
-    is_retired = retirement(overview.trends)
+    is_retired = overview.verdicts.is_retired
     members: dict[tuple[str, Machine], list[int]] = {}
     for number, series in enumerate(overview.series):
         members.setdefault((series.case.suite, series.machine), []).append(number)
-    stories = _by_commit(overview.findings)
+    stories = _by_commit([each for each in overview.findings if not each.is_minor])
     current = [story for story in stories if story[0].is_current]
     return {
-        "health": _health(len(measured), len(failing), unbuilt, current),
+        "health": overview.verdicts.health,
         "measured": len(measured),
         "newest": history.commits[measured[-1]] if measured else None,
         "unbuilt": unbuilt,
@@ -72,26 +64,6 @@ def _by_commit(findings: list[Finding]) -> list[list[Finding]]:
         key = ("drift", number) if finding.lead.kind == "drift" else finding.lead.position
         stories.setdefault(key, []).append(finding)
     return list(stories.values())
-
-
-def _health(
-    measured: int, failing: int, unbuilt: list[RunSummary], current: list[list[Finding]]
-) -> Health:
-    confirmed = sum(story[0].lead.state == "open" for story in current)
-    if unbuilt:
-        return Health("bad", "The newest commit could not be measured", "not built")
-    if failing:
-        verb = "is" if failing == 1 else "are"
-        return Health("bad", f"{counted(failing, 'case')} {verb} failing", f"{failing:,} failing")
-    if confirmed:
-        return Health(
-            "warn", counted(confirmed, "open regression"), counted(confirmed, "regression")
-        )
-    if current:
-        return Health("warn", "The newest commit may be slower", "unconfirmed")
-    if not measured:
-        return Health("", "No results yet", "no results")
-    return Health("good", "Nothing is broken", "ok")
 
 
 def _row(

@@ -1,6 +1,5 @@
 """Every point beside the one before it, arranged so that each page can take its slice."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,15 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.model.forge import pages_prefix
-from results_db.model.trends import STATUSES, Series, Trends
-from results_db.stats.moves import baselines, moves
-from results_db.stats.noise import on_working_scale, point_noise
-from results_db.verdicts.changes import REFUTED, find_changes
-from results_db.verdicts.findings import group
+from results_db.model.trends import STATUSES, Series
+from results_db.verdicts.judging import Verdicts
+from results_db.verdicts.terms import Cause, Kind
 from site_builder.addresses import kernel_id, machine_labels, series_page
 
 FAILED = np.array([status.failed for status in STATUSES])
-_FEWEST_FOR_NOISE = 8
 _COLUMNS = {
     "series": "i4",
     "index": "i4",  # within its series
@@ -27,9 +23,7 @@ _COLUMNS = {
     "value": "f8",
     "base": "i4",  # the index of the point that it is compared with, or -1
     "base_position": "i4",
-    "step": "f4",  # from that point, as a log; positive is worse
-    "threshold": "f4",
-    "verdict": "i1",  # beyond its noise: 1 worse, -1 better
+    "step": "f4",  # from that point, with the machine taken out, as a log; positive is worse
     "same_setting": "?",
     "stands": "?",  # it is what counts for its commit: no later run there replaces it
 }
@@ -45,7 +39,8 @@ class Kernel:
 
 
 class Overview:
-    def __init__(self, trends: Trends) -> None:
+    def __init__(self, verdicts: Verdicts) -> None:
+        self.verdicts, trends = verdicts, verdicts.trends
         self.trends, self.history, self.series = trends, trends.history, trends.series
         self.machines = machine_labels({run.machine for run in trends.runs})
         self.kernels = [
@@ -54,10 +49,10 @@ class Overview:
                 range(len(self.series)), lambda i: self.series[i].case[:2]
             )
         ]
-        self.findings = group(find_changes(trends))
+        self.findings = verdicts.findings
         self._links: dict[int, str] = {}
         self.forge = trends.forge and pages_prefix(trends.forge)
-        self.noise = [self._noise_of(series) for series in self.series]
+        self.noise = [each.raw_noise for each in verdicts.series]
         self._series_edges = np.cumsum([0, *(len(series.value) for series in self.series)]).tolist()
         self._points = {
             name: np.zeros(self._series_edges[-1], kind) for name, kind in _COLUMNS.items()
@@ -98,13 +93,6 @@ class Overview:
         start, end = self._series_edges[number : number + 2]
         return {name: column[start:end] for name, column in self._points.items()}
 
-    def _noise_of(self, series: Series) -> float:
-        """Of a point: from its history, or while that is short, from its runs' spreads."""
-        values = series.value[series.line(self.history.trunk_length)]
-        if len(values) >= _FEWEST_FOR_NOISE:
-            return point_noise(on_working_scale(values))
-        return math.nan if np.isnan(series.spread).all() else float(np.nanmax(series.spread))
-
     def _counts(self) -> dict[str, list[int]]:
         """By commit. Worse and better count the steps found; `net` is in per mille."""
         points, length = self._points, len(self.history.commits)
@@ -112,7 +100,7 @@ class Overview:
             c
             for f in self.findings
             for c in f.changes
-            if (c.kind, c.cause) == ("step", "code") and c.dismissal != REFUTED
+            if (c.kind, c.cause) == (Kind.STEP, Cause.CODE) and not (c.dismissal or c.is_minor)
         ]
         positions = {
             "results": points["position"][points["stands"]],
@@ -137,17 +125,32 @@ class Overview:
             points[name][:] = getattr(series, name)
         points["base"][:] = points["base_position"][:] = -1
         points["step"][:] = np.nan
-        # At each commit the last point on the line stands, or else the last of any.
-        order = np.lexsort((series.on_line, series.position))
-        points["stands"][order[np.diff(series.position[order], append=-1) != 0]] = True
+        points["stands"][series.standing()] = True
 
         line = np.flatnonzero(series.on_line & (series.status == 0))
-        position, value, setting = series.position[line], series.value[line], series.setting[line]
-        before = baselines(position, self.history.parent, self.history.trunk_length)
-        ratio, threshold, moved = moves(value, series.spread[line], before)
-        direction = -1 if series.higher_is_better else 1
+        position, setting = series.position[line], series.setting[line]
+        before = _baselines(position, self.history.parent, self.history.trunk_length)
+        value = self.verdicts.series[number].adjusted[line]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            step = np.log(value / np.where(before >= 0, value[before], np.nan))
         points["base"][line] = np.where(before >= 0, line[before], -1)
         points["base_position"][line] = np.where(before >= 0, position[before], -1)
-        points["step"][line], points["threshold"][line] = direction * np.log(ratio), threshold
-        points["verdict"][line] = moved * np.where(value > value[before], direction, -direction)
+        points["step"][line] = -step if series.higher_is_better else step
         points["same_setting"][line] = setting == setting[before]
+
+
+def _baselines(
+    position: NDArray[np.integer], parent: list[int], trunk_length: int
+) -> NDArray[np.int64]:
+    """For each point, the index of the one before it along first parents, or -1."""
+    before = np.arange(len(position)) - 1
+    if not len(position) or position[-1] < trunk_length:
+        return before
+    first_at_commit = np.diff(position, prepend=-1) != 0
+    measured = set(position[position >= trunk_length].tolist())
+    for index in np.flatnonzero((position >= trunk_length) & first_at_commit):
+        ancestor = parent[position[index]]
+        while ancestor >= trunk_length and ancestor not in measured:
+            ancestor = parent[ancestor]
+        before[index] = np.searchsorted(position, ancestor, side="right") - 1
+    return before

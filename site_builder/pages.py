@@ -10,6 +10,7 @@ import jinja2
 from results_db.model.cluster_runs import BENCHMARKS
 from results_db.model.names import parse_pairs
 from results_db.model.units import counted, format_change, format_value
+from results_db.verdicts import wording
 from results_db.verdicts.changes import ratio_of
 from site_builder import addresses, sparkline
 from site_builder.cluster_pages import Cluster
@@ -34,11 +35,7 @@ def pages(overview: Overview, clusters: list[Cluster], title: str) -> Iterator[t
     front = front_page(overview)
     for name in ("index.html", "badge.svg"):
         yield name, render(name, **front)
-    regressions = [
-        f
-        for f in overview.findings
-        if f.lead.verdict == "regression" and f.lead.state != "unconfirmed" and not f.lead.dismissal
-    ]
+    regressions = [finding for finding in overview.findings if finding.is_announced]
     regressions.sort(key=lambda finding: -finding.lead.position)
     yield (
         "feed.xml",
@@ -77,7 +74,7 @@ def _environment(overview: Overview, title: str) -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals.update(
-        title=title, overview=overview, addresses=addresses, sparkline=sparkline
+        title=title, overview=overview, addresses=addresses, sparkline=sparkline, wording=wording
     )
     environment.filters.update(
         value=format_value,

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from results_db.model.errors import UnavailableError
-from results_db.model.trends import Trends
+from results_db.verdicts.judging import Verdicts
 from site_builder.cluster_pages import Cluster, Stored, judge_clusters
 from site_builder.data_files import data_files
 from site_builder.folder import replacing
@@ -24,9 +24,9 @@ class Built(NamedTuple):
     cluster_runs: int
 
 
-def build_site(trends: Trends, cluster_runs: Stored, folder: Path, title: str) -> Built:
+def build_site(verdicts: Verdicts, cluster_runs: Stored, folder: Path, title: str) -> Built:
     with replacing(folder) as draft:
-        overview = Overview(trends)
+        overview = Overview(verdicts)
         for name in ("commits", "nodes", "data/commits", "data/kernels", "data/nodes", "static"):
             (draft / name).mkdir(parents=True)
         clusters: list[Cluster] = []
@@ -46,7 +46,7 @@ def build_site(trends: Trends, cluster_runs: Stored, folder: Path, title: str) -
             helper.join()
         if helper.exitcode:  # do it here, where its error can be raised
             _write(draft, pages(overview, clusters, title))
-    commits = {run.commit for run in trends.runs}
+    commits = {run.commit for run in verdicts.trends.runs}
     return Built(len(overview.kernels), len(commits), sum(len(each.runs) for each in clusters))
 
 

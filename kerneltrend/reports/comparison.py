@@ -31,7 +31,7 @@ def show_comparison(comparison: Comparison, output: str) -> None:
                 key: getattr(row, key)
                 for key in ("base", "head", "ratio", "threshold", "verdict", "note")
             }
-            | {"unit": row.quantity.unit}
+            | {"unit": row.quantity.unit, "finding": row.finding}
             for row in comparison.ranked()
         ]
         tables.print_json(

@@ -104,7 +104,7 @@ class Series:
         else:
             order = np.lexsort((self.on_line, ~self.excluded, self.position))
             order = order[~self.excluded[order] | self.trial[order]]
-        return order[np.diff(self.position[order], append=-1) != 0]
+        return np.asarray(order[np.diff(self.position[order], append=-1) != 0])
 
 
 class Repeats(NamedTuple):

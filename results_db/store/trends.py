@@ -134,7 +134,7 @@ def _place_results(db: DuckDBPyConnection, edits_on: str | None) -> None:
         CREATE TEMP TABLE trend_runs AS
         SELECT runs.id AS run_id, position::INTEGER AS position, versions, dirty, started,
                uid IN (SELECT uid::VARCHAR FROM excluded) AS set_aside,
-               purpose = 'bisect' AND NOT set_aside AS trial,
+               purpose = 'bisect' AS of_bisection,
                if(started IS NULL AND NOT pulled, runs.id, 0) AS local_order,
                (dense_rank() OVER (ORDER BY versions))::INTEGER AS environment,
                (row_number() OVER (ORDER BY started NULLS FIRST, position, uid))::INTEGER AS turn
@@ -158,7 +158,8 @@ def _place_results(db: DuckDBPyConnection, edits_on: str | None) -> None:
         SELECT results.* REPLACE (
                    (list_position({[status.value for status in STATUSES]}, status) - 1)::UTINYINT
                    AS status, number AS series_id),
-               position, turn, setting, trial, set_aside OR trial AS excluded
+               position, turn, setting, of_bisection AND NOT set_aside AS trial,
+               of_bisection OR set_aside AS excluded
         FROM results
         JOIN renumbered USING (series_id)
         JOIN trend_runs USING (run_id)
@@ -213,7 +214,8 @@ def _repeats(db: DuckDBPyConnection, numbers: list[int]) -> dict[int, Repeats]:
         return {}
     db.register("wanted", pd.DataFrame({"series_id": numbers}, dtype=np.int32))
     rows = db.execute("""
-        SELECT series_id, sqrt(sum(variance * (n - 1)) / sum(n - 1)), sum(n - 1), count(*) / sum(1 / n)
+        SELECT series_id, sqrt(sum(variance * (n - 1)) / sum(n - 1)), sum(n - 1),
+               count(*) / sum(1 / n)
         FROM (SELECT series_id, coalesce(var_samp(ln(x)), 0) AS variance, count(*) AS n
               FROM (SELECT series_id, position, setting, unnest(coalesce(rounds, [value])) AS x
                     FROM placed SEMI JOIN wanted USING (series_id)

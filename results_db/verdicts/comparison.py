@@ -31,6 +31,7 @@ class Row(NamedTuple):
     ratio: float | None = None  # head over base
     threshold: float | None = None  # as a fraction: 0.05 is ±5%
     note: str = ""
+    finding: str | None = None  # the id of the finding between the sides that accounts for it
 
     @property
     def judged(self) -> bool:

@@ -100,9 +100,9 @@ def silent_machines(trends: Trends) -> Iterator[Change]:
         missed = history.commits[last + 1 : history.trunk_length]
         if len(reached) < _MISSED or len(missed) < _MISSED:
             continue
-        if newest.started and missed[-1].date and newest.started > missed[-1].date:
-            if all((run.started or newest.started) <= newest.started for _, run in runs):
-                continue  # it is at work, on older commits
+        started, tip_date = newest.started, missed[-1].date
+        if newest is runs[-1][1] and started and tip_date and started > tip_date:
+            continue  # it is at work, on older commits
         places = np.searchsorted(measured, reached)
         overtaken = len(measured) - 1 - places[-1] >= max(
             _MISSED, _USUAL_GAPS * np.diff(places).max()

@@ -42,7 +42,7 @@ class Verdicts:
         return health_of(self.findings, [v for v in self.series if not self.is_retired(v.series)])
 
     def narrowed(self, is_wanted: Callable[[Series], bool], least: float = 0) -> "Verdicts":
-        """To some series, and to changes of at least that fraction. The rest still had their say."""
+        """To some series, and changes of at least that fraction. The others still counted."""
         findings = []
         for finding in self.findings:
             kept = [

@@ -27,7 +27,7 @@ def checked_by_reruns(levels: Levels, line: Line) -> Line:
     rises = jump.after > jump.before
     nearest = float(series.least[at] if rises else series.most[at])
     nearest *= levels.adjusted[at] / series.value[at] if series.value[at] else 1
-    both_show_it = (nearest > (jump.before + jump.after) / 2) == rises
+    both_show_it = bool(nearest > (jump.before + jump.after) / 2) == rises
     return line._replace(shifts=line.shifts[:-1] + [jump._replace(confirmed=True)] * both_show_it)
 
 
@@ -112,17 +112,15 @@ def _as_of_today(changes: list[Change]) -> list[Change]:
     levels = np.array([each.after for each in lasting], float)
     updated, passed = [], 0
     for change in changes:
-        assert change.before is not None and change.after is not None
+        before, after = change.before, change.after
+        assert before is not None and after is not None
         passed += change.state is not State.UNCONFIRMED
         later = levels[passed:]
-        change = replace(change, present=float(later[-1]) if len(later) else change.after)
-        assert change.before is not None and change.after is not None and change.present is not None
-        gone = np.flatnonzero(
-            (later - change.before) / (change.after - change.before or 1) <= 1 - _UNDONE
-        )
+        present = float(later[-1]) if len(later) else after
+        gone = np.flatnonzero((later - before) / (after - before or 1) <= 1 - _UNDONE)
         if len(gone) and change.verdict is ChangeVerdict.REGRESSION:
             change = replace(change, state=State.FIXED, fixed=lasting[passed + gone[0]].position)
-        elif abs(log_ratio(change.present, change.after)) > change.smallest:
+        elif abs(log_ratio(present, after)) > change.smallest:
             change = replace(change, overtaken=lasting[passed].position)
-        updated.append(change)
+        updated.append(replace(change, present=present))
     return updated

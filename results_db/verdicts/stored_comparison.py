@@ -1,6 +1,7 @@
 """Comparing results that are already stored, by the levels and thresholds of their series."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -56,11 +57,19 @@ def compare_commits(
         comparison.notes.append(
             f"Left out {left_out:,} series of suites or machines that only one side has."
         )
-    rows = []
+    rows, findings = [], defaultdict(list)
+    for finding in verdicts.findings:
+        for change in finding.changes:
+            findings[id(change.series)].append((finding.id, change))
     for each in compared:
         row = row_of(trends, each, base.get(each), head.get(each))
         if _place(each) not in measured and (failure := unbuilt.get(_place(each))):
             row = row._replace(verdict=Verdict.FAILED, note=failure.splitlines()[0])
+        if each in base and each in head and row.verdict is not Verdict.UNCHANGED:
+            ends = sorted(each.series.position[side[each]] for side in (base, head))
+            between = (f for f, c in findings[id(each.series)] if ends[0] < c.position <= ends[1])
+            is_trunk = ends[1] < trends.history.trunk_length
+            row = row._replace(finding=next(between, None) if is_trunk else None)
         rows.append(row)
     comparison.rows = with_unit_changes_joined(rows)
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from results_db.model.history import History
 from results_db.model.trends import Series, Trends
@@ -85,7 +86,9 @@ def doubt_of(threshold: float) -> int:
     return _UNKNOWN if math.isinf(threshold) else _TOO_NOISY if threshold > _WIDEST else _NONE
 
 
-def _along(values: Floats, positions: Indices, line: JudgedLine, smallest: float) -> Floats:
+def _along(
+    values: Floats, positions: NDArray[np.int32], line: JudgedLine, smallest: float
+) -> Floats:
     """Levels are chained by the changes' own ratios, so that dividing two gives those back."""
     changes, table = line.changes, np.empty((4, len(values)))
     first = changes[0].before if changes else float(np.median(values))

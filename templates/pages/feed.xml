@@ -11,12 +11,11 @@
     {% set lead = finding.lead %}
     {% set commit = commits[lead.position] %}
     <entry>
-      {# A drift's end moves with every commit, so its id goes by its kernel. #}
-      <id>{{ feed_id }}:{{ lead.kind }}:{{ lead.cause }}:{{ lead.state }}:{{ addresses.kernel_id(*lead.series.case[:2]) if lead.kind == "drift" else addresses.commit_id(commit.hash) }}</id>
-      <title>{{ lead.series.case.suite }}/{{ lead.series.case.kernel }}: {{ finding.effect }} at {{ addresses.short_commit(commit.hash) }}{% if lead.state != "open" %} ({{ lead.state }}){% endif %}</title>
+      <id>{{ feed_id }}:{{ finding.id }}</id>
+      <title>{{ lead.series.case.suite }}/{{ lead.series.case.kernel }}: {{ wording.effect(finding.lead) }} at {{ addresses.short_commit(commit.hash) }}{% if lead.state != "open" %} ({{ lead.state }}){% endif %}</title>
       <link href="{{ addresses.commit_page(commit.hash) }}"/>
       <updated>{{ commit.date | iso }}</updated>
-      <summary>{{ commit.subject }}: {{ lead.series.case.name }} on {{ lead.series.machine.name }}{% if finding.others %}, and {{ finding.others }}{% endif %}. {{ finding.remarks | join("; ") }}</summary>
+      <summary>{{ commit.subject }}: {{ lead.series.case.name }} on {{ lead.series.machine.name }}{% if wording.others(finding) %}, and {{ wording.others(finding) }}{% endif %}. {{ wording.remarks(finding, overview.history) | join("; ") }}</summary>
     </entry>
   {% endfor %}
 </feed>

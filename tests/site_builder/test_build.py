@@ -4,6 +4,7 @@ import urllib.request
 import pytest
 
 from results_db.store.trends import load_trends
+from results_db.verdicts.judging import judge
 from site_builder import site
 from support import HEADER
 
@@ -21,7 +22,7 @@ def test_a_folder_that_we_did_not_make_is_refused(measured):
 
 
 def test_a_rebuild_replaces_the_site_whole_or_not_at_all(measured, monkeypatch):
-    folder, trends = measured.root / "site", load_trends(measured.store)
+    folder, trends = measured.root / "site", judge(load_trends(measured.store))
     with monkeypatch.context() as patch:
         patch.setattr(site, "data_files", lambda overview: [("stale.html", "")])
         site.build_site(trends, [], folder, "old")

@@ -8,7 +8,7 @@ import pytest
 from kerneltrend.config.file import read_config
 from results_db.model.errors import UserError
 from results_db.store.trends import load_trends
-from results_db.verdicts.changes import find_changes
+from results_db.verdicts.judging import judge
 from support import HEADER
 
 
@@ -19,7 +19,7 @@ def levels(*stretches, seed=0):
 
 def found(project):
     trends = load_trends(project.store, read_config(project.root).decisions)
-    return {(c.series.case.kernel, c.position, c.verdict, c.state) for c in find_changes(trends)}
+    return {(c.series.case.kernel, c.position, c.verdict, c.state) for c in judge(trends).changes}
 
 
 def test_one_commit_is_one_finding_and_the_json_has_an_object_for_each_series(project):
@@ -146,7 +146,7 @@ def test_renames_and_added_parameters_carry_a_history_on(project):
         ]
         + [f"{hashes[0]},old-box,s,old_fft,,1,s"]
     )
-    assert found(project) == set()
+    assert [(c["machine"], c["status"]) for c in project.json("changes")] == [("old-box", "silent")]
     project.write(
         "kerneltrend.toml",
         """
