@@ -134,3 +134,5 @@ class Trends:
     trials: dict[tuple[Case, str, Machine], list[PairedTrial]]  # by case, metric and machine
     arrivals: NDArray[np.int64]  # for each turn, its place in the order in which the runs came
     stored_names: set[str]  # of suites, suite/kernels, machines and processors, before renaming
+    # By case, metric, unit and machine: the columns of store.references.References.
+    references: dict[tuple[Case, str, str, Machine], tuple[NDArray[np.generic], ...]]

@@ -28,6 +28,7 @@ from results_db.stats.environments import in_sequence
 from results_db.store.connection import reading
 from results_db.store.points import point_columns
 from results_db.store.queries import stored_commits, stored_refs
+from results_db.store.references import load_references
 
 _Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
 _SHORT_SERIES = 5  # points on the trunk; a longer history tells its own noise
@@ -55,8 +56,9 @@ def load_trends(
         _place_results(db, edits_on)
         settings, series = _series(db, history, identities)
         trials, arrivals = _trials(db, history, identities), _arrivals(db)
+        references = load_references(db, identities)
     series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
-    return Trends(history, series, settings, runs, decisions, forge, trials, arrivals, stored_names)
+    return Trends(history, series, settings, runs, decisions, forge, trials, arrivals, stored_names, references)
 
 
 def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:

@@ -7,6 +7,7 @@ points ─► the machine taken out ─► levels and changes ─► causes ─�
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from results_db.verdicts.references import corrected_values
 from results_db.model.trends import Series, Trends
 from results_db.verdicts.changes import Change
 from results_db.verdicts.decided import accepted_or_bisectable, counts, unmatched_decisions
@@ -56,7 +57,7 @@ class Verdicts:
 
 
 def judge(trends: Trends) -> Verdicts:
-    levels, machine_steps = find_levels(trends)
+    levels, machine_steps = find_levels(trends, corrected_values(trends))
     series = [SeriesVerdict(trends, each) for each in levels]
     changes = [change for each in series for change in _changes_of(trends, each)]
     changes += [change for step in machine_steps for change in machine_changes(trends, step)]
