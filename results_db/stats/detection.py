@@ -9,6 +9,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -34,6 +35,9 @@ _RUN_SHARE = 0.5  # stray points cluster, so each further one in a row counts as
 _RAMP_PRICE = 0.5  # in cuts, beyond a step's: a ramp has two ends to choose
 _FRESH_JUMP_SIGMAS = 6.0
 
+# The smallest step, as a log, that counts between two stretches of points with the given noise.
+Floor = Callable[[slice, slice, float], float]
+
 
 class Shift(NamedTuple):
     start: int  # the first point off the old level
@@ -49,7 +53,7 @@ class Analysis(NamedTuple):
     noise: float  # of a point, as a log; NaN if the series is too short to tell
 
 
-def analyse(values: Floats, stated_noise: float = math.nan) -> Analysis:
+def analyse(values: Floats, stated_noise: float = math.nan, floor: Floor | None = None) -> Analysis:
     """`values` are finite and in order. `stated_noise`, a run's spread, serves short series."""
     if len(values) < 2:
         return Analysis([], math.nan)
@@ -63,6 +67,8 @@ def analyse(values: Floats, stated_noise: float = math.nan) -> Analysis:
     if cuts:
         cuts, variance = _beyond_correlation(z, cuts, price)
         cuts = _beyond_second_mode((x - x[0]) / noise, z, cuts)
+    if floor:
+        cuts = above_floor(z, cuts, noise, floor)
     shifts = _as_shifts(
         values,
         z,
@@ -135,6 +141,20 @@ def _beyond_second_mode(raw: Floats, z: Floats, cuts: list[int]) -> list[int]:
                 break
         else:
             break
+    return cuts
+
+
+def above_floor(z: Floats, cuts: list[int], noise: float, floor: Floor) -> list[int]:
+    """Join the stretches that differ by less than the floor, the most alike first."""
+    least = cache(lambda start, cut, end: floor(slice(start, cut), slice(cut, end), noise))
+    while cuts:
+        edges = [0, *cuts, len(z)]
+        floors = [least(*edges[i : i + 3]) + 1e-12 for i in range(len(cuts))]
+        margins = np.abs(np.diff(_levels(z, cuts)[0])) * noise / floors
+        weakest = int(margins.argmin())
+        if margins[weakest] >= 1:
+            break
+        cuts = cuts[:weakest] + cuts[weakest + 1 :]
     return cuts
 
 

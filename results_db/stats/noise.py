@@ -52,3 +52,10 @@ def without_spikes(x: Floats, noise: float) -> Floats:
     )
     local = np.minimum(np.maximum(x, np.minimum(one, other)), np.maximum(one, other))
     return np.where(np.abs(x - local) > 3 * noise, local, x)
+
+
+def medians(rows: Floats) -> Floats:
+    """Of each row, gaps aside; NaN for a row of gaps. `nanmedian` is slow, and warns."""
+    ordered, counts = np.sort(rows), np.isfinite(rows).sum(axis=1)
+    each = np.arange(len(rows))
+    return np.asarray(ordered[each, (counts - 1) // 2] + ordered[each, counts // 2]) / 2

@@ -15,7 +15,11 @@ from results_db.stats.noise import Floats
 from results_db.stats.placement import could_be_at
 from results_db.store.trends import Series, Trends
 
+from results_db.verdicts.machine_noise import Correction, take_out_machine
+from results_db.verdicts.machine_noise import MachineStep as MachineStep
+
 Indices = NDArray[np.intp]
+C=[0.15,1.5,0.1]
 _NEARBY = 3  # points by which noise can misplace a small step
 
 
@@ -32,25 +36,18 @@ class Levels:
     lines: list[Line]  # the trunk's trend, then any history back-filled in another environment
 
 
-class MachineStep(NamedTuple):
-    """The runners changed for good."""
-
-    machine: Machine
-    previous: int  # the positions of the commits either side
-    position: int
-    moved: list[tuple[Series, float, float]]  # with the raw level before and after
-
-
 def find_levels(
     trends: Trends, values: Sequence[Floats] | None = None
 ) -> tuple[list[Levels], list[MachineStep]]:
     """The levels of each of `trends.series`, in order. `values` stand in for their own."""
     trunk = trends.history.trunk_length
     given = [series.value for series in trends.series] if values is None else values
-    found = [
-        Levels(series, own, [_analysed(series, own, line) for line in _lines(series, trunk)])
-        for series, own in zip(trends.series, given, strict=True)
-    ]
+    corrections, machine_steps = take_out_machine(trends, given)
+    found = []
+    for number, (series, own) in enumerate(zip(trends.series, given, strict=True)):
+        correction = corrections.get(number, Correction(own, 0, {}))
+        lines = [_analysed(series, correction, line) for line in _lines(series, trunk)]
+        found.append(Levels(series, correction.adjusted, lines))
     votes = Counter(
         int(levels.series.position[line.indices[shift.start]])
         for levels in found
@@ -61,7 +58,7 @@ def find_levels(
     for levels in found:
         for line in levels.lines:
             line.shifts[:] = [_placed(levels, line, shift, votes) for shift in line.shifts]
-    return found, []
+    return found, machine_steps
 
 
 def _lines(series: Series, trunk: int) -> Iterator[Indices]:
@@ -72,10 +69,16 @@ def _lines(series: Series, trunk: int) -> Iterator[Indices]:
             yield np.flatnonzero(usable & (series.setting == setting))
 
 
-def _analysed(series: Series, values: Floats, indices: Indices) -> Line:
+def _analysed(series: Series, correction: Correction, indices: Indices) -> Line:
     spreads = series.spread[indices[:8]]
     stated_noise = math.nan if np.isnan(spreads).all() else float(np.nanmax(spreads))
-    return Line(indices, *analyse(values[indices], stated_noise))
+    floor = None
+    if correction.spread:
+        taken = lambda s: np.log(series.value[indices[s]] / correction.adjusted[indices[s]]).mean()
+        def floor(a, b, noise):
+            doubt = max([d for p, d in correction.doubts.items() if abs(p - series.position[indices[b.start]]) <= 3], default=0)
+            return min(C[0] * correction.spread, C[1] * noise) + C[2] * abs(taken(a) - taken(b)) + 2 * doubt
+    return Line(indices, *analyse(correction.adjusted[indices], stated_noise, floor))
 
 
 def _placed(levels: Levels, line: Line, shift: Shift, votes: Counter[int]) -> Shift:

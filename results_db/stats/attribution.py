@@ -1,0 +1,156 @@
+"""How much of a step in many series at once is the runners' doing, and how much the code's.
+
+The part of a step that lies along the factors fits either: levels and scores can trade it. So
+the plainest account is chosen, and the code's where none is plain. Everything here is in units
+of each series' own noise.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from results_db.stats.noise import Floats
+
+WINDOW = 60  # runs either side that give a step's size
+_MISFIT = 0.4  # real levels wander by about this much, however many runs are averaged
+_CHANGED = 3.0  # standard errors; a series further off has changed, and costs no more than that
+_DECISIVE = 16.0  # in squared standard errors: about two changed series
+_MINORITY = 0.35  # of the series; if more have changed, the rest cannot vouch for the runner
+_NEW_SWING = 2.0  # times the widest that the runners have shown; a larger step is not like them
+_LOOSE = 1e-3  # a belief that only settles what the series leave open
+_FEW_RUNS = 5  # too few to have a mix of kinds
+_STARTS = np.random.default_rng(0).standard_normal((24, 16))
+
+
+class Step(NamedTuple):
+    sizes: Floats  # for each series, with the scores taken out
+    loadings: Floats  # series by factor
+    equal: Floats  # what the same loss in every series would look like
+    before: Floats  # the scores of earlier runs
+    after: Floats  # and of those from the step on
+    covariance: Floats  # of a run's scores
+
+    @property
+    def runs(self) -> float:
+        """The variance of a difference of the two sides' means, over that of one run."""
+        return 1 / min(len(self.before), WINDOW) + 1 / min(len(self.after), WINDOW)
+
+    @property
+    def error(self) -> float:
+        return math.sqrt(_MISFIT**2 + self.runs)
+
+
+class Account(NamedTuple):
+    offset: Floats  # the code's share, to be taken from the later scores
+    cost: float
+    changed: float  # the share of series that it leaves unexplained
+    covariance: Floats  # of the offset
+
+
+def code_share(step: Step, may_be_machine: bool = True) -> Account:
+    """The first of these accounts that holds.
+
+    1. All series lost the same, or few changed, and the runners are of kinds already seen.
+    2. The runners changed along the factors, in a way that no simple change of the code mimics.
+    3. The runners are alike before and after, so the rest is the code's.
+    """
+    recent, next_runs = step.before[-WINDOW:], step.after[:WINDOW]
+    alike = _translation(recent, next_runs)
+    few, equal = fewest_changes(step), _fit(step, alike, _LOOSE, equal=True)
+    plain = equal if equal.cost < few.cost - _DECISIVE else few
+    if plain.changed <= _MINORITY and _are_known(step, plain.offset, alike):
+        return plain
+    code = min((_fit(step, alike, 1, equal=each) for each in (False, True)), key=lambda a: a.cost)
+    swing = next_runs.mean(axis=0) - few.offset - recent.mean(axis=0)
+    widest = max(np.linalg.norm(np.ptp(side, axis=0)) for side in (step.before, step.after))
+    is_machine = (
+        may_be_machine
+        and few.changed <= _MINORITY / 2
+        and few.cost < code.cost - _DECISIVE
+        and np.mean(np.abs(step.loadings @ swing) > _CHANGED * step.error) > _MINORITY
+        and np.linalg.norm(swing) < _NEW_SWING * widest
+    )
+    return few if is_machine else code
+
+
+def fewest_changes(step: Step) -> Account:
+    """The account that leaves most series unchanged, and the runners alike if that is as good."""
+    alike = step.after[:WINDOW].mean(axis=0) - step.before[-WINDOW:].mean(axis=0)
+    free, held = _fit(step, alike, _LOOSE), _fit(step, alike, 1)
+    return free if free.cost < held.cost - _DECISIVE else held
+
+
+def _fit(step: Step, alike: Floats, belief: float, equal: bool = False) -> Account:
+    """A robust fit of the offset, and with `equal` of one loss for all series beside it.
+
+    `belief`, from 0 to 1, is the weight of the offset `alike`, by which the runners are the same
+    on both sides. The cost has many minima, so the fit starts from many places at once.
+    """
+    count = len(alike)
+    design = np.column_stack([step.loadings, *[step.equal] * equal]) / step.error
+    sizes = (step.sizes + step.loadings @ alike) / step.error
+    spread = step.covariance * step.runs
+    precision = 1e-9 * np.eye(count + equal)
+    precision[:count, :count] = belief * np.linalg.inv(spread)
+    fitted = np.vstack([0 * alike, -alike, _STARTS[:, :count] @ np.linalg.cholesky(spread).T])
+    if equal:
+        losses = np.median((sizes + fitted @ design[:, :count].T) / design[:, count], axis=1)
+        fitted = np.column_stack([fitted, -losses])
+    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
+    for turn in range(8):
+        off = np.abs(sizes + fitted @ design.T)
+        weights = (1 + (off / _CHANGED) ** 2) ** -2 if turn < 6 else 1e-6 + (off < _CHANGED)
+        normal = (weights @ products).reshape(-1, *precision.shape) + precision
+        fitted = -np.linalg.solve(normal, (weights * sizes @ design)[..., None])[..., 0]
+    off = np.minimum(np.abs(sizes + fitted @ design.T), _CHANGED)
+    costs = np.sum(off**2, axis=1) + np.sum(fitted @ precision * fitted, axis=1)
+    best = int(costs.argmin())
+    changed = float(np.mean(off[best] == _CHANGED))
+    # Among many changed series, a few will always agree by chance.
+    covariance = np.linalg.inv(normal[best])[:count, :count] if changed < 1 - _MINORITY else spread
+    return Account(alike + fitted[best, :count], float(costs[best]), changed, covariance)
+
+
+def _distances(runs: Floats, others: Floats) -> Floats:
+    squares = np.sum(runs**2, axis=1)[:, None] + np.sum(others**2, axis=1) - 2 * runs @ others.T
+    return np.sqrt(np.maximum(squares, 0))
+
+
+def _strangeness(runs: Floats, others: Floats) -> float:
+    """How far runs lie from the nearest twentieth of the others, whatever the mix of kinds."""
+    rank = len(others) // 20
+    return float(np.partition(_distances(runs, others), rank)[:, rank].mean())
+
+
+def _translation(before: Floats, after: Floats) -> Floats:
+    """The offset that lays the later runs over the earlier: kind on kind, if that is far better."""
+    plain = np.median(after, axis=0) - np.median(before, axis=0)
+    if min(len(before), len(after)) < _FEW_RUNS:
+        return np.asarray(plain)
+    commonest = before[np.sort(_distances(before, before))[:, len(before) // 4].argmin()]
+    offsets = [plain, *(after[:: len(after) // 12 + 1] - commonest)]
+    misfits = [
+        _strangeness(after - each, before) + _strangeness(before, after - each) for each in offsets
+    ]
+    misfits[0] *= 0.7
+    return np.asarray(offsets[int(np.argmin(misfits))])
+
+
+def _are_known(step: Step, offset: Floats, alike: Floats) -> bool:
+    """Whether, by this offset, the runners on one side are of kinds that the other side has."""
+    noise = math.sqrt(len(offset))  # of a run's scores
+
+    def among(runs: Floats, others: Floats, sign: int) -> bool:
+        if len(others) < max(_FEW_RUNS, len(runs) / 2):
+            return False
+        if len(runs) >= _FEW_RUNS:
+            own, rival = (_strangeness(runs - sign * each, others) for each in (offset, alike))
+            return own < 1.3 * rival + 0.2 * noise
+        gaps = np.sort(np.partition(_distances(others, others), 1)[:, 1])
+        usual = max(gaps[int(0.95 * (len(gaps) - 1))], 1.5 * noise)
+        return bool(_distances(runs - sign * offset, others).min(axis=1).mean() < 2 * usual)
+
+    return among(step.after[:WINDOW], step.before, 1) or among(
+        step.before[-WINDOW:], step.after, -1
+    )
