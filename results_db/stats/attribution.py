@@ -16,6 +16,7 @@ WINDOW = 60  # runs either side that give a step's size
 _MISFIT = 0.4  # real levels wander by about this much, however many runs are averaged
 _CHANGED = 3.0  # standard errors; a series further off has changed, and costs no more than that
 _DECISIVE = 16.0  # in squared standard errors: about two changed series
+_FAR_BETTER = 0.5  # of the cost: an odd runner fits badly, and any further freedom helps somewhat
 _MINORITY = 0.35  # of the series; if more have changed, the rest cannot vouch for the runner
 _NEW_SWING = 2.0  # times the widest that the runners have shown; a larger step is not like them
 _LOOSE = 1e-3  # a belief that only settles what the series leave open
@@ -48,30 +49,47 @@ class Account(NamedTuple):
     covariance: Floats  # of the offset
 
 
-def code_share(step: Step, may_be_machine: bool = True) -> Account:
+def code_share(step: Step, may_be_machine: bool = True, is_brief: bool = False) -> Account:
     """The first of these accounts that holds.
 
-    1. All series lost the same, or few changed, and the runners are of kinds already seen.
-    2. The runners changed along the factors, in a way that no simple change of the code mimics.
-    3. The runners are alike before and after, so the rest is the code's.
+    1. Few series changed, and the runners are of kinds already seen. Beside a brief stretch
+       that is over, any runner will do that is no further off than others have been.
+    2. All series lost the same, and the runners are of kinds already seen.
+    3. The runners changed along the factors, in a way that no simple change of the code mimics.
+    4. The runners are alike before and after, so the rest is the code's.
     """
     recent, next_runs = step.before[-WINDOW:], step.after[:WINDOW]
     alike = _translation(recent, next_runs)
+    if not len(step.sizes):
+        return Account(0 * alike, 0, 0, 0 * step.covariance)
     few, equal = fewest_changes(step), _fit(step, alike, _LOOSE, equal=True)
-    plain = equal if equal.cost < few.cost - _DECISIVE else few
-    if plain.changed <= _MINORITY and _are_known(step, plain.offset, alike):
-        return plain
-    code = min((_fit(step, alike, 1, equal=each) for each in (False, True)), key=lambda a: a.cost)
     swing = next_runs.mean(axis=0) - few.offset - recent.mean(axis=0)
     widest = max(np.linalg.norm(np.ptp(side, axis=0)) for side in (step.before, step.after))
+    reach = np.linalg.norm(swing) / (widest + 1e-9)
+    is_equal = equal.cost < min(few.cost - _DECISIVE, _FAR_BETTER * few.cost)
+    if not is_equal and few.changed <= _MINORITY:
+        if (is_brief and reach < 1) or _are_known(step, few.offset, alike):
+            return few
+    if (
+        equal.cost < few.cost - _DECISIVE
+        and equal.changed <= _MINORITY
+        and _are_known(step, equal.offset, alike)
+    ):
+        return equal
+    code = min((_fit(step, alike, 1, equal=each) for each in (False, True)), key=lambda a: a.cost)
     is_machine = (
         may_be_machine
         and few.changed <= _MINORITY / 2
         and few.cost < code.cost - _DECISIVE
         and np.mean(np.abs(step.loadings @ swing) > _CHANGED * step.error) > _MINORITY
-        and np.linalg.norm(swing) < _NEW_SWING * widest
+        and reach < _NEW_SWING
     )
-    return few if is_machine else code
+    if is_machine or code.changed < 1 - _MINORITY:
+        return few if is_machine else code
+    # Among many changed series a few will agree by chance, so only the runs bear the offset out.
+    misfit = 2 * _strangeness(next_runs - code.offset, step.before)
+    doubt = min(misfit**2 / np.trace(step.covariance), 1) * step.runs
+    return code._replace(covariance=doubt * step.covariance)
 
 
 def fewest_changes(step: Step) -> Account:
@@ -97,7 +115,7 @@ def _fit(step: Step, alike: Floats, belief: float, equal: bool = False) -> Accou
     if equal:
         losses = np.median((sizes + fitted @ design[:, :count].T) / design[:, count], axis=1)
         fitted = np.column_stack([fitted, -losses])
-    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
+    products = (design[:, :, None] * design[:, None, :]).reshape(-1, precision.size)
     for turn in range(8):
         off = np.abs(sizes + fitted @ design.T)
         weights = (1 + (off / _CHANGED) ** 2) ** -2 if turn < 6 else 1e-6 + (off < _CHANGED)
@@ -106,13 +124,12 @@ def _fit(step: Step, alike: Floats, belief: float, equal: bool = False) -> Accou
     off = np.minimum(np.abs(sizes + fitted @ design.T), _CHANGED)
     costs = np.sum(off**2, axis=1) + np.sum(fitted @ precision * fitted, axis=1)
     best = int(costs.argmin())
-    changed = float(np.mean(off[best] == _CHANGED))
-    # Among many changed series, a few will always agree by chance.
-    covariance = np.linalg.inv(normal[best])[:count, :count] if changed < 1 - _MINORITY else spread
+    changed = np.count_nonzero(off[best] == _CHANGED) / max(len(sizes), 1)
+    covariance = np.linalg.inv(normal[best])[:count, :count]
     return Account(alike + fitted[best, :count], float(costs[best]), changed, covariance)
 
 
-def _distances(runs: Floats, others: Floats) -> Floats:
+def distances(runs: Floats, others: Floats) -> Floats:
     squares = np.sum(runs**2, axis=1)[:, None] + np.sum(others**2, axis=1) - 2 * runs @ others.T
     return np.sqrt(np.maximum(squares, 0))
 
@@ -120,7 +137,7 @@ def _distances(runs: Floats, others: Floats) -> Floats:
 def _strangeness(runs: Floats, others: Floats) -> float:
     """How far runs lie from the nearest twentieth of the others, whatever the mix of kinds."""
     rank = len(others) // 20
-    return float(np.partition(_distances(runs, others), rank)[:, rank].mean())
+    return float(np.partition(distances(runs, others), rank)[:, rank].mean())
 
 
 def _translation(before: Floats, after: Floats) -> Floats:
@@ -128,7 +145,7 @@ def _translation(before: Floats, after: Floats) -> Floats:
     plain = np.median(after, axis=0) - np.median(before, axis=0)
     if min(len(before), len(after)) < _FEW_RUNS:
         return np.asarray(plain)
-    commonest = before[np.sort(_distances(before, before))[:, len(before) // 4].argmin()]
+    commonest = before[np.sort(distances(before, before))[:, len(before) // 4].argmin()]
     offsets = [plain, *(after[:: len(after) // 12 + 1] - commonest)]
     misfits = [
         _strangeness(after - each, before) + _strangeness(before, after - each) for each in offsets
@@ -147,9 +164,9 @@ def _are_known(step: Step, offset: Floats, alike: Floats) -> bool:
         if len(runs) >= _FEW_RUNS:
             own, rival = (_strangeness(runs - sign * each, others) for each in (offset, alike))
             return own < 1.3 * rival + 0.2 * noise
-        gaps = np.sort(np.partition(_distances(others, others), 1)[:, 1])
+        gaps = np.sort(np.partition(distances(others, others), 1)[:, 1])
         usual = max(gaps[int(0.95 * (len(gaps) - 1))], 1.5 * noise)
-        return bool(_distances(runs - sign * offset, others).min(axis=1).mean() < 2 * usual)
+        return bool(distances(runs - sign * offset, others).min(axis=1).mean() < 2 * usual)
 
     return among(step.after[:WINDOW], step.before, 1) or among(
         step.before[-WINDOW:], step.after, -1

@@ -67,6 +67,7 @@ def analyse(values: Floats, stated_noise: float = math.nan, floor: Floor | None 
     if cuts:
         cuts, variance = _beyond_correlation(z, cuts, price)
         cuts = _beyond_second_mode((x - x[0]) / noise, z, cuts)
+    since = cuts[-1] if cuts else 0
     if floor:
         cuts = above_floor(z, cuts, noise, floor)
     shifts = _as_shifts(
@@ -77,7 +78,7 @@ def analyse(values: Floats, stated_noise: float = math.nan, floor: Floor | None 
         variance,
         lambda level: from_working_scale(x[0] + level * noise, values),
     )
-    return Analysis(shifts + _fresh_jump(values, x, noise, shifts), noise)
+    return Analysis(shifts + _fresh_jump(values, x, noise, shifts, since), noise)
 
 
 def _levels(z: Floats, cuts: list[int]) -> tuple[Floats, Floats]:
@@ -196,13 +197,15 @@ def _as_shifts(
     return [shift for first, end in pairwise(turns) for shift in explain(first, end - 1)]
 
 
-def _fresh_jump(values: Floats, x: Floats, noise: float, shifts: list[Shift]) -> list[Shift]:
-    """The newest point, if it is far from the current level. It may yet prove a spike."""
+def _fresh_jump(
+    values: Floats, x: Floats, noise: float, shifts: list[Shift], since: int
+) -> list[Shift]:
+    """The newest point, if it is far from the level that began at `since`. It may yet prove a spike."""
     last = len(x) - 1
     if shifts and shifts[-1].end >= last - 1 and shifts[-1].start == shifts[-1].end:
         return []
     drifting = bool(shifts) and shifts[-1].end > last - 3
-    since = last - 3 if drifting else max(shifts[-1].end if shifts else 0, last - 50)
+    since = last - 3 if drifting else max(shifts[-1].end if shifts else 0, since, last - 50)
     recent = np.sort(x[since:last])
     distance = float(x[last] - recent[len(recent) // 2])
     if abs(distance) < _FRESH_JUMP_SIGMAS * noise * math.hypot(1, _FEW_POINTS / len(x)):

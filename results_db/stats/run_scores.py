@@ -6,123 +6,102 @@
 """
 
 import math
-from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from results_db.stats.attribution import WINDOW, Step, code_share, fewest_changes
+from results_db.stats.attribution import WINDOW, fewest_changes
+from results_db.stats.breaks import NEARBY, Break, Model, steps_of, without_code
 from results_db.stats.detection import above_floor, analyse
 from results_db.stats.noise import Floats, medians, point_noise, without_spikes
 from results_db.stats.segments import best_cuts
 from results_db.stats.shared_noise import Factors, regress, trust
 
-_PRICE = 3.0  # of a cut, times ln n; a cut too many costs only a little precision
+Marks = NDArray[np.bool_]
+# In standard deviations. Large steps are fitted first, since until then they leak into other series.
 _STEP_SIZES = (5.0, 2.5, 1.2)
+_PRICE = 3.0  # of a cut, times ln n; a cut too many costs only a little precision
 _BROAD = 0.25  # of the series; if fewer step at once, the others hold the scores in place
-_NEARBY = 3  # runs by which noise can misplace a step
+_LEVEL_RUNS = 15  # that give the level a lone run is held against
 _FOR_GOOD = 10  # runs; a few slow runners in a row are no news
-_MEMORY = 300  # runs whose kinds count as known
-
-
-class Break(NamedTuple):
-    start: int  # the first run off the old level
-    end: int  # the first at the new one
+_PLAIN = 6.0  # standard errors; runners come in streaks, so it takes more than usual
 
 
 class RunScores(NamedTuple):
     scores: Floats  # run by factor; zero for the typical runner
-    doubts: list[tuple[int, Floats]]  # breaks whose size is uncertain, and the covariance of it
-    
+    doubts: dict[int, Floats]  # by run: the covariance of the code's share of a break there
+
 
 def run_scores(
-    logs: Floats, factors: Factors, bases: NDArray[np.intp], new_environment: NDArray[np.bool_]
+    logs: Floats, factors: Factors, bases: NDArray[np.intp], new_environment: Marks
 ) -> RunScores:
     """`logs` has the runs of the trend, in order, and then one for each of `bases`.
 
     Those stand apart, as on a side branch, and `bases` gives the run of the trend that each is
-    nearest to. A step into a new environment is never put down to a new kind of runner.
+    held against. A step into a new environment is never put down to a new kind of runner.
     """
     count = logs.shape[1] - len(bases)
     z, loadings = logs / factors.noise, factors.loadings / factors.noise
-    trend, equal = z[:, :count], 1 / factors.noise[:, 0]
-
-    def step_at(at: Break, since: int, until: int) -> Step:
-        earlier = slice(max(min(since, at.start - 2), at.start - WINDOW), at.start)
-        first = min(at.end, until - 1)
-        later = slice(first, min(until, first + WINDOW))
-        old, new = (medians(trend[:, s] - loadings @ scores[s].T) for s in (earlier, later))
-        seen = np.isfinite(new - old)
-        before = scores[max(at.start - _MEMORY, 0) : at.start]
-        after = scores[first : min(until, first + _MEMORY)]
-        return Step((new - old)[seen], loadings[seen], equal[seen], before, after, covariance)
-
-    def steps(breaks: list[Break]) -> Iterator[tuple[Break, Step]]:
-        starts, ends = [*(b.start for b in breaks), count], [0, *(b.end for b in breaks)]
-        for at, since, until in zip(breaks, ends, starts[1:], strict=False):
-            if at.start >= 2 and len((step := step_at(at, since, until)).sizes):
-                yield at, step
-
-    cuts = np.zeros(trend.shape, bool)
-    scores, levels = _fitted(trend, loadings, cuts, np.zeros((count, loadings.shape[1])), False)
-    covariance = _covariance(scores)
+    trend, cuts = z[:, :count], np.zeros((len(z), count), bool)
+    scores = _fitted(trend, loadings, cuts, np.zeros((count, loadings.shape[1])), robust=False)
+    model = Model(trend, loadings, 1 / factors.noise[:, 0], _covariance(scores), new_environment)
     for least in _STEP_SIZES:
         cuts = _cuts(trend - loadings @ scores.T, least)
-        scores, levels = _fitted(trend, loadings, cuts, scores, True)
-        breaks = _breaks(cuts, np.isfinite(trend), scores, covariance)
-        for at, step in steps(breaks) if least > _STEP_SIZES[-1] else ():
+        scores = _fitted(trend, loadings, cuts, scores, robust=True)
+        breaks = _breaks(model, cuts, scores)
+        for at, step in steps_of(model, scores, breaks) if least > _STEP_SIZES[-1] else ():
             scores[at.start :] -= fewest_changes(step).offset
+    scores, doubts = without_code(model, scores, _with_steps_of(scores, breaks))
+    cuts[:, list(doubts)] = True
 
-    doubts = []
-    for at, step in steps(with_steps_of(scores, breaks)):
-        account = code_share(step, not new_environment[at.start])
-        share = np.clip((np.arange(count) - at.start + 1) / (at.end - at.start + 1), 0, 1)
-        scores -= share[:, None] * account.offset
-        levels += (loadings @ account.offset)[:, None] * share
-        doubts.append((at.start, account.covariance))
+    def lone(run: int, base: int) -> Floats:
+        recent = slice(max(base + 1 - _LEVEL_RUNS, 0), base + 1)
+        stretch = np.cumsum(cuts[:, recent], axis=1)
+        own = trend[:, recent] - loadings @ scores[recent].T
+        levels = medians(np.where(stretch == stretch[:, -1:], own, np.nan))
+        return model.lone_scores(z[:, run] - levels, scores[:-1])
 
     # The newest run is judged as if it stood apart too.
-    known = scores[-_MEMORY:-1]
-    typical = np.median(known, axis=0)
-    lone = []
-    for run in (z[:, count - 1 :] - levels[:, [count - 2, *bases]]).T - loadings @ typical:
-        seen = np.isfinite(run)
-        step = Step(run[seen], loadings[seen], equal[seen], known, typical[None], covariance)
-        lone.append(typical - code_share(step).offset)
-    scores = np.vstack([scores[:-1], *lone])
+    apart = [lone(*each) for each in enumerate([count - 2, *bases.tolist()], count - 1)]
+    scores = np.vstack([scores[:-1], *apart])
     return RunScores(scores - np.median(scores[:count], axis=0), doubts)
 
 
 def lasting_changes(scores: Floats) -> list[tuple[slice, slice]]:
-    """The runs before and after each change of the runners that has held."""
-    changes: list[Break] = []
-    for at in with_steps_of(scores, []):
-        if changes and at.start - changes[-1].end < _FOR_GOOD:
-            changes[-1] = Break(changes[-1].start, at.end)
-        else:
-            changes.append(at)
-    starts, ends = [*(at.start for at in changes), len(scores)], [0, *(at.end for at in changes)]
-    return [
-        (slice(since, at.start), slice(at.end, until))
-        for at, since, until in zip(changes, ends, starts[1:], strict=False)
-        if min(at.start - since, until - at.end) >= _FOR_GOOD
-    ]
+    """The runs before and after each change of the runners that is plain and has held."""
+    changes, variance = _with_steps_of(scores, []), np.trace(_covariance(scores))
+
+    def strength(before: slice, after: slice) -> float:
+        old, new = scores[before], scores[after]
+        if not len(old) or not len(new):
+            return 0
+        move = np.linalg.norm(new.mean(axis=0) - old.mean(axis=0))
+        sigmas = float(move) / math.sqrt(variance * (1 / len(old) + 1 / len(new)))
+        return sigmas if min(len(old), len(new)) >= _FOR_GOOD else sigmas / (1 + sigmas)
+
+    while changes:
+        starts, ends = [*(c.start for c in changes), len(scores)], [0, *(c.end for c in changes)]
+        sides = list(pairwise(map(slice, ends, starts)))
+        strengths = [strength(*each) for each in sides]
+        if min(strengths) >= _PLAIN:
+            return sides
+        del changes[int(np.argmin(strengths))]
+    return []
 
 
 def _covariance(scores: Floats) -> Floats:
-    """Of a run's scores, from the moves between runs. The largest few may be steps."""
+    """Of a run's scores, from the moves between runs. The largest two may be steps."""
     moves = np.diff(scores, axis=0)
     moves = moves[np.argsort(np.sum(moves**2, axis=1))[:-2]]
     return moves.T @ moves / (2 * len(moves)) + np.eye(scores.shape[1])
 
 
-def _fitted(
-    z: Floats, loadings: Floats, cuts: NDArray[np.bool_], scores: Floats, robust: bool
-) -> tuple[Floats, Floats]:
-    """Scores, and levels that change only at the cuts, by alternating least squares."""
-    seen = np.isfinite(z).astype(float)
-    z, weights = np.nan_to_num(z), seen
+def _fitted(z: Floats, loadings: Floats, cuts: Marks, scores: Floats, robust: bool) -> Floats:
+    """Scores, by alternating least squares with levels that change only at the cuts."""
+    seen = np.isfinite(z)
+    z, weights = np.where(seen, z, 0), seen.astype(float)
     starts = np.flatnonzero(cuts | (np.arange(z.shape[1]) == 0))
     lengths = np.diff(starts, append=z.size)
     for _ in range(4):
@@ -132,10 +111,11 @@ def _fitted(
         if robust:
             weights = seen * trust(own - levels)
         scores = regress(z - levels, weights, loadings)
-    return scores, levels
+    return scores
 
 
-def _cuts(own: Floats, least: float) -> NDArray[np.bool_]:
+def _cuts(own: Floats, least: float) -> Marks:
+    """Where each series steps by at least `least`."""
     cuts = np.zeros(own.shape, bool)
     for row, marks in zip(own, cuts, strict=True):
         seen = np.flatnonzero(np.isfinite(row))
@@ -148,31 +128,28 @@ def _cuts(own: Floats, least: float) -> NDArray[np.bool_]:
     return cuts
 
 
-def _breaks(
-    cuts: NDArray[np.bool_], seen: NDArray[np.bool_], scores: Floats, covariance: Floats
-) -> list[Break]:
+def _breaks(model: Model, cuts: Marks, scores: Floats) -> list[Break]:
     """Where many series step, or some do and the scores move too: they may have been dragged."""
-    votes, enough = cuts.sum(axis=0), np.maximum(_BROAD * seen.sum(axis=0), 2)
-    precision, breaks = np.linalg.inv(covariance), []
+    votes, enough = cuts.sum(axis=0), np.maximum(_BROAD * np.isfinite(model.z).sum(axis=0), 2)
+    breaks = []
     for at in np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)].tolist():
-        if not votes[at]:
-            continue
         before, after = scores[max(at - WINDOW, 0) : at], scores[at : at + WINDOW]
-        move = after.mean(axis=0) - before.mean(axis=0)
-        surprise = move @ precision @ move / (1 / len(before) + 1 / len(after))
-        if votes[at - 1 : at + 2].sum() >= enough[at] or surprise > 2 * len(move) + 6:
+        # About two standard deviations of chi-squared.
+        has_moved = model.surprise(before, after) > 2 * scores.shape[1] + 6
+        if votes[at] and (has_moved or votes[at - 1 : at + 2].sum() >= enough[at]):
             breaks.append(Break(at, at))
-            votes[max(at - _NEARBY, 0) : at + _NEARBY + 1] = 0
+            votes[max(at - NEARBY, 0) : at + NEARBY + 1] = 0
     return sorted(breaks)
 
 
-def with_steps_of(scores: Floats, breaks: list[Break]) -> list[Break]:
+def _with_steps_of(scores: Floats, breaks: list[Break]) -> list[Break]:
     """The breaks, and the steps and drifts of the scores that lie clear of them."""
     breaks = list(breaks)
     for column in scores.T:
+        # Values that reach zero are judged on a plain scale.
         for shift in analyse(column - column.max()).shifts:
             clear = all(
-                shift.end + _NEARBY < b.start or b.end + _NEARBY < shift.start for b in breaks
+                shift.end + NEARBY < b.start or b.end + NEARBY < shift.start for b in breaks
             )
             if shift.confirmed and clear:
                 breaks.append(Break(shift.start, shift.end))

@@ -82,7 +82,9 @@ def learn_factors(logs: Floats, kernels: NDArray[np.intp]) -> Factors | None:
     basis = np.linalg.qr(loadings / noise)[0]
     scores = regress(moves / noise, weights, basis)
     loadings = basis @ np.linalg.eigh(scores.T @ scores)[1][:, ::-1] * noise
-    return Factors(loadings, noise, loadings.mean(axis=0), np.diag(1 / np.mean(loadings**2, axis=0)))
+    return Factors(
+        loadings, noise, loadings.mean(axis=0), np.diag(1 / np.mean(loadings**2, axis=0))
+    )
 
 
 def _spread(residuals: Floats, seen: Floats, about: Floats | float) -> Floats:

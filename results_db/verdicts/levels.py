@@ -9,17 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from results_db.model.records import Machine
-from results_db.stats.detection import Shift, analyse
+from results_db.stats.detection import Floor, Shift, analyse
 from results_db.stats.noise import Floats
 from results_db.stats.placement import could_be_at
 from results_db.store.trends import Series, Trends
-
-from results_db.verdicts.machine_noise import Correction, take_out_machine
 from results_db.verdicts.machine_noise import MachineStep as MachineStep
+from results_db.verdicts.machine_noise import take_out_machine
 
 Indices = NDArray[np.intp]
-C=[0.15,1.5,0.1]
 _NEARBY = 3  # points by which noise can misplace a small step
 
 
@@ -45,9 +42,13 @@ def find_levels(
     corrections, machine_steps = take_out_machine(trends, given)
     found = []
     for number, (series, own) in enumerate(zip(trends.series, given, strict=True)):
-        correction = corrections.get(number, Correction(own, 0, {}))
-        lines = [_analysed(series, correction, line) for line in _lines(series, trunk)]
-        found.append(Levels(series, correction.adjusted, lines))
+        correction = corrections.get(number)
+        adjusted = correction.adjusted if correction else own
+        lines = [
+            _analysed(series, line, adjusted, correction.floor(line) if correction else None)
+            for line in _lines(series, trunk)
+        ]
+        found.append(Levels(series, adjusted, lines))
     votes = Counter(
         int(levels.series.position[line.indices[shift.start]])
         for levels in found
@@ -69,16 +70,9 @@ def _lines(series: Series, trunk: int) -> Iterator[Indices]:
             yield np.flatnonzero(usable & (series.setting == setting))
 
 
-def _analysed(series: Series, correction: Correction, indices: Indices) -> Line:
-    spreads = series.spread[indices[:8]]
-    stated_noise = math.nan if np.isnan(spreads).all() else float(np.nanmax(spreads))
-    floor = None
-    if correction.spread:
-        taken = lambda s: np.log(series.value[indices[s]] / correction.adjusted[indices[s]]).mean()
-        def floor(a, b, noise):
-            doubt = max([d for p, d in correction.doubts.items() if abs(p - series.position[indices[b.start]]) <= 3], default=0)
-            return min(C[0] * correction.spread, C[1] * noise) + C[2] * abs(taken(a) - taken(b)) + 2 * doubt
-    return Line(indices, *analyse(correction.adjusted[indices], stated_noise, floor))
+def _analysed(series: Series, indices: Indices, values: Floats, floor: Floor | None) -> Line:
+    spreads = [each for each in series.spread[indices[:8]].tolist() if not math.isnan(each)]
+    return Line(indices, *analyse(values[indices], max(spreads, default=math.nan), floor))
 
 
 def _placed(levels: Levels, line: Line, shift: Shift, votes: Counter[int]) -> Shift:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.model.records import Machine
-from results_db.stats.detection import analyse
+from results_db.stats.detection import Floor
 from results_db.stats.noise import Floats
 from results_db.stats.run_scores import lasting_changes, run_scores
 from results_db.stats.shared_noise import learn_factors, own_loadings
@@ -21,6 +21,10 @@ _FEWEST_CASES = 6
 _FEWEST_RUNS = 12
 _SAMPLE = 64  # series that the scores are fitted to; more would cost time and add little
 _SMALLEST_MOVE = 0.03  # of a series with its runners; less is no news
+# What a correction leaves behind, as seen on hosted runners:
+_WANDER = 0.15  # of its spread, as runners of one kind come and go,
+_MOST_WANDER = 1.5  # but no more than this times the noise that is left;
+_MISFIT = 0.1  # and this share of any change in its mean
 _BROAD = 0.3  # of the series must move for the runners to have changed
 
 
@@ -34,9 +38,29 @@ class MachineStep(NamedTuple):
 
 
 class Correction(NamedTuple):
+    raw: Floats
     adjusted: Floats
+    position: NDArray[np.int32]
     spread: float  # of what was taken out, as a log
     doubts: dict[int, float]  # by position: the standard error that it adds to a step there
+
+    def floor(self, line: Indices) -> Floor:
+        """The largest step that a slightly wrong correction could leave along a line."""
+
+        def smallest(before: slice, after: slice, noise: float) -> float:
+            old, new = (self._taken_out(line[side]) for side in (before, after))
+            near = self.position[line[max(before.stop - 2, 0) : after.start + 2]]
+            doubt = max((d for at, d in self.doubts.items() if near[0] < at <= near[-1]), default=0)
+            wander = min(_WANDER * self.spread, _MOST_WANDER * noise)
+            return wander + _MISFIT * abs(new - old) + 2 * doubt
+
+        return smallest
+
+    def _taken_out(self, indices: Indices) -> float:
+        indices = indices[self.raw[indices] > 0]
+        return float(np.log(self.raw[indices] / self.adjusted[indices]).sum()) / max(
+            len(indices), 1
+        )
 
 
 class _Member(NamedTuple):
@@ -174,17 +198,21 @@ def _corrected(
         if loadings is not None:
             sign = 1 if member.series.higher_is_better else -1
             corrections[member.number] = Correction(
+                member.values,
                 member.values * np.exp(padded @ (sign * loadings))[columns],
+                member.series.position,
                 math.sqrt(loadings @ covariance @ loadings),
                 {
                     int(panel.positions[at]): math.sqrt(max(loadings @ doubt @ loadings, 0))
-                    for at, doubt in doubts
+                    for at, doubt in doubts.items()
                 },
             )
     if not corrections:
         return {}, []
     corrected = [(m, corrections[m.number].adjusted) for m in group if m.number in corrections]
-    steps = (_machine_step(corrected, trunk, panel, *each) for each in lasting_changes(scores[:count]))
+    steps = (
+        _machine_step(corrected, trunk, panel, *each) for each in lasting_changes(scores[:count])
+    )
     return corrections, [step for step in steps if len(step.moved) >= _BROAD * len(group)]
 
 

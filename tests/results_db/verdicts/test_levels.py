@@ -1,0 +1,266 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from synthetic_fleet import as_trends, on_runners
+
+from results_db.store.trends import Setting
+from results_db.verdicts.levels import find_levels
+
+RUNS, WIDTH = 120, 24
+
+
+@pytest.fixture(params=range(int(__import__("os").environ.get("SEEDS", 2))))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def fleet(rng, runs=RUNS, width=WIDTH, last=()):
+    """On three kinds of runner. `last` are the kinds of the last runs."""
+    kinds = rng.choice(3, runs, p=[0.5, 0.3, 0.2])
+    kinds[runs - len(last) :] = last
+    return on_runners(kinds, width, rng)
+
+
+def dedicated(rng, shared=0.01, runs=RUNS):
+    """On one machine, whose load slows all series alike."""
+    return np.exp(rng.normal(0, shared, (runs, 1)) + rng.normal(0, 0.004, (runs, WIDTH)))
+
+
+def shifts(trends, confirmed=True):
+    """The ratio of each, by series and position."""
+    return {
+        (number, int(each.series.position[line.indices[shift.end]])): shift.after / shift.before
+        for number, each in enumerate(find_levels(trends)[0])
+        for line in each.lines
+        for shift in line.shifts
+        if shift.confirmed == confirmed
+    }
+
+
+def steps(series, at, ratio, within=0.02):
+    return {(number, at): pytest.approx(ratio, rel=within) for number in series}
+
+
+def with_series(trends, change, numbers=None):
+    series = [
+        replace(each, **change(each)) if numbers is None or number in numbers else each
+        for number, each in enumerate(trends.series)
+    ]
+    return replace(trends, series=series)
+
+
+def test_runners_alone_change_nothing(rng):
+    trends = as_trends(fleet(rng))
+    levels, machine_steps = find_levels(trends)
+    assert not machine_steps and not shifts(trends)
+    assert all(each.lines[0].noise < 0.02 for each in levels)
+
+
+@pytest.mark.parametrize(("count", "ratio"), [(1, 1.06), (1, 5), (6, 1.1), (16, 1.2), (24, 1.3)])
+def test_a_step_stays_in_its_own_series_and_keeps_its_size(rng, count, ratio):
+    values = fleet(rng)
+    values[70:, :count] *= ratio
+    assert shifts(as_trends(values)) == steps(range(count), 70, ratio)
+    assert not find_levels(as_trends(values))[1]
+
+
+@pytest.mark.parametrize("shared", [0, 0.01])
+@pytest.mark.parametrize("count", [8, 16, 24])
+def test_a_broad_loss_and_its_revert_on_a_dedicated_machine_are_the_codes(rng, shared, count):
+    values = dedicated(rng, shared)
+    values[50:90, :count] *= 1.08
+    expected = steps(range(count), 50, 1.08) | steps(range(count), 90, 1 / 1.08)
+    assert shifts(as_trends(values)) == expected
+
+
+def test_a_slow_drift_of_everything_stays_a_drift(rng):
+    values = dedicated(rng) * np.linspace(1, 1.2, RUNS)[:, None]
+    for each in find_levels(as_trends(values))[0]:
+        (shift,) = each.lines[0].shifts
+        assert shift.end - shift.start > 80
+        assert shift.after / shift.before == pytest.approx(1.2, abs=0.04)
+
+
+@pytest.mark.parametrize("history", [fleet, dedicated])
+@pytest.mark.parametrize("count", [1, 24])
+@pytest.mark.parametrize("age", [1, 2])
+def test_a_loss_at_the_newest_commit_is_unconfirmed_until_the_next(rng, history, count, age):
+    values = history(rng)
+    values[-age:, :count] *= 1.3
+    expected = steps(range(count), RUNS - age, 1.3, within=0.06)
+    assert shifts(as_trends(values), confirmed=age > 1) == expected
+    assert not shifts(as_trends(values), confirmed=age == 1)
+
+
+@pytest.mark.parametrize("streak", [1, 3])
+def test_slow_runners_of_a_known_kind_at_the_newest_commits_raise_nothing(rng, streak):
+    kinds = np.zeros(RUNS, int)
+    kinds[[20, 55, 80]] = kinds[-streak:] = 1
+    trends = as_trends(on_runners(kinds, WIDTH, rng))
+    assert not shifts(trends) and not shifts(trends, confirmed=False)
+
+
+def test_a_new_mix_of_runners_is_one_machine_step(rng):
+    slow = rng.random(RUNS) < np.where(np.arange(RUNS) < 60, 0.12, 0.9)
+    slow[57:63] = [0, 0, 0, 1, 1, 1]
+    values = on_runners(slow.astype(int), WIDTH, rng)
+    values[90:, 0] *= 1.1
+    (step,) = find_levels(as_trends(values))[1]
+    assert step.position == pytest.approx(60, abs=6) and step.previous < step.position
+    assert len(step.moved) > 20 and all(after > before for _, before, after in step.moved)
+    assert shifts(as_trends(values)) == steps([0], 90, 1.1)
+
+
+def along_the_noise(rng):
+    load = rng.normal(0, 0.04, RUNS) + 0.25 * (np.arange(RUNS) >= 60)
+    return np.exp(
+        np.outer(load, rng.uniform(0.2, 1.8, WIDTH)) + rng.normal(0, 0.005, (RUNS, WIDTH))
+    )
+
+
+def test_a_lasting_step_along_the_pattern_of_the_noise_is_the_machines(rng):
+    trends = as_trends(along_the_noise(rng))
+    assert [step[1:3] for step in find_levels(trends)[1]] == [(59, 60)]
+    assert not shifts(trends)
+
+
+def test_but_not_if_the_environment_changed_with_it(rng):
+    trends = with_series(
+        as_trends(along_the_noise(rng)), lambda s: {"setting": (s.position >= 60).astype(np.int32)}
+    )
+    trends = replace(trends, settings=[Setting("numpy=1", "", ""), Setting("numpy=2", "", "")])
+    assert not find_levels(trends)[1]
+    assert set(shifts(trends)) == {(number, 60) for number in range(WIDTH)}
+
+
+def test_history_filled_in_under_another_environment_is_corrected_too(rng):
+    values = fleet(rng, runs=2 * RUNS)
+    values[::2] *= rng.uniform(0.7, 1.3, WIDTH)
+    values[140::2, 0] *= 1.1
+
+    def interleaved(series):
+        own = series.position % 2 == 1
+        return {"on_line": own, "setting": own.astype(np.int32), "position": series.position // 2}
+
+    trends = with_series(as_trends(values), interleaved)
+    trends = replace(trends, settings=[Setting("numpy=1", "", ""), Setting("numpy=2", "", "")])
+    assert shifts(trends) == steps([0], 70, 1.1)
+
+
+def test_gaps_failures_and_series_that_come_and_go(rng):
+    values = fleet(rng, width=36)
+    values[70:, :3] *= 1.1
+    missing = rng.random(values.shape) < 0.25
+    missing[69:71] = False
+    missing[:50, 20:26] = missing[80:, 26:32] = missing[:-2, 32] = True
+    values[missing] = np.nan
+
+    def failing(series):
+        fails = series.position % 9 == 0
+        return {"status": fails.astype(np.uint8), "value": np.where(fails, np.nan, series.value)}
+
+    trends = with_series(as_trends(values), failing, [0, 5])
+    assert shifts(trends) == steps(range(3), 70, 1.1)
+
+
+def test_suites_measured_in_runs_of_their_own_have_runners_of_their_own(rng):
+    values = np.full((2 * RUNS, 2 * WIDTH), np.nan)
+    values[::2, :WIDTH], values[1::2, WIDTH:] = fleet(rng), fleet(rng)
+    values[100:, [0, 30]] *= 1.1
+    assert shifts(as_trends(values)) == steps([0], 100, 1.1) | steps([30], 101, 1.1)
+
+
+@pytest.mark.parametrize("count", [0, 2, 24])
+def test_a_branch_loses_its_runner_and_keeps_its_regression(rng, count):
+    values = fleet(rng, last=[2, 1])
+    values[80:-1, 5] *= 1.5  # after the second branch forked
+    values[-2:, :count] *= 1.25
+    levels, _ = find_levels(as_trends(values, forks=[RUNS - 3, 60]))
+    for at, base in [(-2, slice(90, -2)), (-1, slice(60))]:
+        ratios = [each.adjusted[at] / np.median(each.adjusted[base]) for each in levels]
+        assert ratios == pytest.approx([1.25] * count + [1] * (WIDTH - count), rel=0.06)
+
+
+def test_rates_are_corrected_and_counts_and_signed_values_are_not(rng):
+    values = fleet(rng)
+    values[70:, 0] *= 1.1
+    values[:, :8] = 1 / values[:, :8]
+    values[:, 8] = np.where(np.arange(RUNS) < 40, 1000, 1001)
+    values[:, 9] = 0
+    values[:, 10] = rng.normal(0, 1, RUNS)
+    values[33, 11] = 0
+    trends = with_series(as_trends(values), lambda _: {"higher_is_better": True}, range(8))
+    found = {key: ratio for key, ratio in shifts(trends).items() if key[0] != 11}
+    assert found == steps([0], 70, 1 / 1.1) | steps([8], 40, 1.001, within=1e-9)
+    levels, _ = find_levels(trends)
+    assert [n for n, each in enumerate(levels) if each.adjusted is each.series.value] == [8, 9, 10]
+    assert levels[11].adjusted[33] == 0
+
+
+def test_what_only_the_cases_of_one_kernel_share_is_left_alone(rng):
+    kernels = np.arange(WIDTH) // 6
+    values = dedicated(rng, shared=0) * np.exp(rng.normal(0, 0.02, (RUNS, 4)))[:, kernels]
+    levels, _ = find_levels(as_trends(values, kernels))
+    assert all(each.adjusted is each.series.value for each in levels)
+
+
+def test_the_cases_of_one_kernel_may_step_together(rng):
+    kernels = np.maximum(np.arange(40) - 24, 0) // 2
+    values = fleet(rng, width=40)
+    values[70:, kernels == 0] *= 1.15
+    assert shifts(as_trends(values, kernels)) == steps(range(26), 70, 1.15)
+
+
+def test_two_metrics_of_a_case_are_no_evidence_of_a_runner(rng):
+    values = np.repeat(dedicated(rng, shared=0), 2, axis=1)
+    trends = as_trends(values * rng.normal(1, 0.0005, values.shape))
+    for number in range(1, 2 * WIDTH, 2):
+        case = trends.series[number - 1].case
+        trends.series[number] = replace(trends.series[number], case=case, metric="cpu_time")
+    assert all(each.adjusted is each.series.value for each in find_levels(trends)[0])
+
+
+@pytest.mark.parametrize(("runs", "width"), [(RUNS, 4), (8, WIDTH)])
+def test_nothing_is_taken_out_of_too_little(rng, runs, width):
+    levels, _ = find_levels(as_trends(fleet(rng, runs, width)))
+    assert all(each.adjusted is each.series.value for each in levels)
+
+
+def test_clean_series_are_left_alone_however_many_step_together(rng):
+    values = dedicated(rng, shared=0)
+    for at in range(15, RUNS, 15):
+        values[at:, :10] *= 1.2
+    assert all(each.adjusted is each.series.value for each in find_levels(as_trends(values))[0])
+
+
+def test_one_percent_is_found_in_a_quiet_series(rng):
+    values = on_runners(rng.choice(2, RUNS), WIDTH, rng, noise=0.001)
+    values[:, 1] = rng.normal(1, 0.001, RUNS)
+    values[70:, :2] *= 1.01
+    assert shifts(as_trends(values)) == steps([0, 1], 70, 1.01, within=0.002)
+
+
+def test_given_values_stand_in_for_the_stored_ones(rng):
+    trends, other = as_trends(fleet(rng)), as_trends(fleet(rng))
+    given_, _ = find_levels(trends, [series.value for series in other.series])
+    for one, two in zip(given_, find_levels(other)[0], strict=True):
+        assert np.array_equal(one.adjusted, two.adjusted)
+
+
+@settings(max_examples=int(__import__("os").environ.get("EX", 25)))
+@given(st.integers(0, 10**6), st.integers(1, 50), st.integers(1, 30), st.floats(0, 0.7))
+@pytest.mark.filterwarnings("error")
+def test_any_history_gets_finite_values_and_shifts_within_it(seed, runs, width, gaps):
+    rng = np.random.default_rng(seed)
+    forks = rng.integers(-1, runs, rng.integers(3)).tolist()
+    values = fleet(rng, runs + len(forks), width)
+    for _ in range(rng.integers(8)):
+        values[rng.integers(runs) :, rng.random(width) < rng.random()] *= rng.lognormal()
+    values[1:][rng.random(values[1:].shape) < gaps] = np.nan
+    for each in find_levels(as_trends(values, forks=forks))[0]:
+        assert np.isfinite(each.adjusted).all() and (each.adjusted > 0).all()
+        for line in each.lines:
+            assert all(0 < s.start <= s.end < len(line.indices) for s in line.shifts)
