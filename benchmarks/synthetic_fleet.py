@@ -15,7 +15,7 @@ MACHINE = Machine("ci")
 def on_runners(
     kinds: np.ndarray, width: int, rng: np.random.Generator, noise: float = 0.01
 ) -> np.ndarray:
-    """Times by run and series. Kind 0 is the fastest; each other slows each series in its own way."""
+    """Times by run and series. Kind 0 is the fastest; the others slow each series differently."""
     slowdowns = rng.uniform(0.05, 0.4, (kinds.max() + 1, width))
     slowdowns[0] = 0
     load = np.outer(rng.normal(0, 0.02, len(kinds)), rng.uniform(0.5, 1.5, width))

@@ -67,9 +67,9 @@ def code_share(step: Step, may_be_machine: bool = True, is_brief: bool = False) 
     widest = max(np.linalg.norm(np.ptp(side, axis=0)) for side in (step.before, step.after))
     reach = np.linalg.norm(swing) / (widest + 1e-9)
     is_equal = equal.cost < min(few.cost - _DECISIVE, _FAR_BETTER * few.cost)
-    if not is_equal and few.changed <= _MINORITY:
-        if (is_brief and reach < 1) or _are_known(step, few.offset, alike):
-            return few
+    is_like_others = (is_brief and reach < 1) or _are_known(step, few.offset, alike)
+    if is_like_others and few.changed <= _MINORITY and not is_equal:
+        return few
     if (
         equal.cost < few.cost - _DECISIVE
         and equal.changed <= _MINORITY
@@ -131,7 +131,7 @@ def _fit(step: Step, alike: Floats, belief: float, equal: bool = False) -> Accou
 
 def distances(runs: Floats, others: Floats) -> Floats:
     squares = np.sum(runs**2, axis=1)[:, None] + np.sum(others**2, axis=1) - 2 * runs @ others.T
-    return np.sqrt(np.maximum(squares, 0))
+    return np.asarray(np.sqrt(np.maximum(squares, 0)))
 
 
 def _strangeness(runs: Floats, others: Floats) -> float:
@@ -154,6 +154,15 @@ def _translation(before: Floats, after: Floats) -> Floats:
     return np.asarray(offsets[int(np.argmin(misfits))])
 
 
+def reach_of_kinds(runs: Floats) -> float:
+    """How far from the nearest of these runs another may lie, and be of a kind that they show.
+
+    That is twice as far as nearly all of them lie from theirs, or as noise would put them.
+    """
+    gaps = np.sort(np.partition(distances(runs, runs), 1)[:, 1])
+    return 2 * max(float(gaps[int(0.95 * (len(gaps) - 1))]), 1.5 * math.sqrt(runs.shape[1]))
+
+
 def _are_known(step: Step, offset: Floats, alike: Floats) -> bool:
     """Whether, by this offset, the runners on one side are of kinds that the other side has."""
     noise = math.sqrt(len(offset))  # of a run's scores
@@ -164,9 +173,8 @@ def _are_known(step: Step, offset: Floats, alike: Floats) -> bool:
         if len(runs) >= _FEW_RUNS:
             own, rival = (_strangeness(runs - sign * each, others) for each in (offset, alike))
             return own < 1.3 * rival + 0.2 * noise
-        gaps = np.sort(np.partition(distances(others, others), 1)[:, 1])
-        usual = max(gaps[int(0.95 * (len(gaps) - 1))], 1.5 * noise)
-        return bool(distances(runs - sign * offset, others).min(axis=1).mean() < 2 * usual)
+        nearest = distances(runs - sign * offset, others).min(axis=1)
+        return bool(np.median(nearest) < reach_of_kinds(others))
 
     return among(step.after[:WINDOW], step.before, 1) or among(
         step.before[-WINDOW:], step.after, -1

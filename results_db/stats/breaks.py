@@ -7,19 +7,28 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from results_db.stats.attribution import WINDOW, Account, Step, code_share, distances
+from results_db.stats.attribution import (
+    WINDOW,
+    Account,
+    Step,
+    code_share,
+    distances,
+    reach_of_kinds,
+)
 from results_db.stats.noise import Floats, medians
 from results_db.stats.shared_noise import regress, trust
 
 NEARBY = 3  # runs by which noise can misplace a step
 _MEMORY = 300  # runs whose kinds count as known
 _BRIEF = 10  # runs; a streak of odd runners can last so long
+_EQUAL_GAIN = 8.0  # in log likelihood: four standard errors
 _TRACE = 0.7  # standard deviations; a smaller share is lost in any series' noise
 
 
 class Break(NamedTuple):
     start: int  # the first run off the old level
     end: int  # the first at the new one
+    margin: int = 0  # a drift goes on so far beyond both, so that there are runs to judge it by
 
 
 class Model(NamedTuple):
@@ -49,11 +58,32 @@ class Model(NamedTuple):
         squares = move @ np.linalg.solve(self.covariance, move)
         return float(squares / (1 / len(before) + 1 / len(after)))
 
-    def lone_scores(self, run: Floats, known: Floats) -> Floats:
-        """Of a single run, given as its distances from the levels."""
-        typical = np.median(known[-WINDOW:], axis=0)
-        step = self.step(run - self.loadings @ typical, known, typical[None])
-        return np.asarray(typical - code_share(step).offset)
+    def fit(self, runs: Floats, equal: bool = False) -> tuple[Floats, Floats]:
+        """Robust scores for runs given as distances from their levels, and how badly each fits.
+
+        The misfit is minus the log of Student's likelihood. `equal` allows one loss in all series.
+        """
+        design, seen = np.column_stack([self.loadings, *[self.equal] * equal]), np.isfinite(runs)
+        runs, weights = np.where(seen, runs, 0), np.ones(runs.shape)
+        for _ in range(5):
+            scores = regress(runs, seen * weights, design)
+            weights = trust(seen * (runs - design @ scores.T))
+        return scores, -5 * np.log(weights).sum(axis=0)
+
+    def lone_scores(self, runs: Floats, known: Floats) -> Floats:
+        """The runners' part of single runs, given as distances from their levels."""
+        known = known[-_MEMORY:]
+        (scores, misfit), typical = self.fit(runs), np.median(known[-WINDOW:], axis=0)
+        # Most runs plainly are a known runner and nothing else, which is quickly seen.
+        is_plain = (
+            (misfit < np.isfinite(runs).sum(axis=0))
+            & (misfit - self.fit(runs, equal=True)[1] < _EQUAL_GAIN)
+            & (distances(scores, known).min(axis=1) < reach_of_kinds(known))
+        )
+        for at in np.flatnonzero(~is_plain):
+            step = self.step(runs[:, at] - self.loadings @ typical, known, typical[None])
+            scores[at] = typical - code_share(step).offset
+        return scores
 
 
 def _spans(breaks: list[Break], count: int) -> list[tuple[Break, int, int]]:
@@ -78,8 +108,7 @@ def without_code(
         old, new = model.levels(scores, at, since, until)
         step = model.step(new - old, scores[: at.start], scores[at.end : until])
         account = _judged(model, step, at, since, until)
-        ramp = np.clip((np.arange(len(scores)) - at.start + 1) / (at.end - at.start + 1), 0, 1)
-        scores -= ramp[:, None] * account.offset
+        scores -= _ramp(at, since, until, len(scores))[:, None] * account.offset
         earlier = at.end
         if at.start == at.end and _is_notable(model, account):
             near = slice(max(since + 1, at.start - _BRIEF), min(until - 1, at.start + _BRIEF))
@@ -88,10 +117,18 @@ def without_code(
     return scores, doubts
 
 
+def _ramp(at: Break, since: int, until: int, count: int) -> Floats:
+    """The course of a break, rising by one between the stretches that gave its size."""
+    ramp = np.interp(np.arange(count), [at.start - at.margin - 1, at.end + at.margin], [0, 1])
+    before, after = ramp[since : at.start][-WINDOW:], ramp[at.end : until][:WINDOW]
+    return np.asarray(ramp / (np.median(after) - np.median(before)))
+
+
 def _judged(model: Model, step: Step, at: Break, since: int, until: int) -> Account:
     is_over = until < model.z.shape[1]
     is_brief = at.start - since < _BRIEF or (is_over and until - at.end < _BRIEF)
-    return code_share(step, not model.new_environment[at.start], is_brief)
+    is_new = model.new_environment[max(at.start - NEARBY, 0) : at.end + NEARBY + 1].any()
+    return code_share(step, not is_new, is_brief)
 
 
 def _is_notable(model: Model, account: Account) -> bool:
@@ -127,21 +164,17 @@ def _worth_judging(model: Model, scores: Floats, breaks: list[Break]) -> list[Br
 def _placed(model: Model, scores: Floats, near: slice, old: Floats, new: Floats) -> int:
     """The run, among `near`, at which the new levels take over. Their scores are fitted anew.
 
-    A run belongs where it fits the factors, and where its runner is like others.
+    A run belongs where it fits the factors, and where its runner is like others, both by
+    Student's likelihood.
     """
-    others = np.vstack([scores[: near.start][-WINDOW:], scores[near.stop : near.stop + 1]])
+    others = np.vstack([scores[: near.start][-WINDOW:], scores[near.stop :][:1]])
     fits, costs, count = [], [], scores.shape[1]
+    both = np.isfinite(new - old)
     for levels in (old, new):
-        seen = np.isfinite(model.z[:, near] + (new - old)[:, None])
-        runs, weights = np.where(seen, model.z[:, near] - levels[:, None], 0), seen * 1.0
-        for _ in range(3):
-            fit = regress(runs, weights, model.loadings)
-            weights = seen * trust(runs - model.loadings @ fit.T)
-        # The likelihoods of Student's distribution, round the levels and round each other run.
+        fit, misfit = model.fit(model.z[:, near] - np.where(both, levels, np.nan)[:, None])
         likeness = (1 + distances(fit, others) ** 2 / (2 * count)) ** -(count / 2 + 1)
-        misfit = np.log(weights, where=seen, out=np.zeros_like(weights)).sum(axis=0)
         fits.append(fit)
-        costs.append(-5 * misfit - np.log(likeness.mean(axis=1)))
+        costs.append(misfit - np.log(likeness.mean(axis=1)))
     at = int(np.cumsum([0, *(costs[0] - costs[1])]).argmin())
     scores[near] = np.vstack([fits[0][:at], fits[1][at:]])
     return int(near.start + at)

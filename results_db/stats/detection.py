@@ -200,7 +200,7 @@ def _as_shifts(
 def _fresh_jump(
     values: Floats, x: Floats, noise: float, shifts: list[Shift], since: int
 ) -> list[Shift]:
-    """The newest point, if it is far from the level that began at `since`. It may yet prove a spike."""
+    """The newest point, if it is far from the level since `since`. It may yet prove a spike."""
     last = len(x) - 1
     if shifts and shifts[-1].end >= last - 1 and shifts[-1].start == shifts[-1].end:
         return []

@@ -58,4 +58,4 @@ def medians(rows: Floats) -> Floats:
     """Of each row, gaps aside; NaN for a row of gaps. `nanmedian` is slow, and warns."""
     ordered, counts = np.sort(rows), np.isfinite(rows).sum(axis=1)
     each = np.arange(len(rows))
-    return np.asarray(ordered[each, (counts - 1) // 2] + ordered[each, counts // 2]) / 2
+    return np.asarray((ordered[each, (counts - 1) // 2] + ordered[each, counts // 2]) / 2)

@@ -6,7 +6,7 @@
 """
 
 import math
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from results_db.stats.segments import best_cuts
 from results_db.stats.shared_noise import Factors, regress, trust
 
 Marks = NDArray[np.bool_]
-# In standard deviations. Large steps are fitted first, since until then they leak into other series.
+# In standard deviations. Large steps are fitted first: until then they leak into other series.
 _STEP_SIZES = (5.0, 2.5, 1.2)
 _PRICE = 3.0  # of a cut, times ln n; a cut too many costs only a little precision
 _BROAD = 0.25  # of the series; if fewer step at once, the others hold the scores in place
@@ -50,28 +50,30 @@ def run_scores(
     for least in _STEP_SIZES:
         cuts = _cuts(trend - loadings @ scores.T, least)
         scores = _fitted(trend, loadings, cuts, scores, robust=True)
-        breaks = _breaks(model, cuts, scores)
-        for at, step in steps_of(model, scores, breaks) if least > _STEP_SIZES[-1] else ():
+        broad, dragged = _breaks(model, cuts, scores)
+        for at, step in (
+            steps_of(model, scores, sorted(broad + dragged)) if least > _STEP_SIZES[-1] else ()
+        ):
             scores[at.start :] -= fewest_changes(step).offset
-    scores, doubts = without_code(model, scores, _with_steps_of(scores, breaks))
+    breaks = _joined(broad, _drifts(shifts := _shifts_of(scores)), dragged, shifts)
+    scores, doubts = without_code(model, scores, breaks)
     cuts[:, list(doubts)] = True
 
-    def lone(run: int, base: int) -> Floats:
+    def levels_at(base: int) -> Floats:
         recent = slice(max(base + 1 - _LEVEL_RUNS, 0), base + 1)
         stretch = np.cumsum(cuts[:, recent], axis=1)
         own = trend[:, recent] - loadings @ scores[recent].T
-        levels = medians(np.where(stretch == stretch[:, -1:], own, np.nan))
-        return model.lone_scores(z[:, run] - levels, scores[:-1])
+        return medians(np.where(stretch == stretch[:, -1:], own, np.nan))
 
     # The newest run is judged as if it stood apart too.
-    apart = [lone(*each) for each in enumerate([count - 2, *bases.tolist()], count - 1)]
-    scores = np.vstack([scores[:-1], *apart])
+    levels = np.column_stack([levels_at(base) for base in (count - 2, *bases)])
+    scores = np.vstack([scores[:-1], model.lone_scores(z[:, count - 1 :] - levels, scores[:-1])])
     return RunScores(scores - np.median(scores[:count], axis=0), doubts)
 
 
 def lasting_changes(scores: Floats) -> list[tuple[slice, slice]]:
     """The runs before and after each change of the runners that is plain and has held."""
-    changes, variance = _with_steps_of(scores, []), np.trace(_covariance(scores))
+    changes, variance = _joined(_shifts_of(scores)), np.trace(_covariance(scores))
 
     def strength(before: slice, after: slice) -> float:
         old, new = scores[before], scores[after]
@@ -128,29 +130,42 @@ def _cuts(own: Floats, least: float) -> Marks:
     return cuts
 
 
-def _breaks(model: Model, cuts: Marks, scores: Floats) -> list[Break]:
-    """Where many series step, or some do and the scores move too: they may have been dragged."""
+def _breaks(model: Model, cuts: Marks, scores: Floats) -> tuple[list[Break], list[Break]]:
+    """Where many series step, and where a few do that may have dragged the scores along."""
     votes, enough = cuts.sum(axis=0), np.maximum(_BROAD * np.isfinite(model.z).sum(axis=0), 2)
-    breaks = []
+    broad, dragged = [], []
+    moved = 2 * scores.shape[1] + 6  # chi-squared, about three standard deviations above its mean
     for at in np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)].tolist():
-        before, after = scores[max(at - WINDOW, 0) : at], scores[at : at + WINDOW]
-        # About two standard deviations of chi-squared.
-        has_moved = model.surprise(before, after) > 2 * scores.shape[1] + 6
-        if votes[at] and (has_moved or votes[at - 1 : at + 2].sum() >= enough[at]):
-            breaks.append(Break(at, at))
-            votes[max(at - NEARBY, 0) : at + NEARBY + 1] = 0
-    return sorted(breaks)
+        if not votes[at]:
+            continue
+        if votes[at - 1 : at + 2].sum() >= enough[at]:
+            broad.append(Break(at, at))
+        elif model.surprise(scores[:at][-WINDOW:], scores[at:-1][:WINDOW]) > moved:
+            dragged.append(Break(at, at))
+        else:
+            continue
+        votes[max(at - NEARBY, 0) : at + NEARBY + 1] = 0
+    return broad, dragged
 
 
-def _with_steps_of(scores: Floats, breaks: list[Break]) -> list[Break]:
-    """The breaks, and the steps and drifts of the scores that lie clear of them."""
-    breaks = list(breaks)
-    for column in scores.T:
-        # Values that reach zero are judged on a plain scale.
-        for shift in analyse(column - column.max()).shifts:
-            clear = all(
-                shift.end + NEARBY < b.start or b.end + NEARBY < shift.start for b in breaks
-            )
-            if shift.confirmed and clear:
-                breaks.append(Break(shift.start, shift.end))
+def _shifts_of(scores: Floats) -> list[Break]:
+    """The steps and drifts of each factor's scores, the main factor's first."""
+    # Values that reach zero are judged on a plain scale.
+    shifts = [shift for each in scores.T for shift in analyse(each - each.max()).shifts]
+    return [Break(shift.start, shift.end) for shift in shifts if shift.confirmed]
+
+
+def _drifts(breaks: list[Break]) -> list[Break]:
+    margins = [(at, min((at.end - at.start) // 4, WINDOW // 2)) for at in breaks]
+    return [Break(at.start + each, at.end - each, each) for at, each in margins if each]
+
+
+def _joined(*choices: list[Break]) -> list[Break]:
+    """In order. Of those that overlap, the first given stands."""
+    breaks: list[Break] = []
+    for at in chain(*choices):
+        if all(
+            max(at.start - b.end, b.start - at.end) > NEARBY + at.margin + b.margin for b in breaks
+        ):
+            breaks.append(at)
     return sorted(breaks)

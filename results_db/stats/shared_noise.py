@@ -37,7 +37,8 @@ def regress(targets: Floats, weights: Floats, design: Floats) -> Floats:
     products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
     normal = (weights.T @ products).reshape(-1, count, count)
     normal += np.diag(1e-6 * np.mean(design**2, axis=0) + 1e-12)  # for columns that are all gaps
-    return np.linalg.solve(normal, ((weights * targets).T @ design)[..., None])[..., 0]
+    sums = (weights * targets).T @ design
+    return np.asarray(np.linalg.solve(normal, sums[..., None])[..., 0], np.float64)
 
 
 def trust(residuals: Floats) -> Floats:
@@ -91,7 +92,7 @@ def _spread(residuals: Floats, seen: Floats, about: Floats | float) -> Floats:
     """Each row's standard deviation, with outliers held to a multiple of an earlier estimate."""
     squares = np.minimum(residuals**2, (_OUTLIER * about) ** 2) * seen
     spread = np.sqrt(squares.sum(axis=1) / np.maximum(seen.sum(axis=1), 1))
-    return np.maximum(spread, _LEAST_NOISE * np.median(spread) + 1e-9)[:, None]
+    return np.asarray(np.maximum(spread, _LEAST_NOISE * np.median(spread) + 1e-9)[:, None])
 
 
 def _lasting(logs: Floats, directions: Floats) -> NDArray[np.bool_]:
@@ -126,7 +127,7 @@ def _shared_pattern(residuals: Floats, seen: Floats, kernels: NDArray[np.intp]) 
         # Marchenko and Pastur's bound. Neighbouring moves share a point, so three count as two.
         # Cases that move together count as one, with their joint weight.
         alike = np.sum(correlations[~apart] ** 2) / len(z)
-        ratio = 1.5 * len(z) / max(np.count_nonzero(seen.any(axis=0)), 1)
+        ratio = 1.5 * len(z) / max(int(seen.any(axis=0).sum()), 1)
         chance = _MARGIN * (2 * math.sqrt(ratio * alike) + ratio)
         if strengths[-1] < chance:
             break

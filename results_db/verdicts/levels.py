@@ -58,7 +58,8 @@ def find_levels(
     )
     for levels in found:
         for line in levels.lines:
-            line.shifts[:] = [_placed(levels, line, shift, votes) for shift in line.shifts]
+            for number in range(len(line.shifts)):
+                line.shifts[number] = _placed(levels, line, number, votes)
     return found, machine_steps
 
 
@@ -75,8 +76,9 @@ def _analysed(series: Series, indices: Indices, values: Floats, floor: Floor | N
     return Line(indices, *analyse(values[indices], max(spreads, default=math.nan), floor))
 
 
-def _placed(levels: Levels, line: Line, shift: Shift, votes: Counter[int]) -> Shift:
+def _placed(levels: Levels, line: Line, number: int, votes: Counter[int]) -> Shift:
     """Move a step that noise leaves in doubt to a new environment, or to where others stepped."""
+    shift = line.shifts[number]
     if shift.start != shift.end or not shift.confirmed or math.isnan(line.noise):
         return shift
     series, indices = levels.series, line.indices
@@ -86,6 +88,12 @@ def _placed(levels: Levels, line: Line, shift: Shift, votes: Counter[int]) -> Sh
         return bool(new_setting), votes[int(series.position[indices[at]])], -abs(at - shift.start)
 
     values = levels.adjusted[indices]
-    nearby = range(max(1, shift.start - _NEARBY), min(len(indices), shift.start + _NEARBY + 1))
-    at = max((at for at in nearby if could_be_at(values, shift, at, line.noise)), key=appeal)
+    since = line.shifts[number - 1].end if number else 0
+    until = line.shifts[number + 1].start if number + 1 < len(line.shifts) else len(indices)
+    nearby = range(max(since + 1, shift.start - _NEARBY), min(until, shift.start + _NEARBY + 1))
+    at = max(
+        (at for at in nearby if could_be_at(values, shift, at, line.noise)),
+        key=appeal,
+        default=shift.start,
+    )
     return shift._replace(start=at, end=at)
