@@ -67,6 +67,11 @@ def analyse(values: Floats, stated_noise: float = math.nan, floor: Floor | None 
     if cuts:
         cuts, variance = _beyond_correlation(z, cuts, price)
         cuts = _beyond_second_mode((x - x[0]) / noise, z, cuts)
+    if cuts and cuts[-1] == len(z) - 2:
+        rise, jump = np.abs(np.diff(x[-3:])) / noise
+        # A jump at the newest point does not bear out a small rise just before it.
+        if rise < _FRESH_JUMP_SIGMAS < jump:
+            cuts = cuts[:-1]
     since = cuts[-1] if cuts else 0
     if floor:
         cuts = above_floor(z, cuts, noise, floor)

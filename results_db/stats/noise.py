@@ -28,14 +28,15 @@ def point_noise(x: Floats) -> float:
     It goes by their 90th percentile, not their median: noise with two modes, or rounded by a
     timer, has mostly small moves and some large ones.
     """
-    moves = np.sort(np.abs(np.diff(x)))
+    moves = np.abs(x[1:] - x[:-1])
+    moves.sort()
     count = len(moves)
     # A short series has too few moves for its steps to stay out of the top tenth.
     rank = max(0, min(int(0.9 * count), count - 3))
     noise = float(moves[rank]) / (
         math.sqrt(2) * _NORMAL.inv_cdf(0.5 + (rank + 1) / (count + 1) / 2)
     )
-    changed = moves[moves > 1e-12]
+    changed = moves[moves.searchsorted(1e-12, "right") :]
     if 4 <= len(changed) <= 0.7 * count:  # a rounded timer: its tick is no step
         noise = max(noise, 0.4 * float(changed[1]))
     return max(noise, _LEAST_NOISE)

@@ -1,10 +1,19 @@
 """Fitting a slow drift: a level, a straight ramp, and another level."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from results_db.stats.noise import Floats
 
 _SHORTEST_DRIFT = 8
+
+
+@lru_cache(maxsize=1024)
+def _near(span: int) -> Floats:
+    """Distances to try, closer together near zero."""
+    spaced = np.concatenate([np.geomspace(1, max(span, 1), 10), np.linspace(0, span, 8)])
+    return np.unique(np.rint(spaced))
 
 
 def best_ramp(
@@ -13,14 +22,8 @@ def best_ramp(
     """The best level-ramp-level fit round the cuts, if its squared error is small enough:
     where it begins and ends, its first level and its height."""
     count = len(z)
-
-    def near(span: int) -> Floats:
-        return np.unique(
-            np.rint(np.concatenate([np.geomspace(1, max(span, 1), 10), np.linspace(0, span, 8)]))
-        )
-
-    begins = np.maximum(first_cut - 1 - near(first_cut - 1), 0).astype(int)[:, None]
-    ends = np.minimum(last_cut + near(count - 1 - last_cut), count - 1).astype(int)[None, :]
+    begins = np.maximum(first_cut - 1 - _near(first_cut - 1), 0).astype(int)[:, None]
+    ends = np.minimum(last_cut + _near(count - 1 - last_cut), count - 1).astype(int)[None, :]
     widths = ends - begins
     centred = z - z.mean()
     sums, moments = np.cumsum(centred), np.cumsum(centred * np.arange(count))

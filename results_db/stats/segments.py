@@ -17,7 +17,7 @@ _MOST_CANDIDATES = 120
 
 def best_cuts(z: Floats, penalty: float) -> list[int]:
     """The indices at which a new level starts. `z` is in units of its noise."""
-    sums = np.concatenate([[0], np.cumsum(z)])
+    sums = np.concatenate([[0.0], z.cumsum()])
     candidates = _candidates(sums, 0.6 * penalty)
     if not len(candidates):
         return []
@@ -54,32 +54,37 @@ def refined(sums: Floats, cuts: list[int]) -> list[int]:
 def _candidates(sums: Floats, least_gain: float) -> NDArray[np.intp]:
     """Where the means to the left and right differ most, for windows of each size."""
     count = len(sums) - 1
-    starts, ends, left_weight, right_weight, scale = _windows(count)
-    middle = sums[1:-1]
-    gains = (
-        (sums[ends] - middle) * right_weight - (middle - sums[starts]) * left_weight
-    ) ** 2 * scale
-    if gains.max() < least_gain:
-        return np.empty(0, np.intp)
+    reaches, left_weight, right_weight = _windows(count)
+    # Each row is the sums, moved along by a reach and held at the ends: far faster than indexing.
+    padded = np.concatenate([np.zeros(count), sums, np.full(count, sums[-1])])
+    moved = np.ndarray((2 * count + 2, count - 1), float, padded, strides=padded.strides * 2)
+    gains, left = moved[count + 1 + reaches], moved[count + 1 - reaches]
+    gains -= sums[1:-1]
+    gains *= right_weight
+    left -= sums[1:-1]
+    left *= left_weight
+    gains += left
+    gains *= gains
     peaks = []
-    for row, reach in zip(gains, _reaches(count), strict=True):
-        padded = np.zeros(-(-len(row) // reach) * reach)
-        padded[: len(row)] = row
-        tops = padded.reshape(-1, reach).argmax(axis=1) + np.arange(0, len(padded), reach)
-        peaks.append(tops[padded[tops] >= least_gain])
+    for at in np.flatnonzero(gains.max(axis=1) >= least_gain).tolist():
+        reach = int(reaches[at])
+        row = np.zeros(-(-(count - 1) // reach) * reach)
+        row[: count - 1] = gains[at]
+        tops = row.reshape(-1, reach).argmax(axis=1) + np.arange(0, len(row), reach)
+        peaks.append(tops[row[tops] >= least_gain])
+    if not peaks:
+        return np.empty(0, np.intp)
     places = np.unique(np.concatenate(peaks))
     strongest = np.argsort(-gains[:, places].max(axis=0))[:_MOST_CANDIDATES]
     return np.asarray(np.sort(places[strongest]) + 1, np.intp)
 
 
-def _reaches(count: int) -> list[int]:
-    return [3**power for power in range(1, 20) if 3 ** (power - 1) < count]
-
-
 @lru_cache(maxsize=16)
-def _windows(count: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats, Floats, Floats]:
-    places, reaches = np.arange(1, count), np.array(_reaches(count))[:, None]
-    starts, ends = np.maximum(places - reaches, 0), np.minimum(places + reaches, count)
-    left, right = places - starts, ends - places
+def _windows(count: int) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """Their reaches, and the weights that turn the sums either side into the root of a gain."""
+    reaches = np.array([3**power for power in range(1, 20) if 3 ** (power - 1) < count])
+    places = np.arange(1, count)
+    left, right = np.minimum(places, reaches[:, None]), np.minimum(count - places, reaches[:, None])
     allowed = np.minimum(places, count - places) >= SHORTEST
-    return starts, ends, 1 / left, 1 / right, allowed * left * right / (left + right)
+    scale = np.sqrt(allowed * left * right / (left + right))
+    return np.minimum(reaches, count), scale / left, scale / right

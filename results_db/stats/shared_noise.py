@@ -21,6 +21,7 @@ _OUTLIER = 3.0  # in standard deviations
 _MARGIN = 1.25  # over the largest eigenvalue of independent noise, which real tails exceed
 _LEAST_NOISE = 0.5  # of the median series', or the quietest would decide the scores alone
 _MOST_LEVERAGE = 0.3  # or a step in one or two series could pass for a runner
+_GAIN = 0.95  # of its moves must be left, at most, for a series to be corrected
 _LASTING = 3  # runs either side of a move; a runner is rarely the same for so long
 
 
@@ -140,20 +141,21 @@ def _shared_pattern(residuals: Floats, seen: Floats, kernels: NDArray[np.intp]) 
 
 
 def own_loadings(logs: Floats, scores: Floats, factors: Factors) -> Floats | None:
-    """One series' loadings, or None if they would hardly make it quieter. It has no gaps.
+    """One series' loadings, or None if they would hardly make it quieter.
 
+    `scores` has a column for each of `logs`, which have no gaps.
     A short series leans on the loadings that are usual among `factors`.
     """
-    moves, design = logs[1:] - logs[:-1], scores[1:] - scores[:-1]
-    usual, precision = factors.usual, factors.precision
-    loadings = usual
-    for _ in range(3):
-        residuals = moves - design @ loadings
-        variance = 1.57 * (np.abs(residuals).sum() / len(moves)) ** 2 + 1e-18
-        weighted = design.T / (variance + residuals**2 / _OUTLIER**2)
-        loadings = np.linalg.solve(
-            weighted @ design + precision, weighted @ moves + precision @ usual
-        )
-    left = np.abs(moves - design @ loadings).sum()
-    chance = math.sqrt(max(1 - 1.5 * len(usual) / len(moves), 0.25))
-    return loadings if left < 0.95 * chance * np.abs(moves).sum() else None
+    moves, design = logs[1:] - logs[:-1], scores[:, 1:] - scores[:, :-1]
+    loadings, prior = factors.usual, factors.precision @ factors.usual
+    # The usual loadings only begin the fit. Weights from it then keep steps and spikes out.
+    off = np.abs(moves - loadings @ design)
+    for _ in range(2):
+        variance = math.pi / 2 * (float(off.sum()) / len(moves)) ** 2 + 1e-18
+        weighted = design * (1 / (variance + off**2 / _OUTLIER**2))
+        normal = weighted @ design.T + factors.precision
+        loadings = np.linalg.solve(normal, weighted @ moves + prior)
+        off = np.abs(moves - loadings @ design)
+    # Any loadings fit a short series somewhat.
+    chance = math.sqrt(max(1 - 1.5 * len(loadings) / len(moves), 0.25))
+    return loadings if off.sum() < _GAIN * chance * np.abs(moves).sum() else None

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from results_db.model.metrics import metric_named
 from results_db.model.records import Machine
 from results_db.stats.detection import Floor
 from results_db.stats.noise import Floats
@@ -87,7 +88,9 @@ def take_out_machine(
 
 
 def _is_noisy(series: Series, values: Floats) -> bool:
-    """A count repeats its value, and what goes below zero has no proportions."""
+    """An imported count repeats its value, and what goes below zero has no proportions."""
+    if metric_named(series.metric).exact:
+        return False
     repeats = np.count_nonzero(values[1:] == values[:-1])
     return bool(2 * repeats < np.count_nonzero(values > 0) - 1 and not (values < 0).any())
 
@@ -106,18 +109,18 @@ def _corrected(
         return {}, []
     scores, doubts = _scores(panel, factors)
     covariance = np.atleast_2d(np.cov(scores[:count].T))
-    corrections = {}
+    by_factor, corrections = np.ascontiguousarray(scores.T), {}
     for member in group:
         columns, line = panel.column[member.series.turn], member.trend(trunk)
         line = line[columns[line] >= 0]
         if len(line) < 2:
             continue
-        loadings = own_loadings(member.logs(line), scores[columns[line]], factors)
+        loadings = own_loadings(member.logs(line), by_factor.take(columns[line], axis=1), factors)
         if loadings is not None:
             sign = 1 if member.series.higher_is_better else -1
             corrections[member.number] = Correction(
                 member.values,
-                member.values * np.exp(scores @ (sign * loadings))[columns],
+                member.values * np.exp(sign * loadings @ by_factor)[columns],
                 member.series.position,
                 math.sqrt(loadings @ covariance @ loadings),
                 {

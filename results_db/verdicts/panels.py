@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ def sample_of(group: list[Member], trunk: int) -> list[Member]:
     """Series of different cases, times first, from as many kernels as there are."""
     cases: dict[Case, Member] = {}
     for member in sorted(group, key=lambda member: member.series.unit != "s"):
-        if member.series.case not in cases and len(member.trend(trunk)) >= FEWEST_RUNS:
+        if member.series.case not in cases and len(member.values) >= FEWEST_RUNS:
             cases[member.series.case] = member
     # Multiples of the golden ratio shuffle without a seed, and spread the choice evenly.
     shuffled = sorted(cases.values(), key=lambda member: member.number * 0.618034 % 1)
@@ -70,7 +71,8 @@ def sample_of(group: list[Member], trunk: int) -> list[Member]:
         taken[member.series.case[:2]] += 1
         return taken[member.series.case[:2]], -(4 * len(member.values) // len(group[0].values))
 
-    return sorted(shuffled, key=rank)[:_SAMPLE]
+    long = (m for m in sorted(shuffled, key=rank) if len(m.trend(trunk)) >= FEWEST_RUNS)
+    return list(islice(long, _SAMPLE))
 
 
 def arrange_runs(trends: Trends, sample: list[Member]) -> Panel:

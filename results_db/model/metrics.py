@@ -1,0 +1,57 @@
+"""What is measured: each metric's name, unit and direction, and whether it is exact or noisy."""
+
+import re
+from enum import StrEnum
+from typing import NamedTuple
+
+from results_db.model.units import SECONDS, is_rate, seconds_fraction
+
+_BYTES = re.compile(r"([kmgt]i?)?b|(kilo|mega|giga)?bytes?")
+
+
+class Direction(StrEnum):
+    """Which way is better."""
+
+    LOWER = "lower"
+    HIGHER = "higher"
+
+
+class Metric(NamedTuple):
+    name: str
+    unit: str
+    better: Direction = Direction.LOWER
+    exact: bool = False  # the same code always gives the same value
+
+    @property
+    def is_main(self) -> bool:
+        """Whether it is the one that is meant when no metric is named."""
+        return self.name == TIME.name
+
+
+TIME = Metric("time", SECONDS)
+EXIT_STATUS = Metric("exit status", "", exact=True)
+
+# Our own metrics. A kernel or an imported file may bring any other.
+METRICS = {metric.name: metric for metric in (TIME, EXIT_STATUS)}
+
+
+def metric_named(name: str, unit: str | None = None) -> Metric:
+    """One of ours, or else a noisy one whose direction follows from its unit."""
+    ours = METRICS.get(name)
+    if ours and unit in (None, ours.unit):
+        return ours
+    return Metric(name, unit or "", Direction.HIGHER if is_rate(unit or "") else Direction.LOWER)
+
+
+def default_metric(unit: str) -> str:
+    """The name of a figure that came with a unit but no name."""
+    if seconds_fraction(unit):
+        return TIME.name
+    if _BYTES.fullmatch(unit.strip().lower()):
+        return "memory"
+    return "throughput" if is_rate(unit) else "value"
+
+
+def with_metric(label: str, name: str) -> str:
+    """A case's label, followed by the metric unless that goes without saying."""
+    return label if metric_named(name).is_main else f"{label} {name}"
