@@ -58,7 +58,18 @@ def load_trends(
         trials, arrivals = _trials(db, history, identities), _arrivals(db)
         references = load_references(db, identities)
     series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
-    return Trends(history, series, settings, runs, decisions, forge, trials, arrivals, stored_names, references)
+    return Trends(
+        history,
+        series,
+        settings,
+        runs,
+        decisions,
+        forge,
+        trials,
+        arrivals,
+        stored_names,
+        references,
+    )
 
 
 def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:

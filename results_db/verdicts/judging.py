@@ -7,7 +7,6 @@ points ─► the machine taken out ─► levels and changes ─► causes ─�
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from results_db.verdicts.references import corrected_values
 from results_db.model.trends import Series, Trends
 from results_db.verdicts.changes import Change
 from results_db.verdicts.decided import accepted_or_bisectable, counts, unmatched_decisions
@@ -21,6 +20,7 @@ from results_db.verdicts.failures import (
 from results_db.verdicts.findings import Finding, group, ranked
 from results_db.verdicts.health import Health, health_of
 from results_db.verdicts.levels import find_levels
+from results_db.verdicts.references import corrected_values
 from results_db.verdicts.series_verdict import SeriesVerdict
 from results_db.verdicts.steps import machine_changes
 from results_db.verdicts.terms import ChangeVerdict, State

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from results_db.model.records import Machine
 from results_db.model.trends import Series, Trends
-from results_db.stats.detection import Shift, analyse
+from results_db.stats.detection import Floor, Shift, analyse
 from results_db.stats.noise import Floats
 from results_db.stats.placement import could_be_at
+from results_db.verdicts.machine_noise import MachineStep as MachineStep
+from results_db.verdicts.machine_noise import take_out_machine
 
 Indices = NDArray[np.intp]
 _NEARBY = 3  # points by which noise can misplace a small step
@@ -32,25 +33,22 @@ class Levels:
     lines: list[Line]  # the trunk's trend, then any history back-filled in another environment
 
 
-class MachineStep(NamedTuple):
-    """The runners changed for good."""
-
-    machine: Machine
-    previous: int  # the positions of the commits either side
-    position: int
-    moved: list[tuple[Series, float, float]]  # with the raw level before and after
-
-
 def find_levels(
     trends: Trends, values: Sequence[Floats] | None = None
 ) -> tuple[list[Levels], list[MachineStep]]:
     """The levels of each of `trends.series`, in order. `values` stand in for their own."""
     trunk = trends.history.trunk_length
     given = [series.value for series in trends.series] if values is None else values
-    found = [
-        Levels(series, own, [_analysed(series, own, line) for line in _lines(series, trunk)])
-        for series, own in zip(trends.series, given, strict=True)
-    ]
+    corrections, machine_steps = take_out_machine(trends, given)
+    found = []
+    for number, (series, own) in enumerate(zip(trends.series, given, strict=True)):
+        correction = corrections.get(number)
+        adjusted = correction.adjusted if correction else own
+        lines = [
+            _analysed(series, line, adjusted, correction.floor(line) if correction else None)
+            for line in _lines(series, trunk)
+        ]
+        found.append(Levels(series, adjusted, lines))
     votes = Counter(
         int(levels.series.position[line.indices[shift.start]])
         for levels in found
@@ -60,8 +58,9 @@ def find_levels(
     )
     for levels in found:
         for line in levels.lines:
-            line.shifts[:] = [_placed(levels, line, shift, votes) for shift in line.shifts]
-    return found, []
+            for number in range(len(line.shifts)):
+                line.shifts[number] = _placed(levels, line, number, votes)
+    return found, machine_steps
 
 
 def _lines(series: Series, trunk: int) -> Iterator[Indices]:
@@ -72,14 +71,14 @@ def _lines(series: Series, trunk: int) -> Iterator[Indices]:
             yield np.flatnonzero(usable & (series.setting == setting))
 
 
-def _analysed(series: Series, values: Floats, indices: Indices) -> Line:
-    spreads = series.spread[indices[:8]]
-    stated_noise = math.nan if np.isnan(spreads).all() else float(np.nanmax(spreads))
-    return Line(indices, *analyse(values[indices], stated_noise))
+def _analysed(series: Series, indices: Indices, values: Floats, floor: Floor | None) -> Line:
+    spreads = [each for each in series.spread[indices[:8]].tolist() if not math.isnan(each)]
+    return Line(indices, *analyse(values[indices], max(spreads, default=math.nan), floor))
 
 
-def _placed(levels: Levels, line: Line, shift: Shift, votes: Counter[int]) -> Shift:
+def _placed(levels: Levels, line: Line, number: int, votes: Counter[int]) -> Shift:
     """Move a step that noise leaves in doubt to a new environment, or to where others stepped."""
+    shift = line.shifts[number]
     if shift.start != shift.end or not shift.confirmed or math.isnan(line.noise):
         return shift
     series, indices = levels.series, line.indices
@@ -89,6 +88,12 @@ def _placed(levels: Levels, line: Line, shift: Shift, votes: Counter[int]) -> Sh
         return bool(new_setting), votes[int(series.position[indices[at]])], -abs(at - shift.start)
 
     values = levels.adjusted[indices]
-    nearby = range(max(1, shift.start - _NEARBY), min(len(indices), shift.start + _NEARBY + 1))
-    at = max((at for at in nearby if could_be_at(values, shift, at, line.noise)), key=appeal)
+    since = line.shifts[number - 1].end if number else 0
+    until = line.shifts[number + 1].start if number + 1 < len(line.shifts) else len(indices)
+    nearby = range(max(since + 1, shift.start - _NEARBY), min(until, shift.start + _NEARBY + 1))
+    at = max(
+        (at for at in nearby if could_be_at(values, shift, at, line.noise)),
+        key=appeal,
+        default=shift.start,
+    )
     return shift._replace(start=at, end=at)
