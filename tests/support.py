@@ -8,6 +8,7 @@ import textwrap
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -78,8 +79,21 @@ class Sandbox:
         return self.git("rev-parse", "HEAD")
 
     def commits(self, count):
-        for number in range(count):
-            self.git("commit", "--quiet", "--allow-empty", "-m", f"Change {number}")
+        """Empty ones, all but the first in one call of git."""
+        self.git("commit", "--quiet", "--allow-empty", "-m", "Change 0")
+        who = f"committer {self.git('var', 'GIT_COMMITTER_IDENT')}"
+        start = f"reset refs/scratch\nfrom {self.git('rev-parse', 'HEAD')}\n"
+        rest = "".join(
+            f"commit refs/scratch\n{who}\ndata <<.\nChange {n}\n.\n" for n in range(1, count)
+        )
+        subprocess.run(
+            ["git", "fast-import", "--quiet", "--force"],
+            cwd=self.root,
+            input=(start + rest).encode(),
+            check=True,
+        )
+        self.git("reset", "--soft", "refs/scratch")
+        self.git("update-ref", "-d", "refs/scratch")
         return self.git("rev-list", "--reverse", f"-{count}", "HEAD").split()
 
     def start(self, *arguments):
@@ -208,3 +222,9 @@ def has_ended(pid):
         return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def levels(*stretches, seed=0, noise=0.005):
+    """Noisy values from (level, count) pairs."""
+    exact = np.concatenate([[level] * count for level, count in stretches])
+    return (exact * (1 + noise * np.random.default_rng(seed).standard_normal(len(exact)))).tolist()

@@ -1,7 +1,6 @@
 """Reading the store as series of points, in the order of the commit history."""
 
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,6 @@ from results_db.model.trends import (
     STATUSES,
     WORK_TREE,
     PairedTrial,
-    Repeats,
     RunSummary,
     Series,
     Setting,
@@ -29,9 +27,9 @@ from results_db.store.connection import reading
 from results_db.store.points import point_columns
 from results_db.store.queries import stored_commits, stored_refs
 from results_db.store.references import load_references
+from results_db.store.repeats import add_repeats
 
 _Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
-_SHORT_SERIES = 5  # points on the trunk; a longer history tells its own noise
 _UNUSED = "coalesce(regexp_extract(telemetry, '(?:^|;)unused=([^;]*)', 1), '')"
 
 
@@ -216,24 +214,5 @@ def _series(
         fields: dict[str, Any] = {"checked": checked, "on_line": on_line, "reasons": why, **own}
         identity: Any = identities[number]
         series[number] = Series(*identity, **fields)
-    short = [n for n, s in series.items() if len(s.line(history.trunk_length)) < _SHORT_SERIES]
-    for number, repeats in _repeats(db, short).items():
-        series[number] = replace(series[number], repeats=repeats)
+    add_repeats(db, series, history.trunk_length)
     return [Setting(*row[:4]) for row in setting_rows], list(series.values())
-
-
-def _repeats(db: DuckDBPyConnection, numbers: list[int]) -> dict[int, Repeats]:
-    if not numbers:
-        return {}
-    db.register("wanted", pd.DataFrame({"series_id": numbers}, dtype=np.int32))
-    rows = db.execute("""
-        SELECT series_id, sqrt(sum(variance * (n - 1)) / sum(n - 1)), sum(n - 1),
-               count(*) / sum(1 / n)
-        FROM (SELECT series_id, coalesce(var_samp(ln(x)), 0) AS variance, count(*) AS n
-              FROM (SELECT series_id, position, setting, unnest(coalesce(rounds, [value])) AS x
-                    FROM placed SEMI JOIN wanted USING (series_id)
-                    WHERE status = 0 AND NOT excluded)
-              WHERE x > 0 AND isfinite(x) GROUP BY series_id, position, setting)
-        GROUP BY series_id HAVING sum(n - 1) >= 2""").fetchall()
-    # Rounded, since the order of a parallel sum varies.
-    return {n: Repeats(round(sd, 9), int(freedom), round(size, 6)) for n, sd, freedom, size in rows}

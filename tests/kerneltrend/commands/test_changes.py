@@ -2,19 +2,13 @@
 
 import shlex
 
-import numpy as np
 import pytest
 
 from kerneltrend.config.file import read_config
 from results_db.model.errors import UserError
 from results_db.store.trends import load_trends
 from results_db.verdicts.judging import judge
-from support import HEADER
-
-
-def levels(*stretches, seed=0):
-    exact = np.concatenate([[level] * count for level, count in stretches])
-    return (exact * (1 + 0.005 * np.random.default_rng(seed).standard_normal(len(exact)))).tolist()
+from support import HEADER, levels
 
 
 def found(project):

@@ -8,7 +8,7 @@ from collector.engine.pairing import Pairing
 from collector.engine.rounds import Round
 from results_db.model.records import Case, Quantity, Result
 from results_db.stats.differences import SMALLEST, from_pairs, is_settled
-from support import HEADER, Sandbox
+from support import HEADER, Sandbox, levels
 
 ROUNDS = HEADER + ",rounds"
 GATE = "--fail-on-regression"
@@ -196,3 +196,53 @@ def test_a_row_with_one_side_shows_the_median_of_its_runs(project):
     project.import_rows([*(f"{base},m,s,gone,,{v},s" for v in (1, 2, 9)), f"{head},m,s,new,,1,s"])
     rows = project.json("compare", base, head)["rows"]
     assert [row["base"] for row in rows if row["kernel"] == "gone"] == [2]
+
+
+def test_a_gate_with_a_mistyped_pattern_does_not_pass(project):
+    hashes = project.commits(12)
+    project.import_history(hashes, {"scan": levels((1, 11), (2, 1)), "fill": levels((1, 12))})
+    assert (
+        "'sacn'"
+        in project("compare", *hashes[-2:], GATE, "-k", "fill", "-k", "sacn", status=2).stderr
+    )
+    assert (
+        "unknown machine"
+        in project("compare", *hashes[-2:], GATE, "--machine", "n", status=4).stdout
+    )
+
+
+def test_repetitions_in_a_file_tell_its_noise(project):
+    base, head = project.commits(2)
+    series = {
+        "tight": ["1,s,0.99 1 1.01", "1.5,s,1.49 1.5 1.51"],
+        "loose": ["1,s,0.6 1 1.4", "1.5,s,1 1.5 2"],
+    }
+    project.import_history([base, head], series, HEADER + ",samples")
+    assert verdicts(project.json("compare", base, head)) == {"tight": "slower", "loose": "unsure"}
+
+
+def test_a_stray_run_is_neither_blamed_nor_called_unchanged(project):
+    hashes = project.commits(20)
+    project.import_history(hashes, {"k": levels((1, 10), (1.5, 1), (1, 9))})
+    assert verdicts(project.json("compare", hashes[9], hashes[10])) == {"k": "unsure"}
+
+
+def test_machines_are_compared_at_the_newest_commit_that_is_not_excluded(project):
+    hashes = project.commits(3)
+    project.import_rows(
+        [f"{h},{name},s,k,,{value},s" for h in hashes for name, value in (("a", 3), ("b", 1))]
+    )
+    project.write("kerneltrend.toml", f'[[exclude]]\ncommit = "{hashes[2]}"\nreason = "r"')
+    answer = project.json("compare", "a", "b")
+    assert (answer["head"]["commit"], answer["rows"][0]["base"]) == (hashes[1], 3)
+
+
+def test_the_newest_edit_of_the_work_tree_is_compared_with_the_history(project):
+    project.write("kerneltrend.toml", 'rounds = 2\n[suites.own]\ncommand = "cat cost"\nunit = "us"')
+    project.write("cost", "100")
+    project.commit()
+    for cost in (100, 300, 150):
+        project.write("cost", str(cost))
+        project("run")
+    (row,) = project.json("compare", "HEAD", GATE, status=1)["rows"]
+    assert row["ratio"] == pytest.approx(1.5) and project.json("changes") == []

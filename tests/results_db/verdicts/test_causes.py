@@ -1,0 +1,120 @@
+"""What else changed is asked before the code is blamed."""
+
+import pytest
+
+from support import HEADER, levels
+
+GATE = "--fail-on-regression"
+
+
+def stepping(cells_before, cells_after):
+    values = levels((1, 10), (1.3, 10))
+    return [
+        f"{value},s,{cells_before if at < 10 else cells_after}" for at, value in enumerate(values)
+    ]
+
+
+def test_only_a_change_that_can_have_reached_the_case_excuses_its_step(project):
+    hashes = project.commits(20)
+    series = {
+        "edited": stepping("aaa,,torch=1", "bbb,,torch=2"),
+        "upgraded": stepping("aaa,,torch=1", "aaa,,torch=2"),
+        "never_loaded_it": stepping("aaa,unused=torch,torch=1", "aaa,unused=torch,torch=2"),
+        "began_to_record": stepping(",,torch=1", "aaa,unused=torch,torch=2"),
+    }
+    project.import_history(hashes, series, HEADER + ",version,telemetry,environment")
+    assert {each["kernel"]: each["cause"] for each in project.json("changes")} == {
+        "edited": "benchmark", "upgraded": "environment", "never_loaded_it": "code", "began_to_record": "code",
+    }  # fmt: skip
+    rows = project.json("compare", hashes[9], hashes[10], GATE, status=1)["rows"]
+    assert {row["kernel"] for row in rows if row["verdict"] == "slower"} == {
+        "never_loaded_it",
+        "began_to_record",
+    }
+    assert (
+        "benchmark changed too"
+        in project("compare", hashes[0], "main", "-k", "edited", GATE, status=4).stdout
+    )
+    assert "0 to look into" in project("changes", "-k", "edited").stdout
+
+
+def test_an_upgrade_does_not_excuse_a_regression_elsewhere_in_the_range(project):
+    hashes, values = project.commits(30), levels((1, 10), (2, 10), (2.4, 10))
+    project.import_history(
+        hashes,
+        {"k": [f"{v},s,numpy={1 + (at >= 10)}" for at, v in enumerate(values)]},
+        HEADER + ",environment",
+    )
+    (row,) = project.json("compare", hashes[0], "main", GATE, status=1)["rows"]
+    assert row["ratio"] == pytest.approx(1.2, abs=0.01)
+
+
+@pytest.mark.parametrize("slow_nights", [2, 7])
+def test_a_step_between_two_runs_of_one_commit_is_no_commits_doing(project, slow_nights):
+    hashes = project.commits(20)
+    nights = hashes[:9] + [hashes[9]] * 9 + hashes[10:]
+    values = levels((1, 18 - slow_nights), (1.4, 10 + slow_nights))
+    rows = [
+        f"{h},m,s,k,,{v},s,2024-01-{day + 1:02}"
+        for day, (h, v) in enumerate(zip(nights, values, strict=True))
+    ]
+    project.import_rows(rows, HEADER + ",date")
+    (change,) = project.json("changes")
+    assert (change["cause"], change["commit"], change["bisect"]) == ("machine", hashes[9], None)
+    assert (
+        project.json("compare", hashes[5], hashes[15], GATE, status=4)["rows"][0]["verdict"]
+        == "unsure"
+    )
+
+
+def test_a_bisection_on_a_busy_day_confirms_and_narrows_its_finding(project):
+    project.write(
+        "kerneltrend.toml", 'rounds = 1\n[suites.own]\ncommand = "sh run.sh"\nunit = "us"'
+    )
+    hashes = []
+    for cost in levels((1000, 15), (1300, 16)):
+        project.write("run.sh", f"echo $(({cost:.0f} * ${{LOAD:-1}}))")
+        hashes.append(project.commit())
+    project("run", "--commits", "main", "--every", 3 + 1)
+    (before,) = project.json("changes")
+    assert before["suspects"] == hashes[15:19]
+    project.variables["LOAD"] = "3"
+    assert project.json("bisect", "own", hashes[14], hashes[18])["culprit"] == hashes[15]
+    (after,) = project.json("changes")
+    assert (after["suspects"], after["state"], after["confidence"]) == (
+        [hashes[15]],
+        "open",
+        "high",
+    )
+    assert (after["finding"], after["ratio"]) == (before["finding"], before["ratio"])
+    verdicts = [
+        project.json("compare", *hashes[at : at + 2])["rows"][0]["verdict"] for at in (14, 15)
+    ]
+    assert verdicts == ["slower", "unchanged"]
+
+
+SUITE = """
+import library
+
+@kt.kernel
+def {name}(ctx):
+    return kt.Work(run=lambda: library.work({naps}))  # {comment}
+"""
+
+
+def test_the_live_gate_follows_renames_and_passes_an_edit_to_the_benchmark_alone(project):
+    def commit(name, naps, comment, nap_s):
+        project.suite(SUITE.format(name=name, naps=naps, comment=comment))
+        project.write("library.py", f"import time\ndef work(naps): time.sleep(naps * {nap_s})")
+        return project.commit()
+
+    project.write(
+        "kerneltrend.toml",
+        'budget = 0.02\nsuites.bench.path = "bench.py"\nrenamed.kernels."bench/old" = "bench/new"',
+    )
+    first = commit("old", 1, "", 0.001)
+    slower, edited = commit("new", 1, "reworded", 0.004), commit("new", 4, "reworded", 0.004)
+    (row,) = project.json("compare", first, slower, "--run", GATE, status=1)["rows"]
+    assert (row["kernel"], row["verdict"]) == ("new", "slower")
+    (row,) = project.json("compare", slower, edited, "--run", GATE, status=4)["rows"]
+    assert row["verdict"] == "unsure" and "benchmark's own code" in row["note"]

@@ -1,0 +1,104 @@
+"""What is not being measured is a finding, and never green."""
+
+import pytest
+
+from support import levels
+
+KERNEL = "kt.kernel(name='k')(lambda ctx: kt.Work(run=list))"
+CONFIG = """
+build = "sh build.sh"
+rounds = 1
+budget = 0.01
+suites.one.path = "one.py"
+suites.two.path = "two.py"
+"""
+
+
+def current(project):
+    return [
+        each
+        for each in project.json("changes")
+        if each["state"] == "open" and each["kind"] == "failure"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "suites"),
+    [
+        ("build.sh", "false", ["one", "two"]),
+        ("one.py", "import gone", ["one"]),
+        ("one.py", None, ["one"]),
+    ],
+)
+def test_a_suite_that_does_not_build_or_load_is_a_finding_until_it_does(
+    project, file, text, suites
+):
+    project.write("kerneltrend.toml", CONFIG)
+    project.write("build.sh", "true")
+    for name in ("one.py", "two.py"):
+        project.suite(KERNEL, name)
+    good = project.commit()
+    project("run")
+    project.write(file, text) if text else (project.root / file).unlink()
+    broken = project.commit()
+    project("run", status=2)
+    assert [(each["suite"], each["commit"]) for each in current(project)] == [
+        (name, broken) for name in suites
+    ]
+    assert {row.suite for row in project.rows() if row.commit == broken} == {"one", "two"} - set(
+        suites
+    )
+    rows = project.json("compare", good, broken, "--fail-on-regression", status=1)["rows"]
+    assert [row["suite"] for row in rows if row["verdict"] == "failed"] == suites
+    project("build")
+    assert "not built" in (project.root / "site/badge.svg").read_text()
+    project.git("revert", "--no-edit", "HEAD")
+    project("run")
+    assert current(project) == []
+
+
+def test_a_broken_file_that_is_only_being_tried_leaves_no_finding(project):
+    project.import_history(project.commits(1), {"k": [1]})
+    project.write("scratch.py", "import gone")
+    project("run", "scratch.py", status=2)
+    assert project.json("changes") == []
+
+
+def test_a_machine_that_stops_is_a_finding_but_a_nightly_or_casual_one_is_not(project):
+    hashes = project.commits(60)
+    measured = {
+        "ci": range(60),
+        "stopped": range(40),
+        "nightly": range(0, 55, 6),
+        "late": range(58),
+        "laptop": (3, 9),
+    }
+    project.import_rows(
+        [
+            f"{hashes[at]},{name},s,k,,{levels((1, 60))[at]},s"
+            for name, own in measured.items()
+            for at in own
+        ]
+    )
+    (silent,) = project.json("changes")
+    assert (silent["machine"], silent["status"], silent["previous"]) == (
+        "stopped",
+        "silent",
+        hashes[39],
+    )
+    project.write(
+        "kerneltrend.toml", f'[[accept]]\ncommit = "{hashes[40]}"\nreason = "It was sold"'
+    )
+    assert "0 to look into" in project("changes").stdout
+
+
+def test_the_only_machine_is_silent_once_the_trunk_has_moved_on_for_weeks(project):
+    project.import_history(
+        [project.commit(date=f"2024-01-{day:02}T12:00") for day in range(1, 9)],
+        {"k": levels((1, 8))},
+    )
+    for hour in range(10, 16):
+        project.commit(date=f"2024-01-09T{hour}:00")
+    assert project.json("changes") == []
+    project.commit(date="2024-01-30T12:00")
+    assert [each["status"] for each in project.json("changes")] == ["silent"]
