@@ -39,10 +39,10 @@ def test_a_finding_speaks_of_today(project):
 def test_findings_rank_by_size_now_breadth_and_age_and_small_ones_are_folded(project):
     hashes = project.commits(120)
     series = {
-        "mostly_undone": levels((1, 100), (1.3, 10), (1.1, 10)),
-        "large": levels((1, 90), (1.25, 30)),
-        "old": levels((1, 10), (1.26, 110)),
-        "tiny": levels((1, 60), (1.02, 60), noise=0.001),
+        "mostly_undone": levels((1, 100), (1.3, 10), (1.1, 10), seed=5),
+        "large": levels((1, 90), (1.25, 30), seed=6),
+        "old": levels((1, 10), (1.26, 110), seed=7),
+        "tiny": levels((1, 60), (1.02, 60), seed=8, noise=0.001),
         **{f"broad,n={n}": levels((1, 80), (1.15, 40), seed=n) for n in range(4)},
     }
     project.import_history(hashes, series)
