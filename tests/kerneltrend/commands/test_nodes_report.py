@@ -126,7 +126,7 @@ def test_both_sensor_layouts_keep_every_node(project, text):
     ("text", "message"),
     [
         (EARLY + "gather: 4 (b): 2.", "log, line 8: it is not `gather:"),
-        (EARLY.replace("1.01", "nan"), "log, line 6: the total, nan, is no time"),
+        (EARLY.replace("1.01", "nan"), "log, line 6: the total, nan, is not a time"),
         (EARLY.replace("0.9 0.9 0.9", "0.9 x"), "log, line 5: "),
         (EARLY.replace("(b)", "(b slots=9)"), "log, line 5: "),
         (EARLY * 2, "line 11: rank 0 was on line 4 already"),
