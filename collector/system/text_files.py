@@ -1,9 +1,10 @@
 """Reading text as people, Windows and spreadsheets save it."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 
 # Given every code page to choose from, charset-normalizer takes Excel's "größe" for HP Roman-8.
-_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
+_CODE_PAGES = ["cp1252", "latin_1"]
 
 
 def encoding_of(data: bytes) -> str:
@@ -13,7 +14,12 @@ def encoding_of(data: bytes) -> str:
             return "utf-8"
     from charset_normalizer import from_bytes  # here, since a worker may have only NumPy
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+    # A few bytes of Windows-1252 are valid UTF-16 too, so that needs a byte-order mark or a NUL.
+    choices, even, odd = _CODE_PAGES, data[0:200:2], data[1:200:2]
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or 0 in even + odd:
+        byte_order = "be" if even.count(0) > odd.count(0) else "le"
+        choices = ["utf_16", "utf_32", f"utf_16_{byte_order}", *_CODE_PAGES]
+    match = from_bytes(data, cp_isolation=choices, threshold=1).best()
     return match.encoding if match else "utf-8"
 
 
