@@ -11,6 +11,7 @@ import typer
 
 import kerneltrend
 from kerneltrend.cli import data, measure, nodes, sharing, site, verdicts
+from kerneltrend.cli.selection import with_selection
 from results_db.model.errors import UnavailableError, UserError
 
 # Plain help: formatting it with rich would double the time to answer.
@@ -23,13 +24,13 @@ app = typer.Typer(
 )
 app.command("demo")(site.demo)
 app.command("init")(sharing.init)
-app.command("list")(measure.list_)
-app.command("run")(measure.run)
+app.command("list")(with_selection(measure.list_))
+app.command("run")(with_selection(measure.run))
 app.command("import")(data.import_)
 app.command("export")(data.export)
 app.command("changes")(verdicts.changes)
-app.command("compare")(verdicts.compare)
-app.command("bisect")(verdicts.bisect)
+app.command("compare")(with_selection(verdicts.compare, without=["shard"]))
+app.command("bisect")(with_selection(verdicts.bisect, without=["shard", "patterns"]))
 app.command("build")(site.build)
 app.command("serve")(site.serve)
 app.command("sync")(sharing.sync)
@@ -68,12 +69,10 @@ def main() -> None:
     except UserError as error:
         _fail(str(error), error.exit_status)
     except UnicodeEncodeError as error:
-        _fail(
-            f"{error.object[:80]!a} cannot be written as {error.encoding} text",
-            UserError.exit_status,
-        )
+        problem = f"{error.object[:80]!a} cannot be written as {error.encoding} text"
+        _fail(problem, UserError.exit_status)
     except OSError as error:
-        if "--in-process" in arguments:  # the kernel's own, and a debugger wants it
+        if "--in-process" in arguments:  # the kernel raised it, and a debugger needs to see it
             raise
         mistaken = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError)
         kind = UserError if isinstance(error, mistaken) else UnavailableError

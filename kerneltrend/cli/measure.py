@@ -6,22 +6,11 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
+from kerneltrend.cli.selection import Selected
 from results_db.model.errors import UserError
 
 
-def list_(
-    context: typer.Context,
-    suites: options.Suites = None,
-    backend: options.Backend = None,
-    threads: options.Threads = None,
-    device: options.Device = None,
-    precision: options.Precision = None,
-    size: options.Size = None,
-    patterns: options.Patterns = None,
-    cold_cache: options.ColdCache = False,
-    shard: options.Shard = None,
-    repo: options.Repo = None,
-) -> None:
+def list_(suites: options.Suites = None, *, selected: Selected, repo: options.Repo = None) -> None:
     """Show the cases that `run` would measure.
 
     Example: kerneltrend list gemm --size medium --precision c,z
@@ -31,10 +20,7 @@ def list_(
     from kerneltrend.project import Project
     from results_db.model.units import counted
 
-    request = options.request_from(
-        backend, threads, device, precision, size, patterns, cold_cache, context.obj
-    )
-    request = options.sharded(request, shard, bool(device))
+    request = selected.request()
     project = Project.open(repo, None)
     cases = list_cases(project, project.suites(suites or [], {}), request, Observer())
     print("".join(f"{case.name}\n" for case in cases), end="", flush=True)
@@ -42,16 +28,9 @@ def list_(
 
 
 def run(
-    context: typer.Context,
     suites: options.Suites = None,
-    backend: options.Backend = None,
-    threads: options.Threads = None,
-    device: options.Device = None,
-    precision: options.Precision = None,
-    size: options.Size = None,
-    patterns: options.Patterns = None,
-    cold_cache: options.ColdCache = False,
-    shard: options.Shard = None,
+    *,
+    selected: Selected,
     commits: Annotated[
         str | None,
         typer.Option(
@@ -101,10 +80,7 @@ def run(
         raise UserError("--every, --again and --todays-suite go with --commits")
     if commits is not None and in_process:
         raise UserError("--in-process measures your own tree, so it cannot take --commits")
-    request = options.request_from(
-        backend, threads, device, precision, size, patterns, cold_cache, context.obj
-    )
-    request = options.sharded(request, shard, bool(device))
+    request = selected.request()
     project = Project.open(repo, db)
     chosen = project.suites(suites or [], {"rounds": rounds, "budget": budget, "timeout": timeout})
     report = RunReport(project.store)

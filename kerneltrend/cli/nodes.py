@@ -11,23 +11,16 @@ import typer
 from collector.backends import DEFAULT_BACKEND
 from kerneltrend.cli import options
 from kerneltrend.reports.paths import short_path
+from results_db.model.cluster_runs import BENCHMARKS, DATATYPES, USUAL_SECTION, Section
 from results_db.model.errors import UserError
 from results_db.model.units import counted
 from results_db.verdicts.terms import Method
 
 app = typer.Typer(help="Find the slow nodes of a cluster.", no_args_is_help=True)
 
-
-class Benchmark(StrEnum):
-    LEVEL1 = "level1"
-    LEVEL2 = "level2"
-    LEVEL3 = "level3"
-    DPOTRF = "dpotrf"
-
-
-class Datatype(StrEnum):
-    DOUBLE = "double"
-    COMPLEX = "complex"
+Benchmark = StrEnum("Benchmark", list(BENCHMARKS))  # type: ignore[misc]
+Datatype = StrEnum("Datatype", list(DATATYPES))  # type: ignore[misc]
+_USUAL_BENCHMARK, _USUAL_DATATYPE = Benchmark(USUAL_SECTION[0]), Datatype(USUAL_SECTION[1])
 
 
 def _flops(text: str) -> int:
@@ -45,9 +38,8 @@ def _fraction(text: str) -> float:
     return number if number < 1 and "%" not in text else number / 100
 
 
-def _count(meaning: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(metavar="N", parser=options.count, help=meaning)
-    return option
+def _count(meaning: str) -> object:
+    return typer.Option(metavar="N", parser=options.count, help=meaning)
 
 
 @app.command()
@@ -111,9 +103,9 @@ def report(
         Path | None, typer.Option(metavar="FILE", help="The log's sensors file.")
     ] = None,
     benchmark: Annotated[Benchmark, typer.Option(help="dot, ger, gemm or Cholesky.")] = (
-        Benchmark.LEVEL3
+        _USUAL_BENCHMARK
     ),
-    datatype: Annotated[Datatype, typer.Option()] = Datatype.DOUBLE,
+    datatype: Annotated[Datatype, typer.Option()] = _USUAL_DATATYPE,
     method: Annotated[Method, typer.Option()] = Method.ROBUST,
     threshold: Annotated[
         float | None,
@@ -142,7 +134,6 @@ def report(
     from kerneltrend.commands.nodes.report import cluster_report, write_names
     from kerneltrend.project import Project
     from kerneltrend.reports.nodes import show_cluster_report
-    from results_db.model.cluster_runs import Section
     from results_db.verdicts.slow_nodes import Rules
 
     project = Project.open(repo, db)

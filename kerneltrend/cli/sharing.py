@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
+from kerneltrend.commands.sync import Way
 from kerneltrend.reports.paths import short_path
 from results_db.model.errors import UserError
 from results_db.model.units import counted
@@ -15,11 +16,6 @@ from results_db.model.units import counted
 class Cuda(StrEnum):
     CUDA12 = "cuda12"
     CUDA13 = "cuda13"
-
-
-class Way(StrEnum):
-    PULL = "pull"
-    PUSH = "push"
 
 
 def init(
@@ -53,8 +49,8 @@ def init(
         raise UserError("--gpu, --fail-on-regression and --install-from go with --github")
     workflows = Workflows(install_from, gpu and gpu.value, fail_on_regression) if github else None
     outcome = initialise(Project.open(repo, None), workflows)
-    for file, fate in outcome.files.items():
-        print(fate.format(short_path(file)))
+    for file, action in outcome.files.items():
+        print(action.format(short_path(file)))
     print("\nNext:")
     for number, step in enumerate(outcome.steps, 1):
         print(f"  {number}. {step}")
@@ -81,7 +77,7 @@ def sync(
     from kerneltrend.reports.progress import Terminal
 
     with Terminal() as terminal:
-        done = sync(Project.open(repo, db), remote, branch, only and only.value, terminal)
+        done = sync(Project.open(repo, db), remote, branch, only, terminal)
     skipped = f"; skipped {counted(len(done.skipped), 'file')}" if done.skipped else ""
     print(
         f"Pulled {counted(len(done.pulled), 'run')} and pushed {len(done.pushed):,} "

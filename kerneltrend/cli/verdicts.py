@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
+from kerneltrend.cli.selection import Selected
 from results_db.model.errors import UserError
 
 
@@ -51,7 +52,6 @@ def changes(
 
 
 def compare(
-    context: typer.Context,
     base: Annotated[str, typer.Argument(metavar="BASE", help="A commit, tag, branch or machine.")],
     head: Annotated[
         str, typer.Argument(metavar="[HEAD]", help="Another; . is your work tree.")
@@ -73,13 +73,8 @@ def compare(
         ),
     ] = 300,
     suites: SuiteNames = None,
-    backend: options.Backend = None,
-    threads: options.Threads = None,
-    device: options.Device = None,
-    precision: options.Precision = None,
-    size: options.Size = None,
-    patterns: options.Patterns = None,
-    cold_cache: options.ColdCache = False,
+    *,
+    selected: Selected,
     todays_suite: options.TodaysSuite = False,
     timeout: options.Timeout = None,
     machine: options.MachineName = None,
@@ -99,9 +94,7 @@ def compare(
     from kerneltrend.reports.comparison import show_comparison
     from kerneltrend.reports.progress import Terminal
 
-    request = options.request_from(
-        backend, threads, device, precision, size, patterns, cold_cache, context.obj
-    )
+    request = selected.request()
     project = Project.open(repo, db)
     if run:
         comparison = sides(project, base, head)
@@ -110,9 +103,7 @@ def compare(
             workspace = project.workspace(terminal, todays_suite=todays_suite)
             paired = [PairedSuite(project, each, request, machine, workspace) for each in chosen]
             compare_live(paired, comparison, time_limit)
-    elif any(
-        (suites, backend, threads, precision, size, cold_cache, todays_suite, timeout, context.obj)
-    ):
+    elif suites or todays_suite or timeout or selected.needs_measuring:
         raise UserError(
             "those options go with --run; stored results are narrowed by -k and --machine"
         )
@@ -125,7 +116,6 @@ def compare(
 
 
 def bisect(
-    context: typer.Context,
     case: Annotated[str, typer.Argument(metavar="CASE", help="Any unambiguous part of its name.")],
     good: Annotated[str, typer.Argument(metavar="GOOD")],
     bad: Annotated[str, typer.Argument(metavar="BAD")],
@@ -135,12 +125,8 @@ def bisect(
         bool, typer.Option("--fresh", help="Do not go on from earlier measurements.")
     ] = False,
     suites: SuiteNames = None,
-    backend: options.Backend = None,
-    threads: options.Threads = None,
-    device: options.Device = None,
-    precision: options.Precision = None,
-    size: options.Size = None,
-    cold_cache: options.ColdCache = False,
+    *,
+    selected: Selected,
     todays_suite: options.TodaysSuite = False,
     timeout: options.Timeout = None,
     machine: options.MachineName = None,
@@ -160,20 +146,14 @@ def bisect(
     from kerneltrend.reports.comparison import show_bisection
     from kerneltrend.reports.progress import Terminal
 
-    request = options.request_from(
-        backend, threads, device, precision, size, None, cold_cache, context.obj
-    )
+    request = selected.request()
     project = Project.open(repo, db)
     repository = project.repository_for("bisect")
     ends = repository.commit(good), repository.commit(bad)
     with Terminal() as terminal:
         suite, request, found = locate(project, case, suites or [], request, terminal)
-        paired = PairedSuite(
-            project,
-            suite.with_settings({"timeout": timeout}),
-            request,
-            machine,
-            project.workspace(terminal, todays_suite=todays_suite),
-        )
+        suite = suite.with_settings({"timeout": timeout})
+        workspace = project.workspace(terminal, todays_suite=todays_suite)
+        paired = PairedSuite(project, suite, request, machine, workspace)
         outcome = bisect(paired, found, metric, *ends, fresh)
     show_bisection(outcome, as_json=output is options.Plain.JSON)

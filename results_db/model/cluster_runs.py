@@ -1,13 +1,16 @@
 """What a cluster run holds, whether we measured it or read it from a log."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:  # `--help` imports this module
+    import numpy as np
+    from numpy.typing import NDArray
 
-from results_db.model.records import Machine
+    from results_db.model.records import Machine
 
 # The names of DARMA's slow-node detector, and the kernels of the blas suite that they stand for.
 BENCHMARKS = {"level1": "dot", "level2": "ger", "level3": "gemm", "dpotrf": "potrf"}

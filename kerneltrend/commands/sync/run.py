@@ -7,6 +7,7 @@ from pathlib import Path
 
 from collector.observer import Observer
 from collector.workspace.git import GitError, Repository, git
+from kerneltrend.commands.sync import Way
 from kerneltrend.commands.sync.exchange import Exchange
 from kerneltrend.integrations.remotes.branch import Branch, is_repository
 from kerneltrend.integrations.remotes.folder import Folder
@@ -21,20 +22,19 @@ DATA_BRANCH = "kerneltrend-data"
 
 
 def sync(
-    project: Project, name: str, branch: str | None, only: str | None, observer: Observer
+    project: Project, name: str, branch: str | None, only: Way | None, observer: Observer
 ) -> Exchange:
-    """`only` is "pull" or "push"."""
     if project.store.exists():
         record_history(project, optional=True)  # run files carry their commits
-    with _opened(project, name, branch, must_exist=only == "pull") as remote:
+    with _opened(project, name, branch, must_exist=only is Way.PULL) as remote:
         exchange = Exchange(project.store, remote, observer)
         exchange.look()
-        if only != "push":
+        if only is not Way.PUSH:
             exchange.pull()
-        if only != "pull":
+        if only is not Way.PULL:
             seen = exchange.files
             exchange.push()
-            if only is None and exchange.files != seen:  # what the winners of a race brought
+            if only is None and exchange.files != seen:  # others pushed in the meantime
                 exchange.pull()
     if exchange.pulled:
         record_history(project)
