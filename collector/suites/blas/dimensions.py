@@ -1,8 +1,8 @@
 """The dimensions at which a call does a given number of floating-point operations."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from collector.suites import operation_counts
@@ -43,10 +43,7 @@ def dimensions_for(kernel: str, target: int, is_complex: bool) -> dict[str, int]
 
 
 def read_flops(text: str) -> int:
-    try:
-        target = float(text)
-    except ValueError:
-        target = math.nan
-    if not 1 <= target <= 1e15:
-        raise ValueError("must be a number from 1 to 1e15, such as 1e9")
-    return round(target)
+    with suppress(ValueError):
+        if 1 <= (target := float(text)) <= 1e15:
+            return round(target)
+    raise ValueError("must be a number from 1 to 1e15, such as 1e9")

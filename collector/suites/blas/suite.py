@@ -74,9 +74,8 @@ KERNELS: dict[str, Callable[..., kt.Work]] = {
 
 def cases_of(kernel: str, selection: kt.Selection) -> Iterator[dict[str, Any]]:
     targets = selection.option("flops", read_flops)
-    targets += [
-        SIZES[size] for size in selection.sizes(SIZES, [] if targets else ["small", "medium"])
-    ]
+    sizes = selection.sizes(SIZES, default=[] if targets else ["small", "medium"])
+    targets += [SIZES[size] for size in sizes]
     for precision in selection.precisions("sdcz", default="dz"):
         for target in targets:
             sized_as = "dot" if kernel == "copy" else kernel

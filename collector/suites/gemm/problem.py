@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from collector.suites import operation_counts
+
 
 class Layout(NamedTuple):
     """Where a batch of matrices lies in a flat buffer. Steps are in elements."""
@@ -52,9 +54,8 @@ class Problem:
 
     def flops(self, is_complex: bool) -> int:
         """The product, the scaling by α, and the β term where there is one."""
-        multiply, add = (6, 2) if is_complex else (1, 1)
-        per_element = (multiply + add) * (self.k + (self.beta != 0)) + multiply
-        return self.batch * self.m * self.n * per_element
+        elements, terms = self.batch * self.m * self.n, self.k + (self.beta != 0)
+        return operation_counts.flops((elements * (terms + 1), elements * terms), is_complex)
 
     def elements_moved(self) -> int:
         c_passes = 2 if self.beta != 0 else 1

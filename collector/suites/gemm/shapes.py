@@ -1,9 +1,10 @@
 """The shapes to measure: named sizes, or the rows of portBLAS's parameter files."""
 
-import cmath
 import csv
+import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,9 +63,8 @@ def read_parameter_file(name: str) -> list[Shape]:
 
 def _cells(line: str) -> list[str]:
     separator = next((each for each in "\t;" if each in line.strip()), ",")
-    cells = [
-        cell.strip().lower() for cell in next(csv.reader([line[:10_000]], delimiter=separator))
-    ]
+    row = next(csv.reader([line[:10_000]], delimiter=separator))
+    cells = [cell.strip().lower() for cell in row]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -121,9 +121,7 @@ def _count(name: str, cell: str, least: int = 1) -> int:
 
 
 def _real(cell: str) -> float:
-    try:
-        if cmath.isfinite(value := float(cell.replace(",", "."))):
+    with suppress(ValueError):
+        if math.isfinite(value := float(cell.replace(",", "."))):
             return value
-    except ValueError:
-        pass
     raise ValueError(f"alpha and beta must be finite numbers, not {cell!r}")

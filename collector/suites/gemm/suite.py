@@ -6,19 +6,17 @@ from functools import partial
 from typing import Any
 
 import kerneltrend as kt
+from collector.engine.precisions import DTYPE_NAMES
 from collector.suites.gemm.problem import Problem
 from collector.suites.gemm.shapes import SIZES, named_shapes, read_parameter_file
 from collector.suites.libraries import BACKENDS
 
-PRECISIONS = ("s", "d", "c", "z", "float16", "bfloat16")
-
 
 def cases_of(kernel: str, selection: kt.Selection) -> Iterator[dict[str, Any]]:
-    from_files = [
-        shape for file in selection.option("params", read_parameter_file) for shape in file
-    ]
+    files = selection.option("params", read_parameter_file)
+    from_files = [shape for file in files for shape in file]
     sizes = selection.sizes(SIZES, default=[] if from_files else ["small"])
-    for precision in selection.precisions(PRECISIONS, default=["s", "d"]):
+    for precision in selection.precisions(DTYPE_NAMES, default=["s", "d"]):
         is_complex = precision in ("c", "z")
         named = [shape for size in sizes for shape in named_shapes(size, is_complex)]
         for shape in (*named, *from_files):

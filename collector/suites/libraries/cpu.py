@@ -19,7 +19,7 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 
 
 class Workspace:
-    """Stands for a LAPACK work array and its length, which the routine itself is asked for."""
+    """A LAPACK work array and its length. A query to the routine gives the length to allocate."""
 
     def __init__(self, dtype: Any) -> None:
         self.array = np.zeros(1, dtype)
@@ -64,7 +64,6 @@ def _pointer(precision: str, argument: Any) -> Any:
     if isinstance(argument, str):
         return ctypes.c_char_p(argument[0].upper().encode())
     if not isinstance(argument, np.ndarray):
-        argument = np.array(
-            argument, "int32" if isinstance(argument, int) else DTYPE_NAMES[precision]
-        )
+        dtype = "int32" if isinstance(argument, int) else DTYPE_NAMES[precision]
+        argument = np.array(argument, dtype)
     return argument.ctypes.data_as(ctypes.c_void_p)

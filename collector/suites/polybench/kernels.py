@@ -4,8 +4,13 @@ from functools import partial
 from typing import Any
 
 from collector.suites.libraries import Call
-from collector.suites.polybench.coefficients import DERICHE, adi_couplings, thomas_ratios
-from collector.suites.polybench.definitions import ALPHA, BETA
+from collector.suites.polybench.definitions import (
+    ALPHA,
+    BETA,
+    DERICHE,
+    adi_couplings,
+    thomas_ratios,
+)
 from collector.suites.polybench.toolbox import Toolbox
 
 Plan = tuple[list[Call], Any]
@@ -166,17 +171,11 @@ def fdtd_2d(on: Toolbox, steps: int, ex: Any, ey: Any, hz: Any) -> Plan:
     return [on.loop("fdtd_2d", steps, ex, ey, hz)], (ex, ey, hz)
 
 
-def heat_3d(on: Toolbox, steps: int, a: Any, b: Any) -> Plan:
-    return [on.loop("heat_3d", steps, a, b)], a
+def _stencil(name: str, on: Toolbox, steps: int, a: Any, *others: Any) -> Plan:
+    return [on.loop(name, steps, a, *others)], a
 
 
-def jacobi_1d(on: Toolbox, steps: int, a: Any, b: Any) -> Plan:
-    return [on.loop("jacobi_1d", steps, a, b)], a
-
-
-def jacobi_2d(on: Toolbox, steps: int, a: Any, b: Any) -> Plan:
-    return [on.loop("jacobi_2d", steps, a, b)], a
-
-
-def seidel_2d(on: Toolbox, steps: int, a: Any) -> Plan:
-    return [on.loop("seidel_2d", steps, a)], a
+heat_3d = partial(_stencil, "heat_3d")
+jacobi_1d = partial(_stencil, "jacobi_1d")
+jacobi_2d = partial(_stencil, "jacobi_2d")
+seidel_2d = partial(_stencil, "seidel_2d")

@@ -10,8 +10,7 @@ import numpy as np
 from scipy.linalg import solve_banded, toeplitz
 from scipy.signal import lfilter
 
-from collector.suites.polybench.coefficients import DERICHE, adi_couplings
-from collector.suites.polybench.definitions import ALPHA, BETA
+from collector.suites.polybench.definitions import ALPHA, BETA, DERICHE, adi_couplings
 
 
 def correlation(xp: Any, data: Any) -> Any:
@@ -198,20 +197,8 @@ def fdtd_2d(xp: Any, steps: int, ex: Any, ey: Any, hz: Any) -> Any:
     return ex, ey, hz
 
 
-def heat_3d(xp: Any, steps: int, a: Any, b: Any) -> Any:
-    return _relax(xp, steps, a, b, weight=0.125, own_shares=2)
-
-
-def jacobi_1d(xp: Any, steps: int, a: Any, b: Any) -> Any:
-    return _relax(xp, steps, a, b, weight=0.33333, own_shares=1)
-
-
-def jacobi_2d(xp: Any, steps: int, a: Any, b: Any) -> Any:
-    return _relax(xp, steps, a, b, weight=0.2, own_shares=1)
-
-
 def _relax(xp: Any, steps: int, a: Any, b: Any, weight: float, own_shares: int) -> Any:
-    """Each inner point becomes `weight` times the sum of its neighbours and its own shares."""
+    """Each inner point becomes `weight` times (its neighbours + `own_shares` times itself)."""
     inner = (slice(1, -1),) * a.ndim
     neighbours = [
         (*inner[:axis], shift, *inner[axis + 1 :])
@@ -229,6 +216,11 @@ def _relax(xp: Any, steps: int, a: Any, b: Any, weight: float, own_shares: int) 
             total += term
         xp.multiply(total, weight, out=target)
     return a
+
+
+heat_3d = partial(_relax, weight=0.125, own_shares=2)
+jacobi_1d = partial(_relax, weight=0.33333, own_shares=1)
+jacobi_2d = partial(_relax, weight=0.2, own_shares=1)
 
 
 def seidel_2d(xp: Any, steps: int, a: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What the kernels are made of on each backend: bound BLAS calls and compiled loops.
+"""The kernels' building blocks on each backend: bound BLAS calls and compiled loops.
 
 PolyBench's arrays are row-major, so BLAS sees their transposes: sides and triangles swap.
 """
@@ -71,13 +71,12 @@ class CpuToolbox(Toolbox):
 class CudaToolbox(Toolbox):
     def cholesky(self, a: Any) -> Call:
         arguments = (self._precision, "potrf", "upper", len(a), a, len(a))
-        call: Call = self._library.solver(
-            *arguments, *self._library.workspace(*arguments), self._info
-        )
+        work = self._library.workspace(*arguments)
+        call: Call = self._library.solver(*arguments, *work, self._info)
         return call
 
     def lu(self, a: Any) -> Call:
-        columns = self.blank(*a.shape)  # the transpose's factors would have the 1s in the wrong one
+        columns = self.blank(*a.shape)  # factorising the transpose would put the unit diagonal in U
         arguments = (self._precision, "getrf", len(a), len(a), columns, len(a))
         work, no_pivots = self._library.workspace(*arguments)[0], 0
         factorise = self._library.solver(*arguments, work, no_pivots, self._info)

@@ -1,6 +1,6 @@
 """Scaled residuals and orthogonality, in double precision, for every matrix of a batch.
 
-Errors are measured by the worst column: one wrong element would drown in a whole matrix's norm.
+Errors are measured by the worst column: a whole matrix's norm would hide one wrong element.
 """
 
 import math
@@ -55,18 +55,17 @@ def verify(
         raise AssertionError(
             f"info is {failures[0]} for {len(failures)} of {problem.batch} matrices"
         )
-    # Rounding grows with the order, but LAPACK's own bound of 30·n·ε would excuse real faults
+    # Rounding grows with the order, but LAPACK's own bound of 30·n·ε would let real faults pass
     # in large single-precision matrices.
     roundings = min(10 * (problem.m + 8), 400 * math.sqrt(problem.m))
-    if by_rotations:  # every sweep turns each element n times; 11·n·ε has been seen
+    if by_rotations:  # every sweep rotates each element n times; 11·n·ε has been seen
         roundings = 40 * (problem.m + 8)
     limit = roundings * np.finfo(problem.real_dtype).eps
     step = max(1, _CHUNK // (problem.m * problem.n))
     for start in range(0, problem.batch, step):
         with np.errstate(all="ignore"):
-            for name, error in errors_of(
-                Part(problem, original, spectrum, slice(start, start + step))
-            ):
+            part = Part(problem, original, spectrum, slice(start, start + step))
+            for name, error in errors_of(part):
                 if not error <= limit:
                     raise AssertionError(f"the {name} is {error:.3g}, above the limit {limit:.3g}")
 

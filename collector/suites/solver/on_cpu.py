@@ -32,9 +32,8 @@ def geqrf(p: Problem) -> Call:
 
 def potrf(p: Problem) -> Call:
     members = zip(p.a, p.info, strict=True)
-    return in_turn(
-        [lapack(p.precision, "potrf", "lower", p.n, a, p.n, info) for a, info in members]
-    )
+    calls = [lapack(p.precision, "potrf", "lower", p.n, a, p.n, info) for a, info in members]
+    return in_turn(calls)
 
 
 def getrf(p: Problem) -> Call:

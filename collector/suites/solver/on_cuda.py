@@ -84,7 +84,7 @@ def getrf_batched(p: Problem) -> Call:
 
 
 def _call(p: Problem, name: str, before: tuple[Any, ...], *after: Any) -> Call:
-    """The usual shape: the workspace query takes the arguments round the workspace and `info`."""
+    """A routine whose workspace query takes all its arguments but the workspace and `info`."""
     work = workspace(p.precision, name, *before, *after)
     return solver(p.precision, name, *before, *work, p.info, *after)
 

@@ -7,13 +7,7 @@ from typing import Any, NamedTuple
 
 import kerneltrend as kt
 from collector.suites import operation_counts
-from collector.suites.solver import checks
-from collector.suites.solver.matrices import (
-    general,
-    positive_definite,
-    with_known_eigenvalues,
-    with_known_singular_values,
-)
+from collector.suites.solver import checks, matrices
 from collector.suites.solver.problem import Problem
 
 
@@ -27,10 +21,10 @@ class Routine(NamedTuple):
 
 
 _YES_NO = ("yes", "no")
-_EIGEN = Routine(with_known_eigenvalues, checks.eigen, {"evect": _YES_NO})
-_SINGULAR = Routine(with_known_singular_values, checks.singular, {"svect": _YES_NO})
-_CHOLESKY = Routine(positive_definite, checks.cholesky, {}, operation_counts.potrf)
-_LU = Routine(general, checks.lu, {}, operation_counts.getrf)
+_EIGEN = Routine(matrices.with_known_eigenvalues, checks.eigen, {"evect": _YES_NO})
+_SINGULAR = Routine(matrices.with_known_singular_values, checks.singular, {"svect": _YES_NO})
+_CHOLESKY = Routine(matrices.positive_definite, checks.cholesky, {}, operation_counts.potrf)
+_LU = Routine(matrices.general, checks.lu, {}, operation_counts.getrf)
 _COLUMNS = ("sq", 160, 576, 1088, 2176, 4352)
 
 ROUTINES = {
@@ -43,7 +37,7 @@ ROUTINES = {
     "gesvdj_batched": _SINGULAR._replace(by_rotations=True),
     "potrf": _CHOLESKY,
     "potrf_batched": _CHOLESKY,
-    "geqrf": Routine(general, checks.qr, {"cols": _COLUMNS}, operation_counts.geqrf),
+    "geqrf": Routine(matrices.general, checks.qr, {"cols": _COLUMNS}, operation_counts.geqrf),
     "getrf": _LU,
     "getrf_batched": _LU,
 }
@@ -67,20 +61,18 @@ def set_up(name: str, ctx: kt.Context, n: int, **params: Any) -> kt.Work:
     )
     elements = problem.batch * problem.m * problem.n
     copies = _COPIES if routine.operations is None or problem.batch == 1 else 2
-    ctx.require_memory(
-        elements * (copies * (16 if problem.is_complex else 8) + 2 * ctx.dtype.itemsize)
-    )
+    wide_bytes = 16 if problem.is_complex else 8
+    ctx.require_memory(elements * (copies * wide_bytes + 2 * ctx.dtype.itemsize))
     run = getattr(backend, name)(problem)
     original, spectrum = routine.matrices(problem)
     problem.info.fill(-1)  # a workspace query sets it
     counts = routine.operations and routine.operations(problem.m, problem.n)
+    flops = problem.batch * operation_counts.flops(counts, problem.is_complex) if counts else None
     return kt.Work(
         run=run,
         reset=partial(ctx.xp.copyto, problem.a, original),
         check=lambda: checks.verify(
             problem, original, spectrum, routine.errors, routine.by_rotations
         ),
-        flops=problem.batch * operation_counts.flops(counts, problem.is_complex)
-        if counts
-        else None,
+        flops=flops,
     )
