@@ -1,7 +1,6 @@
 """Reading other tools' result files. Each format is a module that fits `Format`."""
 
 import importlib
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
 from results_db.model.errors import UserError
@@ -34,12 +33,13 @@ class Format(Protocol):
 
 
 class UnknownFormat(UserError):
-    pass
+    """An error for a file that the user named; one found in a folder is only left out."""
 
 
 def read_source(source: "Source") -> tuple[str, "Batch"]:
     """The file's format and its results."""
-    for name, reader in _formats():
+    for name, module in FORMATS.items():
+        reader: Format = importlib.import_module(f"{__name__}.{module}")
         with source.at("at the top level"):
             if reader.recognises(source):
                 batch = reader.read(source)
@@ -50,8 +50,3 @@ def read_source(source: "Source") -> tuple[str, "Batch"]:
         f"{source.label} is in none of the formats {', '.join(FORMATS)}; a CSV needs a header "
         "like commit,machine,suite,kernel,params,value,unit"
     )
-
-
-def _formats() -> Iterator[tuple[str, Format]]:
-    for name, module in FORMATS.items():
-        yield name, importlib.import_module(f"{__name__}.{module}")

@@ -13,7 +13,6 @@ from collector.importers.source import Source
 from results_db.model.batch import Batch
 from results_db.model.records import Quantity, Result, Run, Status
 
-COMPANIONS = ("benchmarks.json", "machine.json")
 _UNIT_BY_PREFIX = {"time": "seconds", "timeraw": "seconds", "mem": "bytes", "peakmem": "bytes"}
 
 
@@ -69,10 +68,9 @@ def _entry(document: Mapping[str, Any], name: str) -> dict[str, Any]:
     if entry.get("samples") and not any(isinstance(each, list) for each in entry["samples"]):
         entry["samples"] = [entry["samples"]] if any(entry["samples"]) else None
     stats = entry.get("stats") or []
+    stats = stats if isinstance(stats, list) else [stats]
     for key in ("q_25", "q_75"):
-        entry[f"stats_{key}"] = [
-            (s or {}).get(key) for s in (stats if isinstance(stats, list) else [stats])
-        ]
+        entry[f"stats_{key}"] = [(each or {}).get(key) for each in stats]
     entry["version"] = (document.get("benchmark_version") or {}).get(name)
     return entry | {"started_at": (document.get("started_at") or {}).get(name)}
 
@@ -83,9 +81,8 @@ def _results(
     prefix = name.rpartition(".")[2].partition("_")[0]
     unit = described.get("unit") or _UNIT_BY_PREFIX.get(prefix, "")
     axes = tuple(map(tuple, entry.get("params") or ()))
-    quantities = _quantities(
-        name, environment, unit, tuple(described.get("param_names") or ()), axes
-    )
+    names = tuple(described.get("param_names") or ())
+    quantities = _quantities(name, environment, unit, names, axes)
     values = entry.get("result") or [None] * len(quantities)
     if len(values) != len(quantities):
         raise ValueError(f"{len(values)} results for {len(quantities)} sets of parameters")
@@ -98,8 +95,8 @@ def _results(
         elif math.isnan(value := results.number(value)):
             yield results.failed(what, "asv skipped it", Status.SKIPPED)
         else:
-            # For normal noise, the quartiles lie 1.349 standard deviations apart.
-            spread = results.spread_of((high - low) / 1.349, value) if low and high else None
+            deviation = (high - low) / results.IQR_PER_DEVIATION if low and high else None
+            spread = results.spread_of(deviation, value)
             yield results.measured(what, unit, value, samples or (), spread=spread, version=version)
 
 

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 
@@ -85,17 +84,16 @@ def parse_date(text: str, day_first: bool = False) -> datetime:
     try:
         if re.fullmatch(r"\d{9,13}(\.\d+)?", text):  # since 1970, in seconds or milliseconds
             return from_epoch(float(text) / (1000 if float(text) > 1e11 else 1))
-        moment = None
-        with suppress(ValueError):
+        try:
             moment = datetime.fromisoformat(text)
-        if moment is None:
+        except ValueError:
             # Two defaults show whether the parser filled in a part that the text lacks.
             moment, other = (
                 date_parser.parse(text, dayfirst=day_first, default=datetime(year, n, n))
                 for year, n in ((2000, 1), (2004, 3))
             )
             if moment != other:
-                raise ValueError
+                raise
         return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
     except (ValueError, OverflowError):
         raise ValueError("is not a date; write it like 2024-02-01T13:30:00Z") from None

@@ -10,7 +10,8 @@ from collector.importers.google_names import cases_of, split_aggregate
 from collector.importers.source import Source
 from collector.importers.table import Header, Table
 from results_db.model.batch import Batch
-from results_db.model.metrics import TIME
+from results_db.model.errors import UserError
+from results_db.model.metrics import TIME, Direction
 from results_db.model.records import Case, Result, Run, Status
 from results_db.model.units import is_rate, seconds_fraction
 
@@ -84,15 +85,13 @@ def _results(case: Case, name: str, by_aggregate: Mapping[str, list[Row]]) -> It
             deviation = by_aggregate["stddev"][0].get("real_time")
             extras["spread"] = results.spread_of(deviation, row["real_time"])
         extras["timer"] = f"{clock} {'mean' if kind == 'mean' else 'median'}"
-        for metric, value, unit in [
-            (TIME.name, row["real_time"], time_unit),
-            *_other_figures(row, time_unit),
-        ]:
-            what = results.quantity(own, unit, metric, "higher" if is_rate(metric) else None)
+        figures = [(TIME.name, row["real_time"], time_unit), *_other_figures(row, time_unit)]
+        for metric, value, unit in figures:
+            better = Direction.HIGHER if is_rate(metric) else None
+            what = results.quantity(own, unit, metric, better)
             stated, samples = (value, []) if kind else (None, [value])
-            yield results.measured(
-                what, unit, stated, samples, **(extras if metric == TIME.name else {})
-            )
+            fields = extras if metric == TIME.name else {}
+            yield results.measured(what, unit, stated, samples, **fields)
 
 
 def _other_figures(row: Row, time_unit: str) -> Iterator[tuple[str, float, str]]:
@@ -107,7 +106,7 @@ def _other_figures(row: Row, time_unit: str) -> Iterator[tuple[str, float, str]]
 
 
 def _processor(context: Mapping[str, Any]) -> str:
-    """The file names no model. Its clock and its smaller readings vary from run to run."""
+    """The file names no model. Only the CPU count and the largest cache are stable."""
     sizes = [results.number(cache["size"]) for cache in context.get("caches") or ()]
     parts = [f"{results.number(context['num_cpus']):.0f} CPUs"] if "num_cpus" in context else []
     return ", ".join(parts + ([f"{max(sizes) / 2**20:.0f} MiB cache"] if sizes else []))
@@ -130,20 +129,19 @@ def _csv_rows(source: Source, header: Header) -> Iterator[Row]:
     titles = dict(zip(header.names, map(str.strip, header.titles), strict=True))
     columns: dict[str, list[Any]] = {}
     for name in table.filled_columns():
-        if name not in (*_TEXT_COLUMNS, "real_time", "cpu_time") and not table.holds_numbers(name):
+        is_known = name in (*_NOT_COUNTERS, *_RATE_UNITS, *_TEXT_COLUMNS)
+        try:
+            cells = table.cells(name) if name in _TEXT_COLUMNS else table.numbers(name).tolist()
+            columns[name if is_known else titles.get(name, name)] = cells
+        except UserError:
+            if name in ("real_time", "cpu_time"):
+                raise
             source.notes += [] if name == "iterations" else [f"left out the column {name!r}"]
-            continue
-        key = (
-            name
-            if name in (*_NOT_COUNTERS, *_RATE_UNITS, *_TEXT_COLUMNS)
-            else titles.get(name, name)
-        )
-        columns[key] = table.cells(name) if name in _TEXT_COLUMNS else table.numbers(name).tolist()
-    for index, cells in enumerate(zip(*columns.values(), strict=True)):
-        row = {"real_time": math.nan, "time_unit": ""} | dict(zip(columns, cells, strict=True))
+    for index, values in enumerate(zip(*columns.values(), strict=True)):
+        row = {"real_time": math.nan, "time_unit": ""} | dict(zip(columns, values, strict=True))
         flag = str(row.pop("error_occurred", "")).lower()  # `false` marks a skip
         if not flag and not row["time_unit"] and not re.search("_[A-Za-z]+$", str(row["name"])):
-            raise table.error_at(index, "the row has no time unit; is the file cut off?")
+            raise table.error(index, "the row has no time unit; is the file cut off?")
         yield row | {
             "error_occurred": flag == "true",
             "skipped": flag == "false",

@@ -25,14 +25,11 @@ def split_aggregate(row: Mapping[str, Any], names: Collection[str]) -> tuple[str
     if suffix in ("BigO", "RMS"):
         return base, suffix
     siblings = sum(f"{base}_{each}" in names for each in _USUAL_AGGREGATES)
-    has_own_aggregates = f"{name}_mean" in names
-    if siblings >= 2 and "/" not in suffix and not has_own_aggregates:
+    among_aggregates = siblings >= 2 and "/" not in suffix
+    beside_its_base = base in names and suffix in _USUAL_AGGREGATES
+    if (among_aggregates or beside_its_base) and f"{name}_mean" not in names:
         return base, suffix
-    return (
-        (base, suffix)
-        if base in names and suffix in _USUAL_AGGREGATES and not has_own_aggregates
-        else (name, "")
-    )
+    return name, ""
 
 
 def cases_of(suite: str, names: Sequence[str]) -> dict[str, Case]:

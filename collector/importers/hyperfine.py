@@ -31,9 +31,7 @@ def _results(entry: Mapping[str, Any]) -> Iterator[Result]:
         yield results.failed(time, f"{len(failures)} of its runs failed, the first with {how}")
         return
     statistic = "median" if "median" in entry else "mean"
-    value = results.number(entry[statistic])
-    yield results.measured(
-        time, "s", value, entry.get("times") or (), timer=f"hyperfine {statistic}"
-    )
+    value, samples = results.number(entry[statistic]), entry.get("times") or ()
+    yield results.measured(time, "s", value, samples, timer=f"hyperfine {statistic}")
     if memory := entry.get("memory_usage_byte"):
         yield results.measured(results.quantity(case, "byte"), "byte", samples=memory)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +16,7 @@ from collector.importers.source import Source
 from collector.importers.table import Column, Table
 from results_db.model.batch import RESULT_COLUMNS, Batch
 from results_db.model.errors import UserError
-from results_db.model.metrics import TIME, default_metric
+from results_db.model.metrics import TIME, Direction, default_metric
 from results_db.model.names import format_pairs, format_params, parse_pairs
 from results_db.model.records import Case, Machine, Purpose, Quantity, Run, Status
 from results_db.model.units import SECONDS, seconds_fraction, to_stored
@@ -63,7 +64,9 @@ def _results(table: Table) -> dict[str, Any]:
     multiplier, divisor = fractions[:, 0][units.codes], fractions[:, 1][units.codes]
     value = table.numbers("value") * multiplier / divisor
 
-    status = _categorical(table.column("status", _one_of(_STATUSES)), list(Status))
+    stated = table.column("status", _one_of(_STATUSES))
+    codes = np.array([list(Status).index(each) for each in stated.values], np.int8)[stated.codes]
+    status: Any = pd.Categorical.from_codes(codes, pd.Index([each.value for each in Status]))
     said_ok = np.asarray(status == Status.OK.value)
     no_number = said_ok & ~np.isfinite(value)
     negative = said_ok & ~no_number & (value < 0)
@@ -106,12 +109,10 @@ def _quantities(table: Table, ok: NDArray[np.bool_]) -> tuple[NDArray[np.int32],
     params = table.column("params", _params)
     metric = table.column("metric", lambda text: TIME.name if text.lower() == TIME.name else text)
     unit = table.column("unit", lambda text: to_stored(0, text)[1])
-    better = table.column("better", _one_of({"": None, "lower": "lower", "higher": "higher"}))
+    better = table.column("better", _one_of({"": None} | {d.value: d for d in Direction}))
     unitless_time = unit.where(lambda text: not text) & metric.where(lambda m: m in ("", TIME.name))
-    if (unitless_time & ok).any():
-        raise table.error(
-            unitless_time & ok, "no unit; give one, such as s or us, or name a metric"
-        )
+    if (bad := unitless_time & ok).any():
+        raise table.error(bad, "no unit; give one, such as s or us, or name a metric")
 
     codes, first_rows = _groups([suite, kernel, params, metric, unit, better])
     distinct: dict[tuple[Case, str, str], int] = {}
@@ -135,7 +136,7 @@ def _runs(
     commit = table.column("commit", _commit if any(table.texts("commit")) else str)
     machine = table.column("machine", _not_empty if any(table.texts("machine")) else str)
     processor, label = table.column("processor", str), table.column("run", str)
-    environment = table.column("environment", _versions)
+    environment = table.column("environment", lambda text: format_pairs(_pairs(text)))
     purposes = {"": Purpose.HISTORY} | {each.value: each for each in Purpose}
     purpose = table.column("purpose", _one_of(purposes))
     dirty = table.column("dirty", lambda text: bool(read_flag(text)))
@@ -185,11 +186,6 @@ def _groups(columns: Sequence[Column[Any]]) -> tuple[NDArray[np.int32], list[int
     return codes.astype(np.int32), np.flatnonzero(np.diff(highest, prepend=-1)).tolist()
 
 
-def _categorical(column: Column[Status], categories: list[Status]) -> Any:
-    codes = np.array([categories.index(value) for value in column.values], np.int8)[column.codes]
-    return pd.Categorical.from_codes(codes, pd.Index([each.value for each in categories]))
-
-
 def _objects(column: Column[Any]) -> NDArray[np.object_]:
     return np.fromiter(column.values, object, len(column.values)).take(column.codes)
 
@@ -227,15 +223,9 @@ def _params(text: str) -> str:
     return format_params(_pairs(text))
 
 
-def _versions(text: str) -> str:
-    return format_pairs(_pairs(text))
-
-
 def _number_list(text: str) -> tuple[float, ...]:
-    try:
+    with suppress(ValueError):
         numbers = tuple(float(word.replace(",", ".")) for word in text.split())
         if np.isfinite(numbers).all():
             return numbers
-    except ValueError:
-        pass
     raise ValueError("is not a list of finite numbers with spaces between them")

@@ -66,9 +66,8 @@ def _results(source: Source, case: Case, state: Mapping[str, Any]) -> Iterator[R
     def figure(tag: str) -> float | None:
         return results.number(summaries[tag]["value"]) if tag in summaries else None
 
-    kind, clock = (
-        ("cpu_only", "cpu") if "nv/cpu_only/time/cpu/mean" in summaries else ("cold", "gpu")
-    )
+    cpu_only = "nv/cpu_only/time/cpu/mean" in summaries
+    kind, clock = ("cpu_only", "cpu") if cpu_only else ("cold", "gpu")
     mean, batch = figure(f"nv/{kind}/time/{clock}/mean"), figure("nv/batch/time/gpu/mean")
     if mean is not None or batch is None:
         yield results.measured(

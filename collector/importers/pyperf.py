@@ -42,9 +42,8 @@ def _metadata(level: Mapping[str, Any]) -> dict[str, Any]:
 
 def _python(facts: Mapping[str, Any]) -> str:
     """CPython's own runners add commit_id, and then Python is the code under test."""
-    return (
-        "" if "performance_version" in facts else str(facts.get("python_version", "")).split(" ")[0]
-    )
+    version = str(facts.get("python_version", "")).split(" ")[0]
+    return "" if "performance_version" in facts else version
 
 
 def _result(benchmark: Mapping[str, Any], facts: Mapping[str, Any]) -> Result:

@@ -11,7 +11,7 @@ from collector.importers.source import Source
 from results_db.model.batch import Batch
 from results_db.model.records import Case, Result, Run
 
-_SUITE = "pytest"
+_WORK = ("flops", "bytes")  # keys of extra_info
 
 
 def recognises(source: Source) -> bool:
@@ -48,7 +48,7 @@ def _case(benchmark: Mapping[str, Any], by_id: bool) -> Case:
     params = {key: text for key, text in texts.items() if " at 0x" not in text}
     if test_id is not None and (by_id or not params or len(params) < len(given)):
         params["test_id"] = test_id
-    return results.case(_SUITE, kernel, params)
+    return results.case("pytest", kernel, params)
 
 
 def _text(value: object) -> str:
@@ -62,18 +62,8 @@ def _result(source: Source, case: Case, benchmark: Mapping[str, Any]) -> Result:
     if not all(isinstance(each, int | float) for each in samples):
         source.notes.append("left out lists of samples that hold something other than numbers")
         samples = []
-    # For normal noise, the quartiles lie 1.349 standard deviations apart.
-    spread = results.spread_of(results.number(stats.get("iqr") or 0) / 1.349, stats["median"])
-    work = {
-        key: extra[key] for key in ("flops", "bytes") if isinstance(extra.get(key), int | float)
-    }
-    time = results.quantity(case, "s")
-    return results.measured(
-        time,
-        "s",
-        results.number(stats["median"]),
-        samples,
-        spread=spread,
-        timer="pytest median",
-        **work,
-    )
+    deviation = results.number(stats.get("iqr") or 0) / results.IQR_PER_DEVIATION
+    fields = {key: extra[key] for key in _WORK if isinstance(extra.get(key), int | float)}
+    fields |= {"spread": results.spread_of(deviation, stats["median"]), "timer": "pytest median"}
+    median = results.number(stats["median"])
+    return results.measured(results.quantity(case, "s"), "s", median, samples, **fields)

@@ -5,6 +5,7 @@ import re
 import statistics
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -15,6 +16,8 @@ from results_db.model.names import format_pairs, format_params
 from results_db.model.records import Case, Machine, Quantity, Result, Status
 from results_db.model.units import SECONDS, to_stored
 from results_db.stats.summary import relative_scatter
+
+IQR_PER_DEVIATION = 1.349  # for normal noise, the quartiles lie this many standard deviations apart
 
 
 def case(suite: str, kernel: object, params: Mapping[str, object] | None = None) -> Case:
@@ -30,12 +33,10 @@ def _valid(text: str) -> str:
 
 def number(value: object) -> float:
     """Tools write numbers as text too. A missing one is NaN."""
-    if isinstance(value, bool) or not isinstance(value, int | float | str | None):
-        raise ValueError(f"{value!r:.60} is not a number")
-    try:
-        return math.nan if value is None else float(value)
-    except ValueError:
-        raise ValueError(f"{value!r:.60} is not a number") from None
+    if isinstance(value, int | float | str | None) and not isinstance(value, bool):
+        with suppress(ValueError):
+            return math.nan if value is None else float(value)
+    raise ValueError(f"{value!r:.60} is not a number")
 
 
 def quantity(of: Case, unit: str, metric: str | None = None, better: str | None = None) -> Quantity:
@@ -96,14 +97,11 @@ def commit(text: object) -> str:
 
 def date(value: object) -> datetime | None:
     """From text, or from milliseconds since 1970. One that cannot be read is left out."""
-    try:
-        return (
-            from_epoch(value / 1000)
-            if isinstance(value, int | float)
-            else date_reader([str(value)])(str(value))
-        )
-    except (ValueError, OverflowError, OSError):
-        return None
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(value, int | float):
+            return from_epoch(value / 1000)
+        return date_reader([str(value)])(str(value))
+    return None
 
 
 def program_name(path: object, default: str) -> str:
@@ -111,7 +109,7 @@ def program_name(path: object, default: str) -> str:
 
 
 def merged(results: Sequence[Result]) -> list[Result]:
-    """One result for each quantity. Repeats are its samples, and a failure among them decides."""
+    """One result for each quantity. Repeats are its samples, and if one failed, so does it."""
     groups: dict[tuple[object, ...], list[Result]] = {}
     for result in results:
         groups.setdefault(result.quantity[:3], []).append(result)

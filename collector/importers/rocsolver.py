@@ -15,6 +15,8 @@ _NOT_PARAMETERS = {
     *("name", "name_test", "function", "gpu_time_us", "cpu_time_us", "log_n", "log_gpu_time_us"),
     *("mean_gpu_time_us_per_matrix", "op_count", "performance_gflops"),
 }
+# Sizes are whole, so a mark before three digits is a spreadsheet's grouping.
+_GROUPING = re.compile(r"(?<=\d)[,.\s](?=\d{3}(\D|$))")
 
 
 def recognises(source: Source) -> bool:
@@ -31,19 +33,15 @@ def read(source: Source) -> Batch:
     if "function" not in header.names:
         raise UserError(f"{source.label} has no `function` column; write it without --local")
     table = Table(source.path, source.label, header)
-    columns = {
-        name: table.cells(name) for name in table.filled_columns() if name not in _NOT_PARAMETERS
-    }
+    parameters = [name for name in table.filled_columns() if name not in _NOT_PARAMETERS]
+    columns = {name: table.cells(name) for name in parameters}
     for name in columns.keys() & {"m", "n", "lda", "batch_count", "batch_c"}:
-        # Sizes are whole, so a mark before three digits is a spreadsheet's grouping.
-        columns[name] = [
-            re.sub(r"(?<=\d)[,.\s](?=\d{3}(\D|$))", "", cell) for cell in columns[name]
-        ]
+        columns[name] = [_GROUPING.sub("", cell) for cell in columns[name]]
     times, counts = table.numbers("gpu_time_us"), table.numbers("op_count")
     found = []
     for row, function in enumerate(table.cells("function")):
         if not function:
-            raise table.error_at(row, "the function is empty")
+            raise table.error(row, "the function is empty")
         params = {name: cells[row] for name, cells in columns.items() if cells[row]}
         time = results.quantity(results.case("rocsolver", function, params), "us")
         # op_count uses the real formulas for complex matrices too, so there it is a quarter.

@@ -89,9 +89,8 @@ class Source:
         except (ValueError, ArithmeticError) as error:
             raise UserError(f"{self.label}, {place}: {error}") from error
         except (TypeError, AttributeError, IndexError, RecursionError) as error:
-            raise UserError(
-                f"{self.label}, {place}: not what this format has here ({error})"
-            ) from error
+            problem = f"not what this format has here ({error})"
+            raise UserError(f"{self.label}, {place}: {problem}") from error
 
     def _parse(self, text: str, start: int) -> Any:
         if "\\ud" in text or "\\uD" in text:

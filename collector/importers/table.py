@@ -70,7 +70,7 @@ class Table:
         self._names = [name or f"column_{i + 1}" for i, name in enumerate(header.names)]
         for name in self._names:
             if self._names.count(name) > 1:
-                raise UserError(f"{label}, line {header.line + 1}: two columns are named {name!r}")
+                raise self._error_on_line(header.line + 1, f"two columns are named {name!r}")
         self._frame = self._read()
         self._texts: dict[str, Column[str]] = {}
         empty = self._rows_like(dict.fromkeys(self._names, ""))
@@ -110,13 +110,6 @@ class Table:
         column = self._text_column(name)
         return [column.values[code] for code in column.codes.tolist()]
 
-    def holds_numbers(self, name: str) -> bool:
-        try:
-            self.numbers(name)
-        except UserError:
-            return False
-        return True
-
     def numbers(self, name: str) -> NDArray[np.float64]:
         with suppress(KeyError, ValueError):  # many times faster, where all are plain numbers
             cells = self._frame[name].to_numpy()
@@ -124,14 +117,13 @@ class Table:
         column = self.column(name, number_reader(self.texts(name), self._header.separator))
         return np.array(column.values, np.float64).take(column.codes)
 
-    def error(self, rows: NDArray[np.bool_], problem: str) -> UserError:
-        """The error for the first of the marked rows."""
-        record = int(self._frame.index[int(rows.argmax())])
-        line = next(islice(self._records(), record, None), (0, []))[0]
-        return UserError(f"{self._label}, line {line}: {problem}")
+    def error(self, rows: int | NDArray[np.bool_], problem: str) -> UserError:
+        """The error for a row, or for the first of the marked rows."""
+        record = int(self._frame.index[rows if isinstance(rows, int) else int(rows.argmax())])
+        return self._error_on_line(next(islice(self._records(), record, None), (0, []))[0], problem)
 
-    def error_at(self, row: int, problem: str) -> UserError:
-        return self.error(np.arange(len(self)) == row, problem)
+    def _error_on_line(self, line: int, problem: str) -> UserError:
+        return UserError(f"{self._label}, line {line}: {problem}")
 
     def _text_column(self, name: str) -> Column[str]:
         if name not in self:
@@ -139,9 +131,8 @@ class Table:
         if name not in self._texts:
             codes, cells = pd.factorize(self._frame[name].to_numpy())
             texts = (normalize("NFC", cell.strip().replace("\xa0", " ")) for cell in cells)
-            self._texts[name] = Column(
-                codes.astype(np.int32), [_FORMULA_ESCAPE.sub("", t) for t in texts]
-            )
+            unescaped = [_FORMULA_ESCAPE.sub("", text) for text in texts]
+            self._texts[name] = Column(codes.astype(np.int32), unescaped)
         return self._texts[name]
 
     def _read(self) -> pd.DataFrame:
@@ -186,13 +177,10 @@ class Table:
         line = self._header.line + 2
         for line, cells in self._records():
             if len(cells) > len(self._names):
-                return UserError(
-                    f"{self._label}, line {line}: {len(cells)} fields, but the header has "
-                    f"{len(self._names)}; quote any cell that holds {self._header.separator!r}"
-                )
-        return UserError(
-            f"{self._label}, line {line}: a quote is never closed; is the file cut off?"
-        )
+                count = f"{len(cells)} fields, but the header has {len(self._names)}"
+                advice = f"quote any cell that holds {self._header.separator!r}"
+                return self._error_on_line(line, f"{count}; {advice}")
+        return self._error_on_line(line, "a quote is never closed; is the file cut off?")
 
     def _rows_like(self, wanted: dict[str, str]) -> pd.Index:
         """The rows that have all these cells, apart from spaces and letter case."""
@@ -212,11 +200,11 @@ class Table:
         line, cells = deque(self._records(), maxlen=1)[0]
         if not any(cell.strip() for cell in cells):
             return
-        # "ms" cut to "m" would pass for a unit of its own.
+        # "ms" cut to "m" would be read as another unit.
         half_a_unit = (
             self._names[-1] == "unit"
             and len(self._rows_like({"unit": cells[-1]})) == 1
             and any(unit.startswith(cells[-1]) for unit in set(self.texts("unit")) - {cells[-1]})
         )
         if len(cells) < fewest_cells or half_a_unit:
-            raise UserError(f"{self._label}, line {line}: the file ends in the middle of a row")
+            raise self._error_on_line(line, "the file ends in the middle of a row")

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from collector.importers.asv import COMPANIONS
 from collector.importers.source import Source
 from results_db.folders.own import OWN_FOLDER, is_site
 from results_db.model.errors import UserError
 
 LARGEST_UNPACKED = 4 << 30
+_TOO_LARGE = f"is over the limit of {LARGEST_UNPACKED >> 30} GB for streams and archives"
 _NOT_ENTERED = (".git", ".venv", "node_modules", OWN_FOLDER)
 
 
@@ -42,9 +42,8 @@ def sources(path: Path, scratch: Path) -> Iterator[tuple[Source | UserError, boo
 
 def _in_folder(top: Path, label: str, scratch: Path) -> Iterator[tuple[Source | UserError, bool]]:
     for folder, inner, names in os.walk(top):
-        inner[:] = sorted(
-            n for n in inner if n not in _NOT_ENTERED and not is_site(Path(folder, n))
-        )
+        entered = (name for name in inner if name not in _NOT_ENTERED)
+        inner[:] = sorted(name for name in entered if not is_site(Path(folder, name)))
         for path in (Path(folder, name) for name in sorted(names)):
             if path.is_file() and path.suffix != ".bin" and not _is_asv_companion(path):
                 shown = str(Path(label, path.relative_to(top)))
@@ -57,7 +56,7 @@ def _in_folder(top: Path, label: str, scratch: Path) -> Iterator[tuple[Source | 
 def _is_asv_companion(path: Path) -> bool:
     """Other tools write a benchmarks.json too, but with no machine folders beside it."""
     return path.name == "machine.json" or (
-        path.name in COMPANIONS and any(path.parent.glob("*/machine.json"))
+        path.name == "benchmarks.json" and any(path.parent.glob("*/machine.json"))
     )
 
 
@@ -76,7 +75,7 @@ def _copy(stream: IO[bytes] | gzip.GzipFile, label: str, scratch: Path) -> Path:
     with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy:
         while chunk := stream.read(1 << 22):
             if copy.write(chunk) and copy.tell() > LARGEST_UNPACKED:
-                raise _too_large(label)
+                raise UserError(f"{label} {_TOO_LARGE}")
     return Path(copy.name)
 
 
@@ -86,14 +85,8 @@ def _unpacked(path: Path, label: str, scratch: Path) -> Path:
         with tarfile.open(path) as archive:
             members = [member for member in archive if member.isfile()]
             if sum(member.size for member in members) > LARGEST_UNPACKED:
-                raise _too_large(label)
+                raise UserError(f"{label} {_TOO_LARGE}")
             archive.extractall(folder, members, filter="data")
     except tarfile.TarError as error:
         raise UserError(f"{label} cannot be unpacked: {error}") from error
     return folder
-
-
-def _too_large(label: str) -> UserError:
-    return UserError(
-        f"{label} is over the limit of {LARGEST_UNPACKED >> 30} GB for streams and archives"
-    )

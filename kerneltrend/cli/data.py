@@ -48,7 +48,7 @@ def import_(
     from kerneltrend.commands.import_ import Overrides, import_paths
     from kerneltrend.project import Project
 
-    given = Overrides(commit, machine, suite, better and better.value)
+    given = Overrides(commit, machine, suite, better)
     report = import_paths(Project.open(repo, db), paths, given)
     if report.formats:
         files = ", ".join(counted(n, f"{name} file") for name, n in report.formats.items())

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -14,35 +15,27 @@ class Plain(StrEnum):
     JSON = "json"
 
 
-def _whole(text: str, least: int) -> int:
+def count(text: str, least: int = 1) -> int:
     if not re.fullmatch("[0-9]{1,9}", str(text)) or int(text) < least:
         raise BadParameter(f"{text!r} is not a whole number from {least} up")
     return int(text)
 
 
 def index(text: str) -> int:
-    return _whole(text, 0)
-
-
-def count(text: str) -> int:
-    return _whole(text, 1)
+    return count(text, least=0)
 
 
 def seconds(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if 0 < float(text) < math.inf:
             return float(text)
-    except ValueError:
-        pass
     raise BadParameter(f"{text!r} is not a number of seconds above 0")
 
 
 def percent(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if 0 <= (number := float(str(text).strip().removesuffix("%"))) < 1e6:
             return number
-    except ValueError:
-        pass
     raise BadParameter(f"{text!r} is not a percentage, such as 5")
 
 

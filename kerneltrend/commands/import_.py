@@ -14,6 +14,7 @@ from kerneltrend.project.git_history import record_history
 from results_db.folders.scratch import scratch_folder
 from results_db.model.batch import Batch
 from results_db.model.errors import UserError
+from results_db.model.metrics import Direction
 from results_db.model.records import Machine, Run
 from results_db.model.units import SECONDS, counted, is_rate
 from results_db.store.writing import Added, add_batches
@@ -25,7 +26,7 @@ class Overrides(NamedTuple):
     commit: str | None = None
     machine: str | None = None
     suite: str | None = None
-    better: str | None = None
+    better: Direction | None = None
 
 
 @dataclass
@@ -39,7 +40,7 @@ class ImportReport:
 
 
 def import_paths(project: Project, paths: Sequence[Path], given: Overrides) -> ImportReport:
-    """Store each file whole or not at all; a bad one does not hold the others back."""
+    """Store each file whole or not at all; a bad one does not stop the others."""
     report = ImportReport()
     with scratch_folder() as scratch:
         batches = [batch for path in paths for batch in _read(path, scratch, report)]
@@ -50,7 +51,7 @@ def import_paths(project: Project, paths: Sequence[Path], given: Overrides) -> I
     machines = _machines({run.machine for run in runs}, given.machine, report.notes)
     if dirty := sum(run.dirty for run in runs):
         report.notes.append(
-            f"{counted(dirty, 'run')} had uncommitted edits, and will join no trend"
+            f"{counted(dirty, 'run')} had uncommitted edits, and will be left out of the trends"
         )
 
     def filed(run: Run) -> Run:
@@ -71,25 +72,20 @@ def _read(path: Path, scratch: Path, report: ImportReport) -> Iterator[Batch]:
     outcomes = sum(report.formats.values()) + len(report.errors)
     try:
         for source, named in sources(path, scratch):
+            if isinstance(source, UserError):
+                report.errors.append(str(source))
+                continue
             try:
-                if isinstance(source, UserError):
-                    raise source
                 name, batch = read_source(source)
             except UserError as error:
-                if (
-                    isinstance(error, UnknownFormat)
-                    and not named
-                    and not isinstance(source, UserError)
-                ):
+                if isinstance(error, UnknownFormat) and not named:
                     unknown.append(source.label)
                 else:
                     report.errors.append(str(error))
                 continue
             report.formats[name] += 1
             report.statuses.update(dict(batch.results["status"].value_counts()))
-            report.notes += [
-                note for note in dict.fromkeys(source.notes) if note not in report.notes
-            ]
+            report.notes = list(dict.fromkeys(report.notes + source.notes))
             yield batch
     except UserError as error:
         report.errors.append(str(error))
@@ -121,7 +117,7 @@ def _full_hashes(
     if unknown := sorted(names - full.keys()):
         notes.append(
             f"git here lacks {counted(len(unknown), 'commit')} (such as {unknown[0][:12]}); "
-            "until it has them, they go by the file's dates or order"
+            "until it has them, their order comes from the file's dates or rows"
         )
     return {name: full.get(name, name) for name in names}
 
@@ -147,11 +143,7 @@ def _renamed(batch: Batch, given: Overrides) -> Batch:
         if len({each.case.suite for each in quantities}) > 1:
             raise UserError("--suite would merge the suites of one file; import it without")
         quantities = [q._replace(case=q.case._replace(suite=given.suite)) for q in quantities]
-    if given.better:
-        quantities = [
-            each
-            if each.unit == SECONDS or is_rate(each.unit)
-            else each._replace(better=given.better)
-            for each in quantities
-        ]
+    for at, each in enumerate(quantities):
+        if given.better and each.unit != SECONDS and not is_rate(each.unit):
+            quantities[at] = each._replace(better=given.better)
     return replace(batch, quantities=quantities)
