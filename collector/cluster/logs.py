@@ -100,7 +100,7 @@ def _result(line: str) -> tuple[int, str, float, NDArray[np.float64]]:
         raise ValueError("it is not `gather: RANK (NODE): TOTAL: breakdown: TIMES`")
     total, times = float(found[3]), np.array(line[found.end() :].split(), np.float64)
     if not 0 < total < 1e100:
-        raise ValueError(f"the total, {found[3]}, is no time")
+        raise ValueError(f"the total, {found[3]}, is not a time")
     return int(found[1]), found[2], total, times
 
 
