@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from collector.engine.api import Context, Skip, Work, kernel
     from collector.engine.selection import Selection
-    from kerneltrend.project.dataframe import load
+    from results_db.store.export import load
 
 __version__ = "0.1.0"
 __all__ = ["Context", "Selection", "Skip", "Work", "kernel", "load"]
 
-_HOMES = {"Selection": "collector.engine.selection", "load": "kerneltrend.project.dataframe"}
+_HOMES = {"Selection": "collector.engine.selection", "load": "results_db.store.export"}
 
 
 def __getattr__(name: str) -> object:

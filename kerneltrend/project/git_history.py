@@ -27,7 +27,7 @@ def record_history(
     stored = stored_history(project.store)
     names = {*stored.measured, *new_commits}
     refs = repository.refs(project.config.branch)
-    # Only what does not move: a branch of that name today says nothing about an old result.
+    # Only tags and hashes: a branch of that name today says nothing about an old result.
     tags = {ref.name for ref in refs if ref.kind is RefKind.TAG}
     resolved = repository.resolve(n for n in names if n in tags or re.fullmatch("[0-9a-f]{7,}", n))
     if not resolved:  # this repository has nothing to do with the store

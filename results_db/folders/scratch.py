@@ -1,4 +1,4 @@
-"""Temporary folders that not even `kill -9` leaves behind for good: the next one clears them."""
+"""Temporary folders. Making one also removes those that a killed process left behind."""
 
 import fcntl
 import hashlib
@@ -30,7 +30,7 @@ def scratch_folder(beside: Path | None = None) -> Iterator[Path]:
             raise OSError(error.errno, error.strerror, str(parent)) from error
         try:
             lock = os.open(folder, os.O_RDONLY)
-        except FileNotFoundError:  # a rival took it for abandoned before it was locked
+        except FileNotFoundError:  # another process removed it as abandoned before it was locked
             continue
         with suppress(OSError):
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -107,7 +107,7 @@ class Batch:
     def digests(self) -> list[str]:
         """For each run, a fingerprint of what it holds, whatever the order of its rows.
 
-        Stores keep it to know a file that they have seen, so its recipe must never change.
+        Stores keep it to recognise a file imported before, so its formula must never change.
         """
         keys = [_hash64((*each.case, each.metric, each.unit)) for each in self.quantities]
         status = self.results["status"].astype("category").cat
@@ -123,8 +123,10 @@ class Batch:
         for run, total in zip(self.runs, sums.tolist(), strict=True):
             facts = f"{tuple(run.machine)}|{run.environment}|{run.started}|{run.dirty}|{total}"
             # Two runs of one file may agree in every value, and both count.
-            twins = seen[run.commit, facts] = seen.get((run.commit, facts), 0) + 1
-            digests.append(hashlib.blake2b(f"{facts}|{twins}".encode(), digest_size=16).hexdigest())
+            repeat = seen[run.commit, facts] = seen.get((run.commit, facts), 0) + 1
+            digests.append(
+                hashlib.blake2b(f"{facts}|{repeat}".encode(), digest_size=16).hexdigest()
+            )
         return digests
 
 

@@ -54,7 +54,7 @@ class Decisions:
     excluded: tuple[Excluded, ...] = ()
 
     def case(self, stored: Case) -> Case:
-        """The name under which a stored case carries on."""
+        """A stored case's name after the config's renames and defaults."""
         if not (self.kernels or self.rules):
             return stored
         name = _followed(f"{stored.suite}/{stored.kernel}", self.kernels)
@@ -64,9 +64,8 @@ class Decisions:
         case = case._replace(suite=_followed(case.suite, self.kernels))
         for rule in self.rules:
             if rule.defaults and case_matches(rule.cases, case):
-                case = case._replace(
-                    params=format_params({**rule.defaults, **parse_pairs(case.params)})
-                )
+                params = {**rule.defaults, **parse_pairs(case.params)}
+                case = case._replace(params=format_params(params))
         return case
 
     def machine(self, stored: Machine) -> Machine:
@@ -75,9 +74,7 @@ class Decisions:
 
     def smallest(self, case: Case, metric: str) -> float | None:
         """The least change that counts, as a log, if a rule sets one. The last rule wins."""
-        percents = [
-            rule.threshold for rule in self._rules(case, metric) if rule.threshold is not None
-        ]
+        percents = [r.threshold for r in self._rules(case, metric) if r.threshold is not None]
         return math.log1p(percents[-1] / 100) if percents else None
 
     def higher_is_better(self, case: Case, metric: str, stored: bool) -> bool:
@@ -106,6 +103,6 @@ class Decisions:
 
 
 def _followed(name: str, renames: Mapping[str, str]) -> str:
-    for _ in renames:  # no more steps than there are renames, even round a circle
+    for _ in renames:  # bounded, in case the renames form a cycle
         name = renames.get(name, name)
     return name

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 class UserError(Exception):
-    """Bad usage or input. The message names the cause and the way out."""
+    """Bad usage or input. The message names the cause and what to do."""
 
     exit_status = 2
 
@@ -15,13 +15,13 @@ class BadOption(UserError):
 
 
 class FindingError(UserError):
-    """What was measured is at fault, so badly that the job cannot go on."""
+    """The measured code or hardware failed, and the job cannot go on."""
 
     exit_status = 1
 
 
 class UnavailableError(UserError):
-    """The surroundings are at fault: no GPU, a busy store, a full disk."""
+    """Something needed is unavailable: no GPU, a busy store, a full disk."""
 
     exit_status = 3
 

@@ -1,4 +1,4 @@
-"""The order of commits: git's first parents, never dates or arrival where git knows better."""
+"""The order of commits: by git's first parents, and by date only for those that git lacks."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ def arrange(commits: Sequence[Commit], refs: Sequence[Ref], measured: Collection
     newest_first = sorted(measured, key=lambda h: (by_hash[h].date or datetime.min, h))[::-1]
     trunk = _chain(tips[trunk_name], parent_of, ()) if trunk_name else []
     if not any(name in measured for name in trunk):
-        # An empty trend helps nobody: show the line that was measured instead.
+        # Nothing on the trunk was measured, so show the line with the most measured commits.
         candidates = {**tips, **{name[:10]: name for name in newest_first[:20]}}
         chains = {name: _chain(tip, parent_of, ()) for name, tip in candidates.items()}
         trunk_name = max(chains, key=lambda n: sum(h in measured for h in chains[n]), default=None)
@@ -98,5 +98,5 @@ def _first_of(chain: Sequence[str], wanted: Collection[str | None]) -> int:
 
 
 def _start(side: Sequence[str], parent_of: Mapping[str, str], anchors: set[str | None]) -> int:
-    """A side that joins no other line needs none of its unmeasured beginning."""
+    """Where a side line starts: if it joins no other, at the first commit that matters."""
     return 0 if side[0] in parent_of else _first_of(side, anchors)

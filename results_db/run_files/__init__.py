@@ -1,1 +1,1 @@
-"""Run files: immutable Parquet files, in which runs travel from store to store."""
+"""Run files: immutable Parquet files, which carry runs from one store to another."""

@@ -15,7 +15,7 @@ class ClusterRuns(RunKind):
     progress_query = """
         SELECT uid, true, count(*), count(*) * (100 + 8 * iterations)
         FROM cluster_runs JOIN cluster_ranks USING (uid) GROUP BY uid, iterations ORDER BY uid"""
-    is_sound = f"""
+    is_valid = f"""
         started IS NOT NULL AND machine || processor || backend || environment || flops IS NOT NULL
         AND benchmark IN {tuple(BENCHMARKS)} AND datatype IN {tuple(DATATYPES)} AND rank >= 0
         AND regexp_full_match(node, '{NODE_NAME}') AND list_count(times) = iterations

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Set
 from datetime import datetime
+from operator import itemgetter
 
 from duckdb import DuckDBPyConnection
 
@@ -11,13 +12,7 @@ from results_db.model.metrics import Direction, metric_named
 from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Commit, Purpose, Quantity, Status
 from results_db.run_files.kind import RunKind
-from results_db.store.appending import (
-    RUN_COLUMNS,
-    add_commits,
-    append_staged,
-    stage,
-    stage_quantities,
-)
+from results_db.store import appending
 from results_db.store.queries import stored_commits
 
 _SERIES = "suite, kernel, params, metric, unit"
@@ -28,20 +23,20 @@ _ANCESTORS_IF_NONE_MEASURED = 50  # a CI job's store knows nothing of the pushes
 class KernelRuns(RunKind):
     name = "run"
     columns = (
-        RUN_COLUMNS
+        appending.RUN_COLUMNS
         | dict.fromkeys(["commits", *_SERIES.split(", "), "better"], "VARCHAR")
         | RESULT_COLUMNS
     )
     order = _SERIES
     row_bytes = """200 + coalesce(strlen(reason), 0) + coalesce(strlen(telemetry), 0)
                    + 8 * coalesce(len(samples), 0) + 8 * coalesce(len(rounds), 0)"""
-    # A failure ends a case and drops its rounds, so it has to outweigh them.
+    # A failure ends a case and drops its rounds, so it must count as more progress than they did.
     progress_query = """
         SELECT uid, complete, if(complete, count(run_id), count(run_id) + coalesce(
                    sum(if(status <> 'ok', 1000, len(rounds))), 0)), 1000 * count(*)
         FROM runs LEFT JOIN results ON run_id = runs.id GROUP BY runs.id, uid, complete
         ORDER BY runs.id"""
-    is_sound = f"""
+    is_valid = f"""
         commit_hash <> '' AND machine <> '' AND processor || versions || commits IS NOT NULL
         AND dirty IS NOT NULL AND complete IS NOT NULL
         AND purpose IN {tuple(each.value for each in Purpose)}
@@ -55,15 +50,9 @@ class KernelRuns(RunKind):
         places = {name: i for i, name in enumerate(n for n, c in commits.items() if not c.in_git)}
         rows = db.execute("SELECT commit_hash, uid IN (FROM leaving) FROM runs").fetchall()
         measured = {name for name, _ in rows}
-        stage(
-            db,
-            "lineages",
-            {"commit_hash": "VARCHAR", "commits": "VARCHAR"},
-            (
-                (name, _written(_lineage(name, commits, measured), places))
-                for name in {name for name, is_leaving in rows if is_leaving}
-            ),
-        )
+        leaving = {name for name, is_leaving in rows if is_leaving}
+        lineages = ((name, _to_json(_lineage(name, commits, measured), places)) for name in leaving)
+        appending.stage(db, "lineages", {"commit_hash": "VARCHAR", "commits": "VARCHAR"}, lineages)
         return f"""
             SELECT runs.* EXCLUDE (suite), runs.suite AS run_suite, name AS machine, processor,
                    versions, commits, series.suite, kernel, params, metric, unit, better,
@@ -79,11 +68,11 @@ class KernelRuns(RunKind):
 
     def store_arrived(self, db: DuckDBPyConnection) -> None:
         db.execute(f"""
-            CREATE TEMP TABLE new_runs AS
-            SELECT DISTINCT ON (uid) file AS run, true AS pulled, commits, {", ".join(RUN_COLUMNS)}
+            CREATE TEMP TABLE new_runs AS SELECT DISTINCT ON (uid)
+                file AS run, true AS pulled, commits, {", ".join(appending.RUN_COLUMNS)}
             FROM arrived WHERE file_row_number = 0 ORDER BY file DESC""")
         _store_commits(db)
-        stage_quantities(db, _quantities(db))
+        appending.stage_quantities(db, _quantities(db))
         db.execute(f"""
             CREATE TEMP VIEW incoming AS
             SELECT run, quantity, {", ".join(RESULT_COLUMNS)} FROM arrived
@@ -93,7 +82,7 @@ class KernelRuns(RunKind):
                        FROM arrived GROUP BY uid, {_SERIES})
                    ON latest = file::BIGINT << 32 | file_row_number""")
         known = db.execute("SELECT 1 FROM new_runs JOIN runs USING (uid) LIMIT 1").fetchall()
-        append_staged(db, RESULT_COLUMNS, refine=bool(known))
+        appending.append_staged(db, RESULT_COLUMNS, refine=bool(known))
 
 
 def _lineage(name: str, commits: Mapping[str, Commit], measured: Set[str]) -> list[Commit]:
@@ -109,39 +98,31 @@ def _lineage(name: str, commits: Mapping[str, Commit], measured: Set[str]) -> li
     return chain[:_ANCESTORS_IF_NONE_MEASURED]
 
 
-def _written(commits: list[Commit], places: Mapping[str, int]) -> str:
-    return json.dumps(
-        [
-            {
-                "hash": commit.hash,
-                "parents": commit.parents,
-                "subject": commit.subject,
-                "author": commit.author,
-                "date": commit.date and commit.date.isoformat(),
-                "place": places.get(commit.hash),  # among the commits that git does not know
-            }
-            for commit in commits
-        ],
-        ensure_ascii=False,
-    )
+def _to_json(commits: list[Commit], places: Mapping[str, int]) -> str:
+    """A commit's `place` is its position among those that git does not know."""
+    entries = [
+        {key: getattr(commit, key) for key in ("hash", "parents", "subject", "author", "date")}
+        | {"place": places.get(commit.hash)}
+        for commit in commits
+    ]
+    return json.dumps(entries, ensure_ascii=False, default=datetime.isoformat)
 
 
 def _store_commits(db: DuckDBPyConnection) -> None:
     in_git = dict(db.execute("SELECT hash, in_git FROM commits").fetchall())
     new: dict[str, tuple[int, Commit]] = {}
-    for own, text, versions in db.execute(
-        "SELECT commit_hash, commits, versions FROM new_runs ORDER BY run"
-    ).fetchall():
-        parse_pairs(versions)
-        for place, commit in _read(text):
+    runs = db.execute("SELECT commit_hash, commits, versions FROM new_runs ORDER BY run").fetchall()
+    for own, text, versions in runs:
+        parse_pairs(versions)  # raises ValueError if they are malformed
+        for place, commit in _from_json(text):
             if commit.hash not in in_git or commit.in_git > in_git[commit.hash]:
                 in_git[commit.hash], new[commit.hash] = commit.in_git, (place, commit)
         if own not in in_git:
             raise ValueError("it does not describe its commit")
-    add_commits(db, (commit for _, commit in sorted(new.values(), key=lambda pair: pair[0])))
+    appending.add_commits(db, (commit for _, commit in sorted(new.values(), key=itemgetter(0))))
 
 
-def _read(text: str) -> Iterator[tuple[int, Commit]]:
+def _from_json(text: str) -> Iterator[tuple[int, Commit]]:
     try:
         for each in json.loads(text):
             date = datetime.fromisoformat(each["date"]) if each["date"] else None
@@ -154,7 +135,7 @@ def _read(text: str) -> Iterator[tuple[int, Commit]]:
 
 
 def _quantities(db: DuckDBPyConnection) -> Iterator[Quantity]:
-    """A direction that its unit does not imply was stated by somebody, and so it stands."""
+    """A direction that its unit does not imply was stated by somebody, so it is kept."""
     for suite, kernel, params, metric, unit, directions in db.execute(f"""
         SELECT {_SERIES}, list(DISTINCT better) FROM arrived WHERE kernel IS NOT NULL GROUP BY ALL
         """).fetchall():

@@ -1,4 +1,4 @@
-"""What a kind of run has to say about itself in order to travel."""
+"""What a kind of run must define, to be written to run files and read back."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -9,12 +9,10 @@ from duckdb import DuckDBPyConnection
 class RunKind(ABC):
     name: str
     columns: Mapping[str, str]  # of its files, with their SQL types; `uid` and `started` among them
-    progress_query: (
-        str  # a query for each stored run's uid, whether it is complete, extent and bytes
-    )
+    progress_query: str  # gives each stored run's uid, whether it is complete, extent and bytes
     order: str  # of a run's rows
     row_bytes: str  # an expression that is never far below a row's size
-    is_sound: str  # a condition that every row of a file must meet
+    is_valid: str  # a condition that every row of a file must meet
 
     @abstractmethod
     def select_outgoing(self, db: DuckDBPyConnection) -> str:

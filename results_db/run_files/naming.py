@@ -1,4 +1,4 @@
-"""A run file's name, which says all that two sides need to tell what the other lacks."""
+"""A run file's name. It holds the run's key and progress, so a listing shows what a side lacks."""
 
 import hashlib
 import re
@@ -42,11 +42,9 @@ class RunFile(NamedTuple):
         found = _NAME.fullmatch(PurePosixPath(path).name)
         if not found:
             return None
+        key = RunKey(found["kind"], found["key"])
         progress = Progress(found["state"] == "c", int(found["extent"]))
-        part, parts = int(found["part"]), int(found["parts"])
-        return cls(
-            RunKey(found["kind"], found["key"]), progress, part, parts, found["checksum"], path
-        )
+        return cls(key, progress, int(found["part"]), int(found["parts"]), found["checksum"], path)
 
 
 def checksum(content: bytes) -> str:

@@ -1,4 +1,4 @@
-"""Between the store and run files. Each call holds the store once, and briefly."""
+"""Between the store and run files. Each call opens the store only briefly."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,6 +17,7 @@ from results_db.store.connection import reading, writing
 
 KINDS: dict[str, RunKind] = {kind.name: kind for kind in (KernelRuns(), ClusterRuns())}
 PART_BYTES = 32_000_000  # GitHub warns of files over 50 MiB, and refuses those over 100
+_NEWER = "a newer kerneltrend wrote it; upgrade this one"
 
 
 class StoredRun(NamedTuple):
@@ -76,7 +77,7 @@ def _files_of(
 
 
 def read_files(store: Path, files: Sequence[tuple[RunFile, bytes]]) -> dict[RunFile, str]:
-    """Store the sound files, which come least progress first. Says why the others are refused."""
+    """Store the valid files, given in order of progress. Says why the others are refused."""
     refused: dict[RunFile, str] = {}
     by_kind: dict[str, dict[str, RunFile]] = {}
     with scratch_folder() as scratch:
@@ -90,11 +91,8 @@ def read_files(store: Path, files: Sequence[tuple[RunFile, bytes]]) -> dict[RunF
                 copy.write_bytes(content)
                 by_kind.setdefault(file.key.kind, {})[str(copy)] = file
         for name, copies in by_kind.items():
-            refused |= _store_sound(store, KINDS[name], copies)
+            refused |= _store_valid(store, KINDS[name], copies)
     return refused
-
-
-_NEWER = "a newer kerneltrend wrote it; upgrade this one"
 
 
 class _Refused(Exception):
@@ -105,8 +103,8 @@ def _damaged(cause: str) -> str:
     return f"it is damaged: {cause}. Delete it, and a store that has the run will send it again"
 
 
-def _store_sound(store: Path, kind: RunKind, copies: dict[str, RunFile]) -> dict[RunFile, str]:
-    """All at once, which is quick; after a fault, in halves until the file to blame is alone."""
+def _store_valid(store: Path, kind: RunKind, copies: dict[str, RunFile]) -> dict[RunFile, str]:
+    """All at once, which is quick; after an error, by halves to find the bad file."""
     try:
         with writing(store) as db:
             _load(db, kind, copies)
@@ -115,17 +113,17 @@ def _store_sound(store: Path, kind: RunKind, copies: dict[str, RunFile]) -> dict
         if len(copies) == 1:
             return dict.fromkeys(copies.values(), str(refusal))
     entries, middle = list(copies.items()), len(copies) // 2
-    first = _store_sound(store, kind, dict(entries[:middle]))
-    return first | _store_sound(store, kind, dict(entries[middle:]))
+    first = _store_valid(store, kind, dict(entries[:middle]))
+    return first | _store_valid(store, kind, dict(entries[middle:]))
 
 
 def _load(db: DuckDBPyConnection, kind: RunKind, copies: dict[str, RunFile]) -> None:
     try:
         _stage_arrived(db, kind, list(copies))
         found = db.execute(f"""
-            SELECT file, uid, bool_and(coalesce({kind.is_sound}, false))
+            SELECT file, uid, bool_and(coalesce({kind.is_valid}, false))
             FROM arrived GROUP BY ALL""").fetchall()
-        if not all(is_sound for *_, is_sound in found):
+        if not all(is_valid for *_, is_valid in found):
             raise ValueError("it holds values that no run has")
         keys = [(file, RunKey.of(kind.name, uid or "")) for file, uid, _ in found]
         if sorted(keys) != list(enumerate(file.key for file in copies.values())):
@@ -149,4 +147,4 @@ def _stage_arrived(db: DuckDBPyConnection, kind: RunKind, paths: list[str]) -> N
     except duckdb.OutOfMemoryException:
         raise
     except duckdb.Error as error:
-        raise ValueError("it is no Parquet file with a run's columns") from error
+        raise ValueError("it is not a Parquet file with a run's columns") from error

@@ -40,34 +40,19 @@ def stage(
 
 
 def stage_quantities(db: DuckDBPyConnection, quantities: Iterable[Quantity]) -> None:
-    text_columns = ["suite", "kernel", "params", "metric", "unit", "stated", "by_unit"]
-    stage(
-        db,
-        "quantities",
-        {"quantity": "INTEGER"} | dict.fromkeys(text_columns, "VARCHAR"),
-        (
-            (
-                index,
-                *case,
-                metric,
-                unit,
-                better and str(better),
-                metric_named(metric, unit).better.value,
-            )
-            for index, (case, metric, unit, better) in enumerate(quantities)
-        ),
+    texts = ["suite", "kernel", "params", "metric", "unit", "stated", "by_unit"]
+    rows = (
+        (at, *case, metric, unit, better and str(better), metric_named(metric, unit).better.value)
+        for at, (case, metric, unit, better) in enumerate(quantities)
     )
+    stage(db, "quantities", {"quantity": "INTEGER"} | dict.fromkeys(texts, "VARCHAR"), rows)
 
 
 def add_commits(db: DuckDBPyConnection, commits: Iterable[Commit]) -> None:
     """In their order. They replace what the store knew of them."""
-    stage(
-        db,
-        "new_commits",
-        dict.fromkeys(["hash", "parents", "subject", "author"], "VARCHAR")
-        | {"date": "TIMESTAMP", "in_git": "BOOLEAN"},
-        ((c.hash, " ".join(c.parents), c.subject, c.author, c.date, c.in_git) for c in commits),
-    )
+    texts = dict.fromkeys(["hash", "parents", "subject", "author"], "VARCHAR")
+    rows = ((c.hash, " ".join(c.parents), c.subject, c.author, c.date, c.in_git) for c in commits)
+    stage(db, "new_commits", texts | {"date": "TIMESTAMP", "in_git": "BOOLEAN"}, rows)
     db.execute("""
         DELETE FROM commits WHERE hash IN (SELECT hash FROM new_commits);
         INSERT INTO commits
@@ -79,7 +64,7 @@ def append_staged(db: DuckDBPyConnection, columns: Iterable[str], refine: bool) 
     """Add what is new, and return the number of results added.
 
     `incoming` holds the results, with these columns. Its `run` and `quantity` refer to the
-    temporary tables `new_runs` and `quantities`. With `refine` they replace their older selves.
+    temporary tables `new_runs` and `quantities`. With `refine` they replace stored ones.
     """
     _add_runs(db, refine)
     _add_series(db)
@@ -94,13 +79,12 @@ def append_staged(db: DuckDBPyConnection, columns: Iterable[str], refine: bool) 
         db.execute("""
             DELETE FROM results USING numbered
             WHERE results.run_id = numbered.run_id AND results.series_id = numbered.series_id""")
-    return int(
-        db.execute("""
-            INSERT INTO results BY NAME
-            SELECT * FROM numbered
-            ANTI JOIN (FROM results WHERE run_id IN (SELECT id FROM run_ids))
-            USING (run_id, series_id)""").fetchall()[0][0]
-    )
+    added = db.execute("""
+        INSERT INTO results BY NAME
+        SELECT * FROM numbered
+        ANTI JOIN (FROM results WHERE run_id IN (SELECT id FROM run_ids))
+        USING (run_id, series_id)""")
+    return int(added.fetchall()[0][0])
 
 
 def _add_runs(db: DuckDBPyConnection, refine: bool) -> None:

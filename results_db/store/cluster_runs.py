@@ -17,29 +17,10 @@ from results_db.model.decisions import Decisions
 from results_db.model.records import Machine
 from results_db.store.appending import stage
 from results_db.store.connection import reading, writing
+from results_db.store.queries import fetch
+from results_db.store.schema import first_columns
 
-RUN_COLUMNS = {
-    "uid": "VARCHAR",
-    "started": "TIMESTAMP",
-    "machine": "VARCHAR",
-    "processor": "VARCHAR",
-    "backend": "VARCHAR",
-    "flops": "BIGINT",
-    "iterations": "INTEGER",
-    "environment": "VARCHAR",
-}
-RANK_COLUMNS = {
-    "uid": "VARCHAR",
-    "benchmark": "VARCHAR",
-    "datatype": "VARCHAR",
-    "rank": "INTEGER",
-    "node": "VARCHAR",
-    "socket": "INTEGER",
-    "core": "INTEGER",
-    "celsius": "DOUBLE",
-    "clock_mhz": "DOUBLE",
-    "times": "DOUBLE[]",
-}
+RUN_COLUMNS, RANK_COLUMNS = first_columns("cluster_runs"), first_columns("cluster_ranks")
 
 
 def add_cluster_results(path: Path, run: ClusterRun, results: Sequence[RankResult]) -> None:
@@ -53,14 +34,11 @@ def add_cluster_results(path: Path, run: ClusterRun, results: Sequence[RankResul
             INSERT INTO cluster_ranks BY NAME FROM ranks""")
 
 
-def cluster_runs(path: Path) -> list[ClusterRun]:
-    """Oldest first."""
-    with reading(path) as db:
-        rows = db.execute(
-            f"SELECT {', '.join(RUN_COLUMNS)} FROM cluster_runs ORDER BY started, uid"
-        ).fetchall()
+def cluster_runs(path: Path, decisions: Decisions) -> list[ClusterRun]:
+    """Oldest first, with the machines renamed as the config says."""
+    rows = fetch(path, f"SELECT {', '.join(RUN_COLUMNS)} FROM cluster_runs ORDER BY started, uid")
     return [
-        ClusterRun(uid, started, Machine(name, processor), *rest)
+        ClusterRun(uid, started, decisions.machine(Machine(name, processor)), *rest)
         for uid, started, name, processor, *rest in rows
     ]
 
@@ -68,9 +46,8 @@ def cluster_runs(path: Path) -> list[ClusterRun]:
 def every_cluster_run(
     path: Path, decisions: Decisions
 ) -> Iterator[tuple[ClusterRun, dict[Section, Timings]]]:
-    """One at a time, under today's machine names."""
-    for run in cluster_runs(path):
-        yield run._replace(machine=decisions.machine(run.machine)), stored_timings(path, run)
+    for run in cluster_runs(path, decisions):
+        yield run, stored_timings(path, run)
 
 
 def stored_timings(
@@ -78,19 +55,16 @@ def stored_timings(
 ) -> dict[Section, Timings]:
     """Every section that the run has. The single iterations are many, so only one gets them."""
     found = {}
+    rows = "FROM cluster_ranks WHERE uid = ? AND benchmark = ? AND datatype = ? ORDER BY rank"
     with reading(path) as db:
-        present = db.execute(
-            "SELECT DISTINCT benchmark, datatype FROM cluster_ranks WHERE uid = ?", [run.uid]
-        ).fetchall()
-        for names in (section for section in SECTIONS if section in present):
-            rows = (
-                "FROM cluster_ranks WHERE uid = ? AND benchmark = ? AND datatype = ? ORDER BY rank"
-            )
+        for names in SECTIONS:
             ranks = db.execute(
                 f"""SELECT rank, list_sum(times), list_stddev_pop(times) * sqrt(len(times)),
                            node, socket, core, celsius, clock_mhz {rows}""",
                 [run.uid, *names],
             ).fetchall()
+            if not ranks:
+                continue
             times = None
             if names == iterations_of:
                 listed = db.execute(f"SELECT times {rows}", [run.uid, *names]).fetchnumpy()
@@ -104,7 +78,7 @@ def stored_timings(
 
 
 def _sockets_per_node(readings: Sequence[Reading], on_gpus: bool) -> int | None:
-    """One slow GPU holds a node back as a slow socket does."""
+    """A GPU counts as a socket, since either one slows its whole node."""
     parts = {(each.node, each.core if on_gpus else each.socket) for each in readings}
     if any(part is None for _, part in parts):
         return None

@@ -1,9 +1,12 @@
-"""Writing the `measurements` view as long CSV, JSON or Parquet."""
+"""The `measurements` view as a DataFrame, long CSV, JSON or Parquet."""
 
 import json
+import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from results_db.model.names import parse_pairs, typed_value
@@ -14,11 +17,20 @@ from results_db.store.connection import reading
 FORMULA_START = r"'*[=+\-@\t\r]"
 
 # Commits that no repository knows keep their place only through the order of the rows.
-_ORDERED = """
-    FROM measurements
+_ROWS = """
+    SELECT measurements.* FROM measurements
     JOIN (SELECT hash, date AS commit_date, if(in_git, 0, rowid) AS arrival FROM commits)
       ON hash = "commit"
     ORDER BY commit_date, arrival, "commit", date, run, suite, kernel, params, metric, unit"""
+
+
+def load(db: str | os.PathLike[str] = ".kerneltrend/results.duckdb") -> pd.DataFrame:
+    """The `measurements` view: a row for each result of a run, with the long CSV's columns.
+
+    The file is closed again at once, so a notebook never blocks a run.
+    """
+    with reading(Path(db)) as connection:
+        return connection.execute("FROM measurements").df()
 
 
 def export(store: Path, file_format: str, target: Path) -> None:
@@ -27,16 +39,10 @@ def export(store: Path, file_format: str, target: Path) -> None:
         if file_format == "json":
             _write_json(db, list(types), target)
         elif file_format == "csv":
-            cells = ", ".join(
-                f'{_csv_cell(name, kind)} AS "{name}"' for name, kind in types.items()
-            )
-            db.sql(f"SELECT {cells} FROM (SELECT measurements.* {_ORDERED})").write_csv(
-                str(target), header=True
-            )
+            cells = (f'{_csv_cell(name, kind)} AS "{name}"' for name, kind in types.items())
+            db.sql(f"SELECT {', '.join(cells)} FROM ({_ROWS})").write_csv(str(target), header=True)
         else:
-            db.sql(f"SELECT measurements.* {_ORDERED}").write_parquet(
-                str(target), compression="zstd"
-            )
+            db.sql(_ROWS).write_parquet(str(target), compression="zstd")
 
 
 def _csv_cell(name: str, sql_type: str) -> str:
@@ -50,14 +56,12 @@ def _csv_cell(name: str, sql_type: str) -> str:
 
 
 def _write_json(db: DuckDBPyConnection, columns: list[str], target: Path) -> None:
-    cursor = db.execute(f"SELECT measurements.* {_ORDERED}")
-    objects: dict[tuple[str, str], dict[str, Any]] = {}
+    cursor = db.execute(_ROWS)
 
+    @cache
     def as_object(column: str, text: str) -> dict[str, Any]:
-        if (column, text) not in objects:
-            read = str if column == "environment" else typed_value  # 3.10 is not 3.1
-            objects[column, text] = {key: read(value) for key, value in parse_pairs(text).items()}
-        return objects[column, text]
+        read = str if column == "environment" else typed_value  # 3.10 is not 3.1
+        return {key: read(value) for key, value in parse_pairs(text).items()}
 
     with target.open("w", encoding="utf-8") as file:
         file.write("[")

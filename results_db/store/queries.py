@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from results_db.model.records import (
@@ -34,13 +33,13 @@ class StoredHistory(NamedTuple):
 
 
 class StoredAtCommit(NamedTuple):
-    selections: set[str]  # those that a run carried out to the end
+    selections: set[str]  # those of the runs that finished
     failures: set[str]
 
 
-def load_measurements(path: Path) -> pd.DataFrame:
+def fetch(path: Path, query: str, *parameters: object) -> list[tuple[Any, ...]]:
     with reading(path) as db:
-        return db.execute("FROM measurements").df()
+        return db.execute(query, parameters).fetchall()
 
 
 def stored_commits(db: DuckDBPyConnection) -> list[Commit]:
@@ -67,25 +66,18 @@ def stored_history(path: Path) -> StoredHistory:
 
 
 def machine_names(path: Path) -> list[Machine]:
-    if not path.exists():
-        return []
-    with reading(path) as db:
-        return [
-            Machine(*row) for row in db.execute("SELECT name, processor FROM machines").fetchall()
-        ]
+    rows = fetch(path, "SELECT name, processor FROM machines") if path.exists() else []
+    return [Machine(*row) for row in rows]
 
 
 def measured_cases(path: Path) -> dict[Case, tuple[str, str | None]]:
     """The cases that we measured ourselves, each with its newest run's selection and suite file."""
-    if not path.exists():
-        return {}
-    with reading(path) as db:
-        rows = db.execute("""
-            SELECT series.suite, kernel, params,
-                   arg_max(selection, started), arg_max(suite_file, started)
-            FROM results JOIN series ON series.id = series_id JOIN runs ON runs.id = run_id
-            WHERE selection IS NOT NULL GROUP BY ALL""").fetchall()
-    return {Case(*row[:3]): row[3:] for row in rows}
+    query = """
+        SELECT series.suite, kernel, params,
+               arg_max(selection, started), arg_max(suite_file, started)
+        FROM results JOIN series ON series.id = series_id JOIN runs ON runs.id = run_id
+        WHERE selection IS NOT NULL GROUP BY ALL"""
+    return {Case(*row[:3]): row[3:] for row in fetch(path, query)} if path.exists() else {}
 
 
 def results_at(path: Path, commits: Collection[str]) -> list[tuple[Run, Result]]:
@@ -135,27 +127,19 @@ def stored_trial(
 def stored_at_commits(path: Path, machine: Machine, suite: str) -> dict[str, StoredAtCommit]:
     """How far the clean runs of a suite got, by commit."""
     stored: dict[str, StoredAtCommit] = defaultdict(lambda: StoredAtCommit(set(), set()))
-    with reading(path) as db:
-        for commit, selection, failure in db.execute(
-            f"SELECT commit_hash, selection, failure FROM ({_CLEAN_RUNS}) "
-            "WHERE complete AND suite = $3",
-            [*machine, suite],
-        ).fetchall():
-            if failure is None:
-                stored[commit].selections.add(selection)
-            else:
-                stored[commit].failures.add(failure)
+    runs = f"{_CLEAN_RUNS} AND complete AND suite = $3"
+    query = f"SELECT commit_hash, selection, failure FROM ({runs})"
+    for commit, selection, failure in fetch(path, query, *machine, suite):
+        if failure is None:
+            stored[commit].selections.add(selection)
+        else:
+            stored[commit].failures.add(failure)
     return stored
 
 
 def stored_cases(path: Path, machine: Machine, commit: str) -> set[Case]:
     """The cases measured at a commit. A failed build measured none: it may work next time."""
-    with reading(path) as db:
-        rows = db.execute(
-            f"""SELECT DISTINCT suite, kernel, params FROM results
-                JOIN series ON series.id = series_id
-                WHERE run_id IN (
-                    SELECT id FROM ({_CLEAN_RUNS}) WHERE commit_hash = $3 AND failure IS NULL)""",
-            [*machine, commit],
-        ).fetchall()
-    return {Case(*row) for row in rows}
+    query = f"""
+        SELECT DISTINCT suite, kernel, params FROM results JOIN series ON series.id = series_id
+        WHERE run_id IN (SELECT id FROM ({_CLEAN_RUNS} AND commit_hash = $3 AND failure IS NULL))"""
+    return {Case(*row) for row in fetch(path, query, *machine, commit)}

@@ -60,6 +60,12 @@ JOIN environments ON environments.id = environment_id;
 MIGRATIONS = [_VERSION_1]
 
 
+def first_columns(table: str) -> dict[str, str]:
+    """A table's columns and their types as version 1 created them."""
+    definition = _VERSION_1.partition(f"CREATE TABLE {table} (")[2].partition(");")[0]
+    return {name: kind for name, kind, *_ in map(str.split, definition.split(","))}
+
+
 def stored_version(db: DuckDBPyConnection) -> int | None:
     """The file's schema version: 0 for an empty database, None for somebody else's."""
     try:

@@ -9,13 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from results_db.model.batch import RESULT_COLUMNS, Batch
 from results_db.model.records import Commit, Ref, Result, Run
-from results_db.store.appending import (
-    RUN_COLUMNS,
-    add_commits,
-    append_staged,
-    stage,
-    stage_quantities,
-)
+from results_db.store import appending
 from results_db.store.connection import writing
 
 
@@ -61,23 +55,23 @@ def save_history(
     """Record what git knows. `resolved` maps names that results came with to full hashes."""
     with writing(path, wait_s) as db:
         db.execute("UPDATE kerneltrend SET forge = coalesce(?, forge)", [forge])
-        stage(db, "resolved", {"name": "VARCHAR", "hash": "VARCHAR"}, resolved.items())
+        appending.stage(db, "resolved", {"name": "VARCHAR", "hash": "VARCHAR"}, resolved.items())
         db.execute("UPDATE runs SET commit_hash = hash FROM resolved WHERE commit_hash = name")
         db.execute("DELETE FROM commits WHERE NOT in_git AND hash IN (SELECT name FROM resolved)")
-        add_commits(db, commits)
-        rows = (map(str, ref) for ref in refs)
-        stage(db, "new_refs", dict.fromkeys(["name", "kind", "hash"], "VARCHAR"), map(tuple, rows))
+        appending.add_commits(db, commits)
+        rows = (tuple(map(str, ref)) for ref in refs)
+        appending.stage(db, "new_refs", dict.fromkeys(["name", "kind", "hash"], "VARCHAR"), rows)
         db.execute("DELETE FROM refs; INSERT INTO refs SELECT * FROM new_refs")
 
 
 def _append(db: DuckDBPyConnection, batch: Batch, refine: bool = False) -> int:
     _stage_runs(db, batch.runs)
-    stage_quantities(db, batch.quantities)
+    appending.stage_quantities(db, batch.quantities)
     db.register("incoming", batch.results)
-    return append_staged(db, [name for name in RESULT_COLUMNS if name in batch.results], refine)
+    return appending.append_staged(db, [n for n in RESULT_COLUMNS if n in batch.results], refine)
 
 
-_RUN_TYPES = RUN_COLUMNS | {
+_RUN_TYPES = appending.RUN_COLUMNS | {
     "run": "INTEGER",
     "derived_uid": "VARCHAR",
     "commit_date": "TIMESTAMP",
@@ -97,7 +91,7 @@ def _stage_runs(db: DuckDBPyConnection, runs: Sequence[Run]) -> None:
             run.complete, run.failure,
             index, derived, run.commit_date or run.started, run.commit_subject, False,
         ))  # fmt: skip
-    stage(db, "new_runs", _RUN_TYPES, rows)
+    appending.stage(db, "new_runs", _RUN_TYPES, rows)
     db.execute("""
         -- An export that was edited to another commit or machine is no longer that run.
         UPDATE new_runs SET uid = derived_uid FROM runs JOIN machines ON machines.id = machine_id

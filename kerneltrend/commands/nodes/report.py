@@ -39,14 +39,22 @@ def cluster_report(
     notes: list[str] = []
     on_gpus = False
     if source and (Path(source).exists() or not re.fullmatch("[0-9a-f]{4,32}", source)):
-        timings = read_log(Path(source), section, notes)
+        sections = {section: read_log(Path(source), section, notes)}
     else:
         run = _stored_run(project, source or "", machine)
         source = f"run {run.uid[:10]} of {run.started:%Y-%m-%d %H:%M} UTC on {run.machine.name}"
-        timings, on_gpus = _of_section(project, run, section, rules, notes), run.on_gpus
+        sections, on_gpus = stored_timings(project.store, run, section), run.on_gpus
+        if section not in sections:
+            present = ", ".join(map(str, sections))
+            raise UserError(f"run {run.uid[:10]} has no {section}, only {present}")
+    timings = sections.pop(section)
     if sensors:
         timings = _with_sensors(timings, read_sensors(sensors), notes)
     diagnosis = diagnose(timings, rules)
+    named = set(timings.rank[diagnosis.slow])
+    slow_in = {other: its.rank[diagnose(its, rules).slow] for other, its in sections.items()}
+    if others := ", ".join(str(other) for other, slow in slow_in.items() if set(slow) - named):
+        notes.append(f"Ranks not named here are slow in {others}; see --benchmark and --datatype.")
     hosts, excluded = chosen_hosts(diagnosis, nodes_wanted)
     if len(hosts) < (nodes_wanted or 0):
         notes.append(f"Only {len(hosts):,} of the {nodes_wanted:,} nodes wanted are good.")
@@ -57,45 +65,15 @@ def cluster_report(
 
 
 def _stored_run(project: Project, start: str, machine: str | None) -> ClusterRun:
-    runs = cluster_runs(project.store) if project.store.exists() else []
-    called = project.config.decisions.machine
-    fitting = [
-        run
-        for run in runs
-        if run.uid.startswith(start) and machine in (None, called(run.machine).name)
-    ]
+    runs = cluster_runs(project.store, project.config.decisions) if project.store.exists() else []
+    fitting = [r for r in runs if r.uid.startswith(start) and machine in (None, r.machine.name)]
     if not fitting:
         which = f"{f' or log {start!r}' if start else ''}{f' of {machine!r}' if machine else ''}"
         raise UserError(
             f"there is no cluster run{which} in {project.store}; `kerneltrend nodes run` makes "
             "one, or name a log"
         )
-    return fitting[-1]._replace(machine=called(fitting[-1].machine))
-
-
-def _of_section(
-    project: Project, run: ClusterRun, section: Section, rules: Rules, notes: list[str]
-) -> Timings:
-    sections = stored_timings(project.store, run, section)
-    if section not in sections:
-        raise UserError(
-            f"run {run.uid[:10]} has no {section}, only {', '.join(map(str, sections))}"
-        )
-    here = _slow_ranks(sections[section], rules)
-    others = [
-        str(other)
-        for other, timings in sections.items()
-        if other != section and _slow_ranks(timings, rules) - here
-    ]
-    if others:
-        notes.append(
-            f"Ranks not named here are slow in {', '.join(others)}; see --benchmark and --datatype."
-        )
-    return sections[section]
-
-
-def _slow_ranks(timings: Timings, rules: Rules) -> set[int]:
-    return set(timings.rank[diagnose(timings, rules).slow].tolist())
+    return fitting[-1]
 
 
 def _with_sensors(timings: Timings, readings: list[Reading], notes: list[str]) -> Timings:
