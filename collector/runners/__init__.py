@@ -17,7 +17,6 @@ SUITE_KINDS = {
 
 def suite_kind(keys: Container[str]) -> "type[Suite]":
     """The class for a table with these keys. A built-in suite's table needs no `path`."""
-    kind: type[Suite] = resolve_name(
-        SUITE_KINDS[next((k for k in SUITE_KINDS if k in keys), "path")]
-    )
+    key = next((key for key in SUITE_KINDS if key in keys), "path")
+    kind: type[Suite] = resolve_name(SUITE_KINDS[key])
     return kind

@@ -10,13 +10,13 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from types import TracebackType
-from typing import IO, Self
+from typing import IO
 
 import psutil
 
-_MARK = "KERNELTREND_PROCESS_TREE"
-# If we are killed outright its input closes, and it ends the group, then all that bear the mark.
+_TREE_VARIABLE = "KERNELTREND_PROCESS_TREE"
+# A script whose input closes if we are killed. It then kills the child's process group, and every
+# process that has this tree's id in its environment.
 _GUARD = """
 read -r group && { read -r _; kill -s KILL -- "-$group"; }
 for file in $(grep -lsxzF "$1" /proc/[0-9]*/environ); do
@@ -50,18 +50,18 @@ class ProcessTree:
         pass_fds: Sequence[int] = (),
         standard_output: IO[bytes] | None = None,
     ) -> None:
-        self._mark = uuid.uuid4().hex
+        self._tree_id = uuid.uuid4().hex
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115  (closed by close)
         self._read_to = 0
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", _GUARD, "kerneltrend-guard", f"{_MARK}={self._mark}"],
+            ["/bin/sh", "-c", _GUARD, "kerneltrend-guard", f"{_TREE_VARIABLE}={self._tree_id}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             bufsize=0,
             start_new_session=True,
         )
-        environment = {**os.environ, **variables, _MARK: self._mark}
+        environment = {**os.environ, **variables, _TREE_VARIABLE: self._tree_id}
         self._started = time.perf_counter()
         try:
             self.process = subprocess.Popen(
@@ -98,17 +98,6 @@ class ProcessTree:
             tick()
         return None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
-        self.close()
-
     def new_output(self) -> str:
         """The end of what was printed since the last call."""
         size = os.fstat(self._output.fileno()).st_size
@@ -125,7 +114,7 @@ class ProcessTree:
         # A daemon leaves the group, but keeps the environment that it inherited from us.
         for other in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                if other.environ().get(_MARK) == self._mark:
+                if other.environ().get(_TREE_VARIABLE) == self._tree_id:
                     other.kill()
         self.process.wait()
         self._output.close()

@@ -28,13 +28,13 @@ def git(folder: Path, *arguments: str, lines_in: Iterable[str] | None = None) ->
 
 
 def git_bytes(
-    folder: Path, arguments: Sequence[str], data_in: bytes = b"", shielded: bool = False
+    folder: Path, arguments: Sequence[str], data_in: bytes = b"", detached: bool = False
 ) -> bytes:
-    """A shielded git outlives a kill of our process group, and so never leaves a lock behind."""
+    """A detached git survives a kill of our process group, so it never leaves a lock behind."""
     variables = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
     with ExitStack() as stack:
         streams: dict[str, Any] = {"input": data_in, "stdout": subprocess.PIPE}
-        if shielded:  # our death would break its pipes
+        if detached:  # files, since pipes would break if we were killed
             streams = {name: stack.enter_context(TemporaryFile()) for name in ("stdin", "stdout")}
             streams["stdin"].write(data_in)
             streams["stdin"].seek(0)
@@ -43,16 +43,16 @@ def git_bytes(
                 ["git", "-C", str(folder), "--no-optional-locks", *_OPTIONS, *arguments],
                 stderr=subprocess.PIPE,
                 env=variables | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
-                start_new_session=shielded,
+                start_new_session=detached,
                 **streams,
             )
         except FileNotFoundError:
             raise UnavailableError("git is not installed") from None
         if done.returncode:
             raise _failure(arguments, done.stderr)
-        if shielded:
+        if detached:
             streams["stdout"].seek(0)
-        return bytes(streams["stdout"].read() if shielded else done.stdout)
+        return bytes(streams["stdout"].read() if detached else done.stdout)
 
 
 def _failure(arguments: Sequence[str], printed: bytes) -> GitError:
@@ -71,7 +71,7 @@ class Repository:
         try:
             return cls(Path(git(folder, "rev-parse", "--show-toplevel").rstrip("\n")).resolve())
         except GitError as error:
-            if "dubious ownership" in str(error):  # it is one, and its results need its commits
+            if "dubious ownership" in str(error):  # it is a repository, so this must not pass
                 raise
             return None
         except UnavailableError:
@@ -108,15 +108,13 @@ class Repository:
 
     def first_parents(self, revisions: str) -> list[str]:
         """The commits of a range such as `v1.0..main`, newest first."""
+        arguments = ("rev-list", "--first-parent", "--end-of-options", revisions, "--")
         try:
-            return git(
-                self.root, "rev-list", "--first-parent", "--end-of-options", revisions, "--"
-            ).split()
+            return git(self.root, *arguments).split()
         except GitError:
-            hint = "; this clone is shallow, so try `git fetch --unshallow`"
             raise UserError(
                 f"git does not know the range {revisions!r}; write it like v1.0..main or "
-                f"HEAD~20..HEAD{hint if self.is_shallow() else ''}"
+                f"HEAD~20..HEAD{self._shallow_hint()}"
             ) from None
 
     def merge_base(self, one: str, other: str) -> str | None:
@@ -128,10 +126,7 @@ class Repository:
     def commit(self, revision: str) -> str:
         if found := self.resolve([revision]).get(revision):
             return found
-        hint = (
-            "; this clone is shallow, so try `git fetch --unshallow`" if self.is_shallow() else ""
-        )
-        raise UserError(f"git knows no commit {revision!r} here{hint}")
+        raise UserError(f"git knows no commit {revision!r} here{self._shallow_hint()}")
 
     def refs(self, trunk: str | None) -> list[Ref]:
         """Branches and tags. The trunk is the named branch, or else the repository's default."""
@@ -162,8 +157,6 @@ class Repository:
 
     def commits_behind(self, tips: Collection[str], known: Collection[str]) -> list[Commit]:
         """The tips and their first-parent ancestors, except those already known."""
-        if not tips:
-            return []
         everything = git(self.root, "rev-list", "--first-parent", "--stdin", lines_in=tips).split()
         return self.describe([name for name in everything if name not in known])
 
@@ -188,6 +181,9 @@ class Repository:
         """At the edge of a shallow clone the log shows no parents, but the object names them."""
         header = git(self.root, "cat-file", "commit", commit).partition("\n\n")[0]
         return tuple(line[7:] for line in header.splitlines() if line.startswith("parent "))
+
+    def _shallow_hint(self) -> str:
+        return "; this clone is shallow, so try `git fetch --unshallow`" * self.is_shallow()
 
     def _is_behind(self, commit: str, other: str) -> bool:
         return commit == other or not git(self.root, "rev-list", "-1", f"{other}..{commit}")

@@ -1,17 +1,20 @@
 """The one way in which the user's tree, or any commit, is made ready to measure."""
 
 import hashlib
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from collector.observer import Observer
-from collector.workspace.checkout import Checkout
+from collector.system.processes import ProcessTree, describe_exit, last_lines
+from collector.workspace.checkout import BuildFailed, Checkout
 from collector.workspace.git import Repository
 from collector.workspace.settings import Settings
 from collector.workspace.worktrees import remove_abandoned_worktrees, worktree
-from results_db.folders.own import OWN_FOLDER
+from results_db.folders.own import OWN_FOLDER, make_folder
 
 
 class Buildable(Protocol):
@@ -28,22 +31,20 @@ class Buildable(Protocol):
     def bring_into(self, checkout: Checkout, replace: bool) -> None: ...
 
 
+@dataclass
 class Workspace:
     """With `todays_suite`, other commits get today's suite files in place of their own."""
 
-    def __init__(
-        self,
-        root: Path,
-        repository: Repository | None,
-        observer: Observer,
-        shard: int = 1,
-        todays_suite: bool = False,
-    ) -> None:
-        self.todays_suite, self.observer = todays_suite, observer
-        self._root, self._repository, self._shard = root, repository, shard
-        self._built: set[Checkout] = set()
-        if repository:
-            remove_abandoned_worktrees(repository)
+    root: Path
+    repository: Repository | None
+    observer: Observer
+    shard: int = 1
+    todays_suite: bool = False
+    _built: set[Checkout] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        if self.repository:
+            remove_abandoned_worktrees(self.repository)
 
     @contextmanager
     def ready(self, suite: Buildable, commit: str | None) -> Iterator[Checkout]:
@@ -54,8 +55,8 @@ class Workspace:
         if commit is None:
             yield self.work_tree(suite)
             return
-        assert self._repository is not None
-        with worktree(self._repository, commit) as checkout:
+        assert self.repository is not None
+        with worktree(self.repository, commit) as checkout:
             suite.bring_into(checkout, replace=self.todays_suite)
             self._build(suite, checkout)
             yield checkout
@@ -71,12 +72,26 @@ class Workspace:
 
     def unbuilt(self, suite: Buildable) -> Checkout:
         """Shards share no build folder, since one would build while another measures."""
-        recipe = repr((suite.settings.build, suite.settings.python, self._shard))
+        recipe = repr((suite.settings.build, suite.settings.python, self.shard))
         folder = f"build-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
-        return Checkout(self._root, self._root, self._root / OWN_FOLDER / folder)
+        return Checkout(self.root, self.root, self.root / OWN_FOLDER / folder)
 
     def _build(self, suite: Buildable, checkout: Checkout) -> None:
-        settings, observer = suite.settings, self.observer
-        observer.doing(f"building for {suite.name}")
-        checkout.run_build(settings.build, settings.python, settings.build_timeout, observer.tick)
-        observer.doing(f"loading {suite.name}")
+        settings, timeout_s = suite.settings, suite.settings.build_timeout
+        self.observer.doing(f"building for {suite.name}")
+        deadline = time.monotonic() + timeout_s
+        for step in settings.build:
+            make_folder(checkout.build)
+            command = [checkout.expand(word, settings.python) for word in step]
+            failed = f"the build failed: `{' '.join(step)}`"
+            try:
+                tree = ProcessTree(command, checkout.root, {})
+            except OSError as error:
+                raise BuildFailed(f"{failed} could not start: {error.strerror}") from error
+            with closing(tree):
+                if tree.wait(deadline - time.monotonic(), self.observer.tick) is None:
+                    raise BuildFailed(f"{failed} was still running after {timeout_s:g} s")
+                if status := tree.process.returncode:
+                    output = last_lines(tree.new_output())
+                    raise BuildFailed(f"{failed} {describe_exit(status)}\n{output}".strip())
+        self.observer.doing(f"loading {suite.name}")

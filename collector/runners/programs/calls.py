@@ -72,11 +72,8 @@ class Command:
     def warnings(self, call: Call) -> Iterator[str]:
         own = (self.checkout.root, self.checkout.build)
         is_own = any(file.is_relative_to(folder) for file in self._files(call) for folder in own)
-        if (
-            own[0] != self.checkout.repository
-            and not is_own
-            and "python" not in self.program.placeholders()
-        ):
+        is_other_commit = self.checkout.root != self.checkout.repository
+        if is_other_commit and not is_own and "python" not in self.program.placeholders():
             yield f"{self.suite}'s command names no file of the commit; is it an installed program?"
 
     def _cases_of(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,22 +48,19 @@ def invoke(
     """Raises ProgramFailed unless it exits with 0 in time. Its files last as long as the block."""
     with scratch_folder() as folder:
         printed, written = folder / "standard-output", folder / "output.json"
-        command = [
-            checkout.expand(w, settings.python, {**values, "output": str(written)}) for w in words
-        ]
+        placeholders = {**values, "output": str(written)}
+        command = [checkout.expand(word, settings.python, placeholders) for word in words]
         # So that a Python program finds this commit's code ahead of an editable install.
         paths = [*map(str, settings.import_paths(checkout)), os.environ.get("PYTHONPATH", "")]
         variables = thread_variables(int(values["threads"]))
-        variables |= {
-            "PYTHONPATH": os.pathsep.join(filter(None, paths)),
-            "PYTHONDONTWRITEBYTECODE": "1",
-        }
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        variables["PYTHONDONTWRITEBYTECODE"] = "1"
         try:
             with printed.open("wb") as sink:
                 tree = ProcessTree(command, checkout.root, variables, standard_output=sink)
         except OSError as error:
             raise ProgramFailed(f"{command[0]} could not start: {error.strerror}") from error
-        with tree:
+        with closing(tree):
             seconds, status = tree.wait(settings.timeout, tick), tree.process.returncode
             result_file = written if any("{output}" in word for word in words) else printed
             finished = Finished(seconds or 0.0, result_file, printed, tree.new_output())

@@ -14,21 +14,17 @@ def find_numbers(output: str, pattern: str | None, unit: str | None) -> tuple[li
     Raises ValueError, saying what is missing.
     """
     if pattern is None:
-        lines = [
-            (text, own)
-            for text, own in _BARE_LINE.findall(output)
-            if unit is None or own in ("", unit)
-        ]
-        if not lines:
+        lines = _BARE_LINE.findall(output)
+        found = [(text, own) for text, own in lines if unit is None or own in ("", unit)][-1:]
+        if not found:
             raise ValueError("no line of its output is just a number; `pattern` can find one")
-        found = lines[-1:]
     else:
         found = [_parts(match) for match in re.finditer(pattern, output, re.MULTILINE)]
         if not found:
             raise ValueError(f"its output does not match {pattern}")
     units = {own or unit or "" for _, own in found}
     if len(units) > 1 or (unit is None and units == {""}):
-        raise ValueError('its number has no one unit; set one, such as unit = "us"')
+        raise ValueError('its numbers have no unit, or several; set one, such as unit = "us"')
     for text, _ in found:
         if not re.fullmatch(_NUMBER, text.strip(), re.IGNORECASE):
             raise ValueError(f"{text!r} in its output is not a number")

@@ -9,14 +9,14 @@ from typing import TypeVar
 import tenacity
 
 from collector.observer import Observer
-from kerneltrend.integrations.remotes.remote import LostRace, Remote
+from kerneltrend.integrations.remotes.remote import PushRejected, Remote
 from results_db.model.errors import UnavailableError
 from results_db.run_files.naming import Progress, RunFile, RunKey
 from results_db.run_files.transfer import StoredRun, read_files, stored_runs, write_files
 
 _PULL_BYTES, _PUSH_BYTES = 48_000_000, 100_000_000  # at a time, which bounds memory and locks
 _MOST_AT_A_TIME = 500
-_MOST_LOST_RACES, _MOST_REFUSALS = 100, 4
+_MOST_TRIES, _MOST_REFUSALS = 100, 4
 Item = TypeVar("Item")
 RunCopy = TypeVar("RunCopy", StoredRun, RunFile)
 
@@ -31,10 +31,10 @@ class Exchange:
     skipped: set[str] = field(default_factory=set)
     files: dict[RunFile, int] = field(default_factory=dict)  # of the remote, with their sizes
 
-    def look(self) -> None:
+    def list_remote(self) -> None:
         self.observer.doing(f"looking at {self.remote.label}")
         self.files = {}
-        for path, size in self.remote.look().items():
+        for path, size in self.remote.listing().items():
             if file := RunFile.at(path):
                 self.files[file] = size
             elif "runs" in PurePosixPath(path).parts:
@@ -71,29 +71,29 @@ class Exchange:
 
     def _send(self, contents: Mapping[str, bytes]) -> None:
         files = [file for path in contents if (file := RunFile.at(path))]
-        failures: list[LostRace] = []
+        failures: list[PushRejected] = []
 
         @tenacity.retry(
-            retry=tenacity.retry_if_exception_type(LostRace),
+            retry=tenacity.retry_if_exception_type(PushRejected),
             wait=tenacity.wait_random_exponential(multiplier=0.4, max=5),
         )
         def send() -> None:
             if failures:
-                self.look()
+                self.list_remote()
             try:
                 if due := self._lacking(files):
                     self.remote.add({file.path: contents[file.path] for file in due})
                     self.pushed.update(file.key for file in due)
-            except LostRace as lost:
-                failures.append(lost)
+            except PushRejected as error:
+                failures.append(error)
                 # Failures that no other writer's push explains are probably refusals.
-                refusals = sum(not each.certain for each in failures[-_MOST_REFUSALS:])
-                if len(failures) < _MOST_LOST_RACES and refusals < _MOST_REFUSALS:
+                refusals = sum(not each.remote_moved for each in failures[-_MOST_REFUSALS:])
+                if len(failures) < _MOST_TRIES and refusals < _MOST_REFUSALS:
                     raise
                 raise UnavailableError(
-                    f"cannot push to {self.remote.label}, after {len(failures)} tries: {lost}. "
+                    f"cannot push to {self.remote.label}, after {len(failures)} tries: {error}. "
                     f"The results are still in {self.store}"
-                ) from lost
+                ) from error
 
         send()
 

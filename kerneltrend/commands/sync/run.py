@@ -28,7 +28,7 @@ def sync(
         record_history(project, optional=True)  # run files carry their commits
     with _opened(project, name, branch, must_exist=only is Way.PULL) as remote:
         exchange = Exchange(project.store, remote, observer)
-        exchange.look()
+        exchange.list_remote()
         if only is not Way.PUSH:
             exchange.pull()
         if only is not Way.PULL:
@@ -65,8 +65,8 @@ def _folder(
     # A misspelt remote must not quietly become a new folder.
     if not folder.exists() and (must_exist or "/" not in name or name.endswith(".git")):
         known = f"git's remotes are {', '.join(remotes)}" if remotes else "git has no remote here"
-        way_out = "" if "/" in name else f"; a new folder is written like ./{name}"
-        raise UserError(f"there is no remote, repository or folder {name!r} ({known}){way_out}")
+        advice = "" if "/" in name else f"; a new folder is written like ./{name}"
+        raise UserError(f"there is no remote, repository or folder {name!r} ({known}){advice}")
     if branch:
         raise UserError(f"--branch goes with a git remote, and {name} is a folder")
     return Folder(folder)

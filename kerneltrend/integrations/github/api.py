@@ -38,13 +38,9 @@ class GitHub:
         self._api, self._token, self._warn, self.pause = api.rstrip("/"), token, warn, pause
         self._session = requests.Session()
         self._session.auth = self._sign  # as `auth`, so that ~/.netrc cannot replace it
-        self._session.headers.update(
-            {
-                "Accept": "application/vnd.github+json",
-                "User-Agent": "kerneltrend",
-                "X-GitHub-Api-Version": "2022-11-28",
-            }
-        )
+        self._session.headers["Accept"] = "application/vnd.github+json"
+        self._session.headers["User-Agent"] = "kerneltrend"
+        self._session.headers["X-GitHub-Api-Version"] = "2022-11-28"
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         return self._json(self._request(method, self._api + path, body))
@@ -105,7 +101,7 @@ class GitHub:
 
 
 def _rate_limit_wait(state: tenacity.RetryCallState) -> float | None:
-    """The seconds that GitHub's documentation asks for; None if the refusal is no rate limit."""
+    """The seconds that GitHub's documentation asks for; None if this is not a rate limit."""
     assert state.outcome is not None
     response = state.outcome.result()
     headers = response.headers

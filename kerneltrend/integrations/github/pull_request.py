@@ -16,7 +16,7 @@ _GITHUB = "https://github.com"
 class PullRequest(NamedTuple):
     repository: str  # owner/name
     number: int
-    head: str | None  # the commit that the job was started for, if a job asks
+    head: str | None  # the commit that the job was started for, when run in a job
 
 
 def repository_name(project: Project) -> str | None:
@@ -52,7 +52,7 @@ def pull_request(repository: str | None, number: int | None) -> PullRequest:
     own = event.get("pull_request") or {}
     number = number or own.get("number")
     if not number:
-        raise UserError("this is no pull request's job, so give --pr NUMBER")
+        raise UserError("this job is not for a pull request, so give --pr NUMBER")
     head = own.get("head", {}).get("sha") or event.get("workflow_run", {}).get("head_sha")
     return PullRequest(repository, number, head)
 
@@ -62,4 +62,4 @@ def _event() -> dict[str, Any]:
     try:
         return dict(json.loads(Path(path).read_bytes())) if path else {}
     except (ValueError, TypeError) as error:
-        raise UserError(f"{path}, named by GITHUB_EVENT_PATH, is no event: {error}") from error
+        raise UserError(f"{path}, named by GITHUB_EVENT_PATH, is not an event: {error}") from error

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from collector.workspace.git import GitError, Repository, git, git_bytes
-from kerneltrend.integrations.remotes.remote import LostRace
+from kerneltrend.integrations.remotes.remote import PushRejected
 from results_db.model.errors import UnavailableError
 from results_db.model.forge import without_credentials
 from results_db.model.units import counted
@@ -27,16 +27,16 @@ class Branch:
         self._root, self._remote, self._ref = repository.root, remote, f"refs/heads/{branch}"
         self.label = f"{branch} on {without_credentials(remote)}"
         self._repository = repository
-        self._kept = f"refs/kerneltrend/{hashlib.sha256(self.label.encode()).hexdigest()[:16]}"
+        self._own_ref = f"refs/kerneltrend/{hashlib.sha256(self.label.encode()).hexdigest()[:16]}"
         self._tip: str | None = None
         self._blobs: dict[str, str] = {}
 
-    def look(self) -> dict[str, int]:
+    def listing(self) -> dict[str, int]:
         try:
             self._tip = self._remote_tip()
             if self._tip is None:
                 return {}
-            if self._tip not in self._repository.resolve([self._kept]).values():
+            if self._tip not in self._repository.resolve([self._own_ref]).values():
                 self._fetch()
                 self._keep(self._tip)
             self._blobs = self._parquet_blobs(self._tip)
@@ -61,7 +61,7 @@ class Branch:
         except GitError as error:
             raise UnavailableError(f"cannot write to the repository: {error}") from error
         try:
-            self._talk(
+            self._git_with_remote(
                 *_NO_DELTAS, "push", "--quiet", "--no-verify", "--no-signed", "--no-follow-tags",
                 "--recurse-submodules=no", "--", self._remote, f"{commit}:{self._ref}",
             )  # fmt: skip
@@ -69,28 +69,28 @@ class Branch:
             moved = False
             with suppress(GitError):
                 moved = self._remote_tip() != self._tip
-            raise LostRace(str(error), certain=moved) from error
+            raise PushRejected(str(error), remote_moved=moved) from error
         self._tip = commit
         self._keep(commit)
 
-    def _talk(self, *arguments: str) -> str:
-        # At a terminal ssh may have to ask for a passphrase, which a shielded git cannot.
-        return git_bytes(self._root, arguments, shielded=not sys.stderr.isatty()).decode()
+    def _git_with_remote(self, *arguments: str) -> str:
+        # At a terminal ssh may have to ask for a passphrase, which a detached git cannot.
+        return git_bytes(self._root, arguments, detached=not sys.stderr.isatty()).decode()
 
     def _fetch(self) -> None:
         url = git(self._root, "ls-remote", "--get-url", "--", self._remote).strip()
         is_local = is_repository(self._root / url.removeprefix("file://"))
         sender = [f"--upload-pack=git {' '.join(_NO_DELTAS)} upload-pack"] if is_local else []
-        self._talk(*_QUIET_FETCH, *sender, "--", self._remote, self._ref)
+        self._git_with_remote(*_QUIET_FETCH, *sender, "--", self._remote, self._ref)
 
     def _remote_tip(self) -> str | None:
-        listed = map(str.split, self._talk("ls-remote", "--", self._remote, self._ref).splitlines())
-        return next((commit for commit, name in listed if name == self._ref), None)
+        lines = self._git_with_remote("ls-remote", "--", self._remote, self._ref).splitlines()
+        return next((commit for commit, name in map(str.split, lines) if name == self._ref), None)
 
     def _keep(self, commit: str) -> None:
         """A ref of our own lets the next fetch bring only what is new. Sync works without it."""
         with suppress(GitError):
-            git_bytes(self._root, ["update-ref", self._kept, commit], shielded=True)
+            git_bytes(self._root, ["update-ref", self._own_ref, commit], detached=True)
 
     def _parquet_blobs(self, commit: str) -> dict[str, str]:
         entries = git(self._root, "ls-tree", "-r", "-z", "--full-tree", commit).split("\0")
@@ -111,7 +111,7 @@ class Branch:
         return dict(zip(self._blobs, map(int, sizes), strict=True))
 
     def _commit(self, files: Mapping[str, bytes]) -> str:
-        """The files on top of the last look. The closing reset keeps git from writing a ref."""
+        """The files on top of the listed tip. The closing reset keeps git from writing a ref."""
         try:
             committer = git(self._root, "var", "GIT_COMMITTER_IDENT").strip()
         except GitError:
@@ -124,7 +124,7 @@ class Branch:
             stream += [f"M 100644 inline {path}\ndata {len(content)}\n".encode(), content, b"\n"]
         stream.append(f"\nget-mark :1\nreset {_SCRATCH_REF}\n\ndone\n".encode())
         arguments = ["fast-import", "--quiet", "--done", "--depth=0"]
-        return git_bytes(self._root, arguments, b"".join(stream), shielded=True).decode().strip()
+        return git_bytes(self._root, arguments, b"".join(stream), detached=True).decode().strip()
 
 
 def is_repository(folder: Path) -> bool:

@@ -8,18 +8,18 @@ from contextlib import suppress
 from pathlib import Path
 
 _DRAFT = ".kerneltrend-draft-"
-_ABANDONED_S = 3600  # locks do not reach across every shared file system, so age has to tell
+_ABANDONED_S = 3600  # locks do not reach across every shared file system, so drafts go by age
 
 
 class Folder:
     def __init__(self, root: Path) -> None:
         self._root, self.label = root, str(root)
 
-    def look(self) -> dict[str, int]:
+    def listing(self) -> dict[str, int]:
         found = {}
         for folder, _, names in os.walk(self._root, onerror=_raise_unless_gone):
             for path in (Path(folder, name) for name in names):
-                with suppress(OSError):  # a rival may have just moved it
+                with suppress(OSError):  # another process may have just moved it
                     if path.name.startswith(_DRAFT):
                         if time.time() - path.stat().st_mtime > _ABANDONED_S:
                             path.unlink()

@@ -1,4 +1,4 @@
-"""What `sync` needs of the place where run files meet."""
+"""What `sync` needs of the place where run files are shared."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol
@@ -7,19 +7,19 @@ from typing import Protocol
 class Remote(Protocol):
     label: str
 
-    def look(self) -> dict[str, int]:
+    def listing(self) -> dict[str, int]:
         """The Parquet files that are there now, with their sizes."""
 
     def read(self, paths: Sequence[str]) -> list[bytes | OSError]:
-        """Files of the last look."""
+        """Files of the last listing."""
 
     def add(self, files: Mapping[str, bytes]) -> None:
-        """Add files to those of the last look. Each arrives whole, or not at all."""
+        """Add files to those of the last listing. Each arrives whole, or not at all."""
 
 
-class LostRace(Exception):
-    """Somebody else has written since the last look, or may have."""
+class PushRejected(Exception):
+    """`remote_moved` says that somebody else is known to have pushed since the last listing."""
 
-    def __init__(self, cause: str, certain: bool) -> None:
+    def __init__(self, cause: str, remote_moved: bool) -> None:
         super().__init__(cause)
-        self.certain = certain
+        self.remote_moved = remote_moved
