@@ -86,9 +86,8 @@ class Backend(ABC):
         """An array on the device, uniform in [0, 1)."""
         import numpy as np
 
-        return self.xp.asarray(
-            np.random.default_rng(seed).random(shape, dtype=np.dtype(dtype).type)
-        )
+        values = np.random.default_rng(seed).random(shape, dtype=np.dtype(dtype).type)
+        return self.xp.asarray(values)
 
     def synchronize(self) -> None:  # noqa: B027  (most devices queue nothing)
         """Wait for all queued work."""

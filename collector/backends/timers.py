@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 Call = Callable[[], Any]
 
 _SAMPLE_S = 1e-3  # long enough for the clock's own cost to vanish
-_SAMPLE_COST_S = 20e-3  # but not at any price, when resets dwarf the calls
+_SAMPLE_COST_S = 20e-3  # a limit on a sample's wall time, for when resets take most of it
 _WARM_UP_S = 10e-3
 
 
@@ -64,7 +64,7 @@ class Timer(ABC):
             self.calls *= 2
 
     def _long_enough(self) -> bool:
-        for _ in range(2):  # one hiccup must not settle it
+        for _ in range(2):  # one slow sample must not decide it
             start = time.perf_counter()
             timed = self.sample() * self.calls
             cost = time.perf_counter() - start

@@ -52,7 +52,7 @@ class TimerChoice:
         return fallback
 
     def _plain_timing(self, run: Call, prepare: Call | None) -> OpenTiming:
-        """Warm up, and return the quickest of each figure, which no hiccup has touched."""
+        """Warm up, and return the minimum of each figure, which a stall does not affect."""
         timings: list[OpenTiming] = []
         deadline = time.perf_counter() + _TRIAL_S
         while len(timings) < 5:

@@ -5,12 +5,9 @@ from typing import ClassVar
 from collector.backends.cuda.gate import Stopwatch
 from collector.backends.timers import Call, Timer, TimerUnfit
 
-# Retries with longer waits outlast a hiccup on the host, but not a call that synchronises.
-_GATE_TIMEOUTS_S = (0.025, 0.1, 0.25)
-
 
 class EventTimer(Timer):
-    """Events round calls that wait for the device inside. The host's share is in the time."""
+    """Events around calls that wait for the device inside. The host's share is in the time."""
 
     name = "events"
     most_calls = 32
@@ -23,17 +20,14 @@ class EventTimer(Timer):
         return self._stopwatch.open(self.run, calls).events_s
 
 
-class GateTimer(Timer):
+class GateTimer(EventTimer):
     """Events behind a gate: the device's own time, whatever Python takes to launch the work."""
 
     name = "gate"
     most_calls = 32  # the events' 2 µs are then under 0.1 µs a call
     all_streams: ClassVar[bool] = False
-
-    def __init__(self, run: Call, prepare: Call | None, stopwatch: Stopwatch) -> None:
-        super().__init__(run, prepare)
-        self._stopwatch = stopwatch
-        self._timeouts_s: tuple[float, ...] = _GATE_TIMEOUTS_S
+    # Retries with longer waits outlast a stall on the host, but not a call that synchronises.
+    _timeouts_s: tuple[float, ...] = (0.025, 0.1, 0.25)
 
     def elapsed(self, calls: int) -> float:
         for attempt, timeout_s in enumerate(self._timeouts_s):
