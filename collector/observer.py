@@ -21,7 +21,7 @@ class Observer:
         return lambda done: self.progress(before + size * done)
 
     def tick(self) -> None:
-        """Time passes."""
+        """Called regularly while the job waits, so that a display can be redrawn."""
 
     def warn(self, message: str) -> None: ...
 

@@ -16,7 +16,7 @@ from results_db.model.cluster_runs import BENCHMARKS, DATATYPES, RankResult, Rea
 
 
 class _SharingContext(Context):
-    """All ranks of a node see the same free memory, and take their arrays at the same time."""
+    """All ranks of a node see the same free memory, and allocate their arrays at the same time."""
 
     sharers = 1
 
@@ -31,11 +31,10 @@ def measure_section(
     precision, kernel = DATATYPES[section.datatype], BENCHMARKS[section.benchmark]
     context = _SharingContext(backend, threads, precision, Path())
     context.sharers = 1 if backend.is_gpu else world.local_size
+    dimensions = dimensions_for(kernel, flops, precision == "z")
     work, reason = None, None
     try:
-        work = suite.set_up(
-            kernel, context, flops, **dimensions_for(kernel, flops, precision == "z")
-        )
+        work = suite.set_up(kernel, context, flops, **dimensions)
     except Skip as skip:
         reason = f"rank {world.rank} on {world.node}: {skip}"
     if (reason := world.first(reason)) or work is None:

@@ -23,11 +23,7 @@ def _temperatures(system: Path, socket: int | None, core: int | None) -> Iterato
     for chip in chips:
         if (chip / "device").resolve().name == f"coretemp.{socket}":
             yield from _labelled(chip, f"Core {core}")
-    if (
-        amd
-        and socket is not None
-        and socket < len(amd) == len({text_of(each).strip() for each in packages})
-    ):
+    if socket is not None and socket < len(amd) == len({text_of(p).strip() for p in packages}):
         yield from _labelled(amd[socket], "Tdie")
         yield from _labelled(amd[socket], "Tctl")
 

@@ -1,4 +1,4 @@
-"""The ranks of a job. No wait is endless, and a rank that fails takes the job down by name."""
+"""The ranks of a job. Every wait has a limit, and a rank that fails is named as the job aborts."""
 
 import math
 import signal
@@ -13,7 +13,7 @@ from collector.system.installation import install_command
 from results_db.model.errors import UnavailableError, UserError
 
 Value = TypeVar("Value")
-_ROLL_CALL_S = 2.0
+_CHECK_IN_S = 2.0
 _POLL_S = 0.0005
 _STARTING, _LEAST_START_S = "starting", 300.0
 
@@ -59,11 +59,11 @@ class MpiWorld(World):
         self._nodes = self._all.gather(self.node) or [first_node]
 
     def barrier(self) -> None:
-        arrived, deadline = self._all.Ibarrier(), time.monotonic() + self._patience_s()
+        arrived, deadline = self._all.Ibarrier(), time.monotonic() + self._wait_limit_s()
         self._set_alarm()
         while not arrived.Test():
             if time.monotonic() > deadline:
-                self._call_the_roll()
+                self._abort_naming_late_ranks()
             time.sleep(_POLL_S)  # a spinning rank would slow those that still measure
         self._set_alarm()
 
@@ -82,30 +82,29 @@ class MpiWorld(World):
             yield
             self.barrier()
         except BaseException as error:
-            known = isinstance(error, UserError)
-            cause = str(error) if known else f"{type(error).__name__}: {error}"
-            status = error.exit_status if isinstance(error, UserError) else 1
-            self._abort(
-                f"rank {self.rank} on {self.node} failed while {self.step}: {cause}", status
-            )
+            failed = f"rank {self.rank} on {self.node} failed while {self.step}"
+            if isinstance(error, UserError):
+                self._abort(f"{failed}: {error}", error.exit_status)
+            else:
+                self._abort(f"{failed}: {type(error).__name__}: {error}", 1)
         signal.alarm(0)
 
-    def _patience_s(self) -> float:
+    def _wait_limit_s(self) -> float:
         """Thousands of ranks that load Python from one file system start far apart."""
         return max(self._timeout_s, _LEAST_START_S) if self.step == _STARTING else self._timeout_s
 
     def _set_alarm(self) -> None:
         """The last resort, for a rank that is stuck in a library: SIGALRM ends the process."""
-        signal.alarm(min(math.ceil(2 * self._patience_s() + 10 * _ROLL_CALL_S), 1 << 30))
+        signal.alarm(min(math.ceil(2 * self._wait_limit_s() + 10 * _CHECK_IN_S), 1 << 30))
 
-    def _call_the_roll(self) -> None:
-        """Those who wait report to rank 0, which names the rest, or is named if it is silent."""
-        late = f"did not finish {self.step} within {self._patience_s():g} s (--timeout)"
+    def _abort_naming_late_ranks(self) -> None:
+        """Waiting ranks report to rank 0, which names the others. If it is late, they name it."""
+        late = f"did not finish {self.step} within {self._wait_limit_s():g} s (--timeout)"
         if self.rank:
             self._all.isend(self.rank, dest=0)
-            time.sleep(5 * _ROLL_CALL_S)
+            time.sleep(5 * _CHECK_IN_S)
             self._abort(f"rank 0 on {self._nodes[0]} {late}", 1)
-        absent, deadline = set(range(1, self.size)), time.monotonic() + _ROLL_CALL_S
+        absent, deadline = set(range(1, self.size)), time.monotonic() + _CHECK_IN_S
         while time.monotonic() < deadline:
             if self._all.iprobe():
                 absent.discard(self._all.recv())

@@ -10,7 +10,7 @@ from results_db.store.export import export
 
 
 def export_results(store: Path, file_format: str, target: Path | None) -> None:
-    """Through a draft: a failure leaves the old file whole, and a slow pipe blocks no writer."""
+    """Via a temporary file: a failure keeps the old file, and a slow pipe blocks no writer."""
     if target and target.resolve() == store.resolve():
         raise UserError(f"-o {target} is the store itself")
     if target is None and file_format == "parquet" and sys.stdout.isatty():

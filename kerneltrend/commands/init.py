@@ -34,7 +34,7 @@ class Workflows(NamedTuple):
 
 @dataclass
 class Outcome:
-    files: dict[Path, str] = field(default_factory=dict)  # what befell each, with {} for its name
+    files: dict[Path, str] = field(default_factory=dict)  # a message each; {} is its name
     steps: list[str] = field(default_factory=list)
 
 
@@ -95,9 +95,8 @@ def _write(file: Path, text: str) -> str:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8")
         return "Wrote {}"
-    return (
-        "Kept {}" if file.read_bytes() == text.encode() else "Kept {}; delete it to get a new one"
-    )
+    is_current = file.read_bytes() == text.encode()
+    return "Kept {}" if is_current else "Kept {}; delete it to get a new one"
 
 
 def _render(template: str, **values: Any) -> str:
@@ -144,7 +143,7 @@ def _source(given: str | None) -> str:
     url = re.sub(r"^([\w.-]+@[\w.-]+):", r"ssh://\1/", given.removeprefix("git+"))
     if not re.fullmatch(r"\w+://\S+", url):
         raise UserError(
-            f"--install-from {given!r} is no git URL, such as https://HOST/PATH.git@TAG"
+            f"--install-from {given!r} is not a git URL, such as https://HOST/PATH.git@TAG"
         )
     return without_credentials(f"git+{url}")
 

@@ -12,11 +12,40 @@ from collector.runners.suite import Suite
 from collector.system import fields
 from collector.system.text_files import decode
 from collector.workspace.settings import Settings
-from kerneltrend.config.decisions import KEYS, read_decisions
-from results_db.model.decisions import Decisions
+from results_db.model.decisions import Accepted, Decisions, Excluded, Rule
 from results_db.model.errors import UserError
+from results_db.model.metrics import Direction
 
 FILE_NAME = "kerneltrend.toml"
+
+_SETTINGS: fields.Readers = {
+    "python": fields.text,
+    "build": fields.commands,
+    "pythonpath": fields.texts,
+    "helpers": fields.texts,
+    "rounds": fields.count,
+    "budget": fields.seconds,
+    "timeout": fields.seconds,
+    "build_timeout": fields.seconds,
+}
+_hash = fields.reader(
+    str,
+    "a hash of seven characters or more, in quotes",
+    pattern=r"\A([0-9a-f]{7,64}|\d{4}-\d\d-\d\dT.*)\Z",
+)
+_names = fields.reader(dict[str, fields.Text], 'a table like { "old" = "new" }')
+_tables = fields.reader(list[dict[str, Any]], "written with double brackets")
+
+_DECISIONS = {"accept": _tables, "exclude": _tables, "rule": _tables, "renamed": fields.table}
+_ACCEPT = {"commit": _hash, "cases": fields.text, "reason": fields.text}
+_EXCLUDE = {"run": _hash, "commit": _hash, "machine": fields.text, "reason": fields.text}
+_RULE: fields.Readers = {
+    "cases": fields.text,
+    "metric": fields.text,
+    "threshold": fields.reader(float, "a percentage, as a number from 0 up", ge=0, lt=1e6),
+    "better": fields.one_of(*(each.value for each in Direction)),
+    "defaults": lambda value: fields.parameter_sets([value])[0],
+}
 
 
 @dataclass(frozen=True)
@@ -39,17 +68,14 @@ def read_config(root: Path) -> Config:
 
 
 def _config(table: dict[str, Any], root: Path) -> Config:
-    own = fields.read(
-        table,
-        {"title": fields.text, "branch": fields.text, "suites": fields.table} | _SETTINGS | KEYS,
-        "",
-    )
+    top = {"title": fields.text, "branch": fields.text, "suites": fields.table}
+    own = fields.read(table, top | _SETTINGS | _DECISIONS, "")
     settings = _settings(Settings(), own, root)
     suites = {
         name: _suite(name, entries, settings, root)
         for name, entries in own.get("suites", {}).items()
     }
-    return Config(own.get("title"), own.get("branch"), settings, suites, read_decisions(own))
+    return Config(own.get("title"), own.get("branch"), settings, suites, _decisions(own))
 
 
 def _suite(name: str, entries: Any, inherited: Settings, root: Path) -> Suite:
@@ -65,20 +91,33 @@ def _settings(inherited: Settings, keys: Mapping[str, Any], root: Path) -> Setti
     own = {key: value for key, value in keys.items() if key in _SETTINGS}
     if python := own.get("python"):
         # Not resolved: a virtual environment's python is a link, and only its own path works.
-        is_path = "/" in python
-        own["python"] = (
-            str(root / Path(python).expanduser()) if is_path else shutil.which(python) or python
-        )
+        found = str(root / Path(python).expanduser()) if "/" in python else shutil.which(python)
+        own["python"] = found or python
     return replace(inherited, **own)
 
 
-_SETTINGS: fields.Readers = {
-    "python": fields.text,
-    "build": fields.commands,
-    "pythonpath": fields.texts,
-    "helpers": fields.texts,
-    "rounds": fields.count,
-    "budget": fields.seconds,
-    "timeout": fields.seconds,
-    "build_timeout": fields.seconds,
-}
+def _decisions(top: Mapping[str, Any]) -> Decisions:
+    def entries(
+        key: str, readers: fields.Readers, *required: tuple[str, ...]
+    ) -> list[dict[str, Any]]:
+        read = [fields.read(entry, readers, f"{key}.") for entry in top.get(key, ())]
+        for number, entry in enumerate(read, 1):
+            for choices in required:
+                if entry.keys().isdisjoint(choices):
+                    raise UserError(f"[[{key}]] number {number} needs {' or '.join(choices)}")
+        return read
+
+    readers = {"kernels": _names, "machines": _names}
+    renamed = fields.read(top.get("renamed", {}), readers, "renamed.")
+    for old, new in renamed.get("kernels", {}).items():
+        if ("/" in old) != ("/" in new):
+            raise UserError(
+                f'renamed.kernels: write "suite/old" = "suite/new", not {old!r} = {new!r}'
+            )
+    return Decisions(
+        renamed.get("kernels", {}),
+        renamed.get("machines", {}),
+        tuple(Rule(**e) for e in entries("rule", _RULE, ("threshold", "better", "defaults"))),
+        tuple(Accepted(**e) for e in entries("accept", _ACCEPT, ("commit",), ("reason",))),
+        tuple(Excluded(**e) for e in entries("exclude", _EXCLUDE, ("run", "commit"), ("reason",))),
+    )

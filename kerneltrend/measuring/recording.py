@@ -1,5 +1,6 @@
-"""Measuring a loaded suite into the store, in such a way that a kill loses next to nothing."""
+"""Measuring a loaded suite into the store, saving often so that a kill loses little."""
 
+import shlex
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,13 +18,15 @@ from collector.runners.suite import Suite
 from collector.system.host import default_machine_name
 from collector.system.versions import allowed_variables, compiler_versions
 from collector.workspace.checkout import Checkout
-from kerneltrend.measuring.unsaved import set_aside
+from kerneltrend.integrations.remotes.folder import Folder
+from results_db.folders.scratch import scratch_folder
 from results_db.model.errors import UnavailableError
 from results_db.model.names import format_pairs
-from results_db.model.records import Case, Machine, Run, new_run_id, now
+from results_db.model.records import Case, Machine, Result, Run, new_run_id, now
+from results_db.run_files.transfer import stored_runs, write_files
 from results_db.store.writing import save_progress
 
-# A write takes about a tenth of a second, so it waits until it has something worth that.
+# A write takes about a tenth of a second, so results are gathered for a while first.
 _SAVE_EVERY_S = 2.0
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -33,13 +36,11 @@ def machine_of(listing: Listing, name: str | None) -> Machine:
 
 
 def new_run(suite: Suite, request: Request, listing: Listing, commit: str, name: str | None) -> Run:
-    compilers = compiler_versions(
-        backend_class(request.backend).compilers if suite.settings.build else {}
-    )
+    compilers = backend_class(request.backend).compilers if suite.settings.build else {}
     return Run(
         commit,
         machine_of(listing, name),
-        format_pairs(listing.versions | compilers | allowed_variables()),
+        format_pairs(listing.versions | compiler_versions(compilers) | allowed_variables()),
         started=now(),
         uid=new_run_id(),
         suite=suite.name,
@@ -75,10 +76,10 @@ class Recording:
     ) -> None:
         self._run = with_suite_file(run, self.suite, self.checkout)
         measured: dict[Case, CaseRounds] = {}
-        rounds, steps_done = self.suite.settings.rounds, 0
+        rounds, budget, steps_done = self.suite.settings.rounds, self.suite.settings.budget, 0
         try:
             for case_rounds in self.runner.rounds(
-                cases, rounds, self.suite.settings.budget, self._starting
+                cases, rounds, budget, lambda case: self._observer.doing(case.name)
             ):
                 measured[case_rounds.case] = self._unsaved[case_rounds.case] = case_rounds
                 for warning in case_rounds.rounds[-1].warnings:
@@ -99,9 +100,6 @@ class Recording:
                         raise set_aside(self._store, self._run, merged(results), error) from error
                     self._observer.stored(self._run, results)
 
-    def _starting(self, case: Case) -> None:
-        self._observer.doing(case.name)
-
     def _tick(self) -> None:
         self._observer.tick()
         if self._run and self._unsaved and time.monotonic() - self._saved_at > _SAVE_EVERY_S:
@@ -112,12 +110,31 @@ class Recording:
                 self._saved_at = time.monotonic()
 
     def _save(self, run: Run, wait_s: float | None) -> None:
-        results = merged(
-            [result for case_rounds in self._unsaved.values() for result in case_rounds.results()]
-        )
-        save_progress(self._store, run, results, wait_s)
+        results = [result for each in self._unsaved.values() for result in each.results()]
+        save_progress(self._store, run, merged(results), wait_s)
         self._unsaved.clear()
         self._saved_at = time.monotonic()
+
+
+def set_aside(
+    store: Path, run: Run, results: Sequence[Result], error: UnavailableError
+) -> UnavailableError:
+    """Keep a run that the store cannot take, as run files beside it or in the temporary folder."""
+    try:
+        with scratch_folder() as scratch:
+            spare = scratch / "spare.duckdb"
+            save_progress(spare, run, results)
+            files = write_files(spare, list(stored_runs(spare)))
+    except (OSError, UnavailableError):
+        return error
+    for folder in (store.parent / "unsaved", scratch.parent / f"kerneltrend-unsaved-{run.uid}"):
+        try:
+            Folder(folder).add(files)
+        except OSError:
+            continue
+        words = shlex.join([str(folder.absolute()), "--only", "pull", "--db", str(store)])
+        return UnavailableError(f"{error}. The run is kept: `kerneltrend sync {words}` stores it")
+    return error
 
 
 @contextmanager

@@ -6,11 +6,6 @@ from results_db.store.queries import measured_cases
 
 def stored_suites(project: Project) -> list[str]:
     """Where no suite is configured, the suite files that have been run here."""
-    names = (
-        {}
-        if project.config.suites
-        else {file for _, file in measured_cases(project.store).values()}
-    )
-    return sorted(
-        str(project.root / name) for name in names if name and (project.root / name).is_file()
-    )
+    stored = {} if project.config.suites else measured_cases(project.store)
+    files = {project.root / name for _, name in stored.values() if name}
+    return sorted(str(file) for file in files if file.is_file())

@@ -1,4 +1,4 @@
-"""What `run` prints when it ends: a table of results, and what became of them."""
+"""What `run` prints when it ends: a table of results, and where they were stored."""
 
 import sys
 from collections import Counter
@@ -25,7 +25,7 @@ class RunReport:
 
     def __init__(self, store: Path) -> None:
         self.runs: list[tuple[Run, Sequence[Result]]] = []
-        self.places: dict[str, int] = {}  # commits are measured in another order than this
+        self.places: dict[str, int] = {}  # each commit's position in the history
         self.commits_skipped: int | None = None
         self._store = store
         self._unstored: Sequence[Result] = ()
@@ -86,9 +86,8 @@ class RunReport:
                     label = f"  {result.quantity.metric}"
                 table.add_row(label, *_figures(result), _status(result, pairs.get("backend")))
             heading = " ".join(f"{key}={value}" for key, value in shared.items())
-            self._console.print(
-                Text.assemble((f"{suite}/{kernel}", "bold"), "  ", (heading, "dim"))
-            )
+            title = Text.assemble((f"{suite}/{kernel}", "bold"), "  ", (heading, "dim"))
+            self._console.print(title)
             self._print(table)
         self._show_reasons([(r.quantity.case.name, r) for r in results])
 

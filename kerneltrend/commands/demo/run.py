@@ -34,14 +34,14 @@ def run_demo(folder: Path, observer: Observer) -> tuple[Path, list[tuple[str, St
     return folder / "site" / "index.html", planted, current_trends(project)
 
 
-def _mark(folder: Path) -> Path:
+def _state_file(folder: Path) -> Path:
     return folder / ".git" / "kerneltrend-demo"
 
 
 def _clear(folder: Path) -> None:
-    """Remove an earlier demo, unless the user has since made it their own."""
-    if _mark(folder).is_file():
-        if _mark(folder).read_text() != _state(folder):
+    """Remove an earlier demo, unless the user has changed it."""
+    if _state_file(folder).is_file():
+        if _state_file(folder).read_text() != _state(folder):
             raise UserError(f"the demo in {folder} has changes of yours; name another folder")
         for entry in folder.iterdir():
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
@@ -72,5 +72,5 @@ def _make_history(folder: Path) -> list[tuple[str, Step]]:
             git(folder, "tag", step.tag)
         if step.effect:
             planted.append((git(folder, "rev-parse", "HEAD").strip(), step))
-    _mark(folder).write_text(_state(folder))
+    _state_file(folder).write_text(_state(folder))
     return planted

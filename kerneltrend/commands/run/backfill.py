@@ -11,9 +11,7 @@ from collector.observer import Observer
 from collector.runners.suite import Suite
 from collector.workspace.checkout import BuildFailed
 from collector.workspace.workspace import Workspace
-from collector.workspace.worktrees import (
-    without_worktree_paths,
-)
+from collector.workspace.worktrees import without_worktree_paths
 from kerneltrend.measuring.empty_selection import reject_empty
 from kerneltrend.measuring.recording import Recording, machine_of, new_run
 from kerneltrend.project import Project
@@ -57,13 +55,13 @@ def backfill(
     due = [
         (commit, job) for commit in _scattered(hashes) for job in jobs if not job.is_stored(commit)
     ]
-    busy: set[str] = set()
+    measured: set[str] = set()
     try:
         for index, (commit, job) in enumerate(due):
             share = observer.share(index / len(due), 1 / len(due))
             # Asked again, since a program may name its device only once it has run.
             if not job.is_stored(commit) and job.measure(commit, share, validate=len(jobs) == 1):
-                busy.add(commit)
+                measured.add(commit)
             share(1)
     finally:
         for job in jobs:
@@ -71,11 +69,11 @@ def backfill(
     listings = [listing for job in jobs for listing in job.listings.values()]
     if listings and len(due) == len(hashes) * len(jobs):
         reject_empty(request, listings)
-    return len(hashes) - len(busy)
+    return len(hashes) - len(measured)
 
 
 def _scattered(hashes: list[str]) -> list[str]:
-    """Neighbours far apart in time, so that a busy spell makes spikes and never a step.
+    """An order that measures neighbours far apart, so that a busy period never looks like a step.
 
     Reversing the bits of each place does it, and leaves an interrupted range evenly covered.
     """
@@ -99,7 +97,9 @@ class _SuiteBackfill:
     def __post_init__(self) -> None:
         """Identify the machine before any commit is built, with none of the user's code loaded."""
         here = self.workspace.unbuilt(self.suite)
-        self._learn(self.suite.runner(here, self.request, self.observer.tick).machine_alone())
+        self._note_machine(
+            self.suite.runner(here, self.request, self.observer.tick).machine_alone()
+        )
         # Today's suite may have gained cases since a commit was measured with it.
         self._selection = (
             f"{self.request.signature()} {self.suite.fingerprint(here)} {self.span.todays_suite}"
@@ -121,7 +121,7 @@ class _SuiteBackfill:
             return True
 
     def store_failures(self) -> None:
-        """The cases of the nearest commit that did load stand in for their own."""
+        """Store an error for each case, taking the cases from the nearest commit that loaded."""
         while self._failures:
             commit, reason = self._failures.pop(0)
             listing = self._nearest_listing(commit)
@@ -138,13 +138,12 @@ class _SuiteBackfill:
             self.observer.stored(run, results)
 
     def _nearest_listing(self, commit: str) -> Listing:
-        place = {name: at for at, name in enumerate(self.hashes)}
-        nearest = min(
-            self.listings, key=lambda c: (abs(place[c] - place[commit]), place[c]), default=""
-        )
-        return self.listings.get(nearest, self._listing)
+        here = self.hashes.index(commit)
+        loaded = (at for at, name in enumerate(self.hashes) if name in self.listings)
+        nearest = min(loaded, key=lambda at: abs(at - here), default=here)
+        return self.listings.get(self.hashes[nearest], self._listing)
 
-    def _learn(self, listing: Listing) -> None:
+    def _note_machine(self, listing: Listing) -> None:
         machine = machine_of(listing, self.machine_name)
         if machine != getattr(self, "_machine", None):
             prepare(self.project.store)
@@ -158,7 +157,7 @@ class _SuiteBackfill:
             reject_unknown(self.request, [recording.runner.listing().known])
         listing = recording.runner.identified()
         self.listings[commit] = listing
-        self._learn(listing)
+        self._note_machine(listing)
         self._quantity_of = recording.runner.quantity_of
         stored = stored_cases(self.project.store, self._machine, commit)
         missing = [
