@@ -72,7 +72,7 @@ def format_change(ratio: float | None) -> str:
     """None stands for a change that has no percentage, such as 0 to 5."""
     if ratio is None:
         return "changed"
-    return f"{ratio:,.1f}×" if ratio >= 2 else f"{ratio - 1:+z.1%}"
+    return f"{ratio:,.1f}×" if ratio >= 1.9995 else f"{ratio - 1:+z.1%}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -23,7 +23,9 @@ def standing(change: Change) -> str:
         return change.state.value
     if change.cause in _CAUSES:
         return "explained"
-    return change.verdict.value if change.verdict is ChangeVerdict.IMPROVEMENT else "minor"
+    if change.verdict is ChangeVerdict.REGRESSION:
+        return "minor"
+    return "undone" if change.size_now < change.size / 4 else change.verdict.value
 
 
 def effect(change: Change) -> str:
@@ -55,8 +57,11 @@ def remarks(finding: Finding, history: History) -> list[str]:
     if lead.cause in _CAUSES and lead.kind is not Kind.FAILURE:
         said.append(_CAUSES[lead.cause])
     said += [*lead.environment, *(lead.reason or "").splitlines()[:1]]
-    if len(finding.suspects) > 1 and lead.kind is not Kind.DRIFT:
-        said.append(f"or {counted(len(finding.suspects) - 1, 'unmeasured commit')} before it")
+    if (earlier := len(finding.suspects) - 1) and lead.kind is not Kind.DRIFT:
+        if lead.cause is Cause.MACHINE:
+            said.append(f"there or within the {counted(earlier, 'commit')} before")
+        else:
+            said.append(f"or {counted(earlier, 'unmeasured commit')} before it")
     if lead.fixed is not None:
         said.append(f"undone by {history.commits[lead.fixed].hash[:10]}")
     elif lead.overtaken is not None:
