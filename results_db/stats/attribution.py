@@ -21,7 +21,7 @@ _MINORITY = 0.35  # of the series; if more have changed, the rest cannot vouch f
 _NEW_SWING = 2.0  # times the widest that the runners have shown; a larger step is not like them
 _LOOSE = 1e-3  # a belief that only settles what the series leave open
 _FEW_RUNS = 5  # too few to have a mix of kinds
-_STARTS = np.random.default_rng(0).standard_normal((24, 16))
+_STARTS = np.random.default_rng(0).standard_normal((24, 16))  # fixed, so that verdicts repeat
 
 
 class Step(NamedTuple):
@@ -116,7 +116,7 @@ def _fit(step: Step, alike: Floats, belief: float, equal: bool = False) -> Accou
         losses = np.median((sizes + fitted @ design[:, :count].T) / design[:, count], axis=1)
         fitted = np.column_stack([fitted, -losses])
     products = (design[:, :, None] * design[:, None, :]).reshape(-1, precision.size)
-    for turn in range(8):
+    for turn in range(8):  # soft weights to find a minimum, then hard ones to take the bias out
         off = np.abs(sizes + fitted @ design.T)
         weights = (1 + (off / _CHANGED) ** 2) ** -2 if turn < 6 else 1e-6 + (off < _CHANGED)
         normal = (weights @ products).reshape(-1, *precision.shape) + precision
@@ -150,7 +150,7 @@ def _translation(before: Floats, after: Floats) -> Floats:
     misfits = [
         _strangeness(after - each, before) + _strangeness(before, after - each) for each in offsets
     ]
-    misfits[0] *= 0.7
+    misfits[0] *= 0.7  # the best of a dozen is somewhat better by chance
     return np.asarray(offsets[int(np.argmin(misfits))])
 
 
@@ -172,6 +172,7 @@ def _are_known(step: Step, offset: Floats, alike: Floats) -> bool:
             return False
         if len(runs) >= _FEW_RUNS:
             own, rival = (_strangeness(runs - sign * each, others) for each in (offset, alike))
+            # A new mix of known kinds fits nearly as well as any offset can.
             return own < 1.3 * rival + 0.2 * noise
         nearest = distances(runs - sign * offset, others).min(axis=1)
         return bool(np.median(nearest) < reach_of_kinds(others))

@@ -21,7 +21,7 @@ from results_db.stats.shared_noise import Factors, regress, trust
 
 Marks = NDArray[np.bool_]
 # In standard deviations. Large steps are fitted first: until then they leak into other series.
-_STEP_SIZES = (5.0, 2.5, 1.2)
+_LARGE, _SMALL = 2.5, 1.2
 _PRICE = 3.0  # of a cut, times ln n; a cut too many costs only a little precision
 _BROAD = 0.25  # of the series; if fewer step at once, the others hold the scores in place
 _LEVEL_RUNS = 15  # that give the level a lone run is held against
@@ -47,16 +47,16 @@ def run_scores(
     trend, cuts = z[:, :count], np.zeros((len(z), count), bool)
     scores = _fitted(trend, loadings, cuts, np.zeros((count, loadings.shape[1])), robust=False)
     model = Model(trend, loadings, 1 / factors.noise[:, 0], _covariance(scores), new_environment)
-    for least in _STEP_SIZES:
-        cuts = _cuts(trend - loadings @ scores.T, least)
-        scores = _fitted(trend, loadings, cuts, scores, robust=True)
-        broad, dragged = _breaks(model, cuts, scores)
-        for at, step in (
-            steps_of(model, scores, sorted(broad + dragged)) if least > _STEP_SIZES[-1] else ()
-        ):
-            scores[at.start :] -= fewest_changes(step).offset
-    breaks = _joined(broad, _drifts(shifts := _shifts_of(scores)), dragged, shifts)
-    scores, doubts = without_code(model, scores, breaks)
+
+    cuts = _cuts(trend - loadings @ scores.T, _LARGE)
+    scores = _fitted(trend, loadings, cuts, scores, robust=True)
+    for at, step in steps_of(model, scores, _joined(*_breaks(model, cuts, scores))):
+        scores[at.start :] -= fewest_changes(step).offset
+
+    cuts = _cuts(trend - loadings @ scores.T, _SMALL)
+    scores = _fitted(trend, loadings, cuts, scores, robust=True)
+    (broad, dragged), shifts = _breaks(model, cuts, scores), _shifts_of(scores)
+    scores, doubts = without_code(model, scores, _joined(broad, _drifts(shifts), dragged, shifts))
     cuts[:, list(doubts)] = True
 
     def levels_at(base: int) -> Floats:

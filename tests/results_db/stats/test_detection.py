@@ -56,6 +56,16 @@ def test_a_jump_is_unconfirmed_then_an_outlier_or_a_step():
     assert places(noisy([100] * 100 + [150, 150])) == [(100, 100, True)]
 
 
+def test_a_jump_does_not_confirm_a_small_rise_just_before_it():
+    assert places([*noisy([100] * 100), 104.5, 150]) == [(101, 101, False)]
+
+
+def test_steps_below_a_floor_are_joined_and_leave_no_fresh_jump():
+    values = noisy([100] * 40 + [130] * 40 + [134] * 20, 0.002)
+    assert [shift.start for shift in analyse(values).shifts] == [40, 80]
+    assert [shift.start for shift in analyse(values, floor=lambda *_: 0.05).shifts] == [40]
+
+
 @pytest.mark.parametrize(
     ("values", "expected"),
     [

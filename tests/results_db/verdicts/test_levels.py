@@ -12,7 +12,7 @@ from results_db.verdicts.levels import find_levels
 RUNS, WIDTH = 120, 24
 
 
-@pytest.fixture(params=range(int(__import__("os").environ.get("SEEDS", 2))))
+@pytest.fixture(params=range(2))
 def rng(request):
     return np.random.default_rng(request.param)
 
@@ -201,6 +201,18 @@ def test_rates_are_corrected_and_counts_and_signed_values_are_not(rng):
     assert levels[11].adjusted[33] == 0
 
 
+def test_an_exact_metric_is_never_corrected(rng):
+    trends = with_series(as_trends(fleet(rng)), lambda _: {"metric": "exit status"}, [3])
+    levels, _ = find_levels(trends)
+    assert [n for n, each in enumerate(levels) if each.adjusted is each.series.value] == [3]
+
+
+def test_a_step_is_not_moved_onto_the_one_before_it():
+    values = dedicated(np.random.default_rng(1), shared=0)
+    values[50:90, :8] *= 1.08
+    assert shifts(as_trends(values))[3, 50] > 1.06
+
+
 def test_what_only_the_cases_of_one_kernel_share_is_left_alone(rng):
     kernels = np.arange(WIDTH) // 6
     values = dedicated(rng, shared=0) * np.exp(rng.normal(0, 0.02, (RUNS, 4)))[:, kernels]
@@ -251,7 +263,7 @@ def test_given_values_stand_in_for_the_stored_ones(rng):
         assert np.array_equal(one.adjusted, two.adjusted)
 
 
-@settings(max_examples=int(__import__("os").environ.get("EX", 25)))
+@settings(max_examples=25)
 @given(st.integers(0, 10**6), st.integers(1, 50), st.integers(1, 30), st.floats(0, 0.7))
 @pytest.mark.filterwarnings("error")
 def test_any_history_gets_finite_values_and_shifts_within_it(seed, runs, width, gaps):
