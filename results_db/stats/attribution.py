@@ -13,6 +13,7 @@ import numpy as np
 from results_db.stats.noise import Floats
 
 WINDOW = 60  # runs either side that give a step's size
+LARGEST_SWING = math.log(5)  # of any series; beyond it no runner is to blame, even if it fits
 _MISFIT = 0.4  # real levels wander by about this much, however many runs are averaged
 _CHANGED = 3.0  # standard errors; a series further off has changed, and costs no more than that
 _DECISIVE = 16.0  # in squared standard errors: about two changed series
@@ -68,17 +69,20 @@ def code_share(step: Step, may_be_machine: bool = True, is_brief: bool = False) 
     reach = np.linalg.norm(swing) / (widest + 1e-9)
     is_equal = equal.cost < min(few.cost - _DECISIVE, _FAR_BETTER * few.cost)
     is_like_others = (is_brief and reach < 1) or _are_known(step, few.offset, alike)
-    if is_like_others and few.changed <= _MINORITY and not is_equal:
+    is_possible = _is_possible(step, swing)
+    if is_possible and is_like_others and few.changed <= _MINORITY and not is_equal:
         return few
     if (
         equal.cost < few.cost - _DECISIVE
         and equal.changed <= _MINORITY
+        and _is_possible(step, swing + few.offset - equal.offset)
         and _are_known(step, equal.offset, alike)
     ):
         return equal
     code = min((_fit(step, alike, 1, equal=each) for each in (False, True)), key=lambda a: a.cost)
     is_machine = (
         may_be_machine
+        and is_possible
         and few.changed <= _MINORITY / 2
         and few.cost < code.cost - _DECISIVE
         and np.mean(np.abs(step.loadings @ swing) > _CHANGED * step.error) > _MINORITY
@@ -90,6 +94,10 @@ def code_share(step: Step, may_be_machine: bool = True, is_brief: bool = False) 
     misfit = 2 * _strangeness(next_runs - code.offset, step.before)
     doubt = min(misfit**2 / np.trace(step.covariance), 1) * step.runs
     return code._replace(covariance=doubt * step.covariance)
+
+
+def _is_possible(step: Step, swing: Floats) -> bool:
+    return bool(np.abs(step.loadings @ swing / step.equal).max() < LARGEST_SWING)
 
 
 def fewest_changes(step: Step) -> Account:

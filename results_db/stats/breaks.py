@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.stats.attribution import (
+    LARGEST_SWING,
     WINDOW,
     Account,
     Step,
@@ -78,6 +79,7 @@ class Model(NamedTuple):
         is_plain = (
             (misfit < np.isfinite(runs).sum(axis=0))
             & (misfit - self.fit(runs, equal=True)[1] < _EQUAL_GAIN)
+            & (np.abs((scores - typical) @ self.loadings.T / self.equal).max(1) < LARGEST_SWING)
             & (distances(scores, known).min(axis=1) < reach_of_kinds(known))
         )
         for at in np.flatnonzero(~is_plain):

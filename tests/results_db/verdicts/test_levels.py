@@ -128,7 +128,13 @@ def test_a_lasting_step_along_the_pattern_of_the_noise_is_the_machines(rng):
     assert not shifts(trends)
 
 
-def test_but_not_if_the_environment_changed_with_it(rng):
+def test_a_tenfold_loss_is_the_codes_even_if_stray_runs_showed_its_pattern(rng):
+    values, ratios = fleet(rng), np.array([10, *rng.uniform(1.1, 1.5, WIDTH - 1)])
+    values[[20, 45, 70, *range(100, RUNS)]] *= ratios
+    assert shifts(as_trends(values))[0, 100] == pytest.approx(10, rel=0.2)
+
+
+def test_a_step_along_the_pattern_stays_if_the_environment_changed_with_it(rng):
     trends = with_series(
         as_trends(along_the_noise(rng)), lambda s: {"setting": (s.position >= 60).astype(np.int32)}
     )
