@@ -79,11 +79,12 @@ def code_share(step: Step, may_be_machine: bool = True, is_brief: bool = False) 
         and _are_known(step, equal.offset, alike)
     ):
         return equal
-    # A pattern that no runner can make says nothing of how far runners vary.
-    belief = 1 if is_possible else 1 / _LOOSE
-    code = min(
-        (_fit(step, alike, belief, equal=each) for each in (False, True)), key=lambda a: a.cost
-    )
+    if not is_possible:
+        # That pattern says nothing of how far runners vary, so it is taken out of their spread.
+        along = step.covariance @ step.loadings[np.abs(step.loadings @ swing / step.equal).argmax()]
+        pattern = np.outer(along, along) / (along @ np.linalg.solve(step.covariance, along))
+        step = step._replace(covariance=step.covariance - (1 - _LOOSE) * pattern)
+    code = min((_fit(step, alike, 1, equal=each) for each in (False, True)), key=lambda a: a.cost)
     is_machine = (
         may_be_machine
         and is_possible
@@ -114,7 +115,7 @@ def fewest_changes(step: Step) -> Account:
 def _fit(step: Step, alike: Floats, belief: float, equal: bool = False) -> Account:
     """A robust fit of the offset, and with `equal` of one loss for all series beside it.
 
-    `belief`, usually 1, is the weight of the offset `alike`, by which the runners are the same
+    `belief`, from 0 to 1, is the weight of the offset `alike`, by which the runners are the same
     on both sides. The cost has many minima, so the fit starts from many places at once.
     """
     count = len(alike)

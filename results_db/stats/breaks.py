@@ -71,6 +71,11 @@ class Model(NamedTuple):
             weights = trust(seen * (runs - design @ scores.T))
         return scores, -5 * np.log(weights).sum(axis=0)
 
+    def are_possible(self, scores: Floats, known: Floats) -> NDArray[np.bool_]:
+        """Whether a runner could be so far from the typical one."""
+        swings = (scores - np.median(known, axis=0)) @ self.loadings.T / self.equal
+        return np.asarray(np.abs(swings).max(axis=1) < LARGEST_SWING)
+
     def lone_scores(self, runs: Floats, known: Floats) -> Floats:
         """The runners' part of single runs, given as distances from their levels."""
         known = known[-_MEMORY:]
@@ -79,7 +84,7 @@ class Model(NamedTuple):
         is_plain = (
             (misfit < np.isfinite(runs).sum(axis=0))
             & (misfit - self.fit(runs, equal=True)[1] < _EQUAL_GAIN)
-            & (np.abs((scores - typical) @ self.loadings.T / self.equal).max(1) < LARGEST_SWING)
+            & self.are_possible(scores, known)
             & (distances(scores, known).min(axis=1) < reach_of_kinds(known))
         )
         for at in np.flatnonzero(~is_plain):
@@ -114,7 +119,9 @@ def without_code(
         earlier = at.end
         if at.start == at.end and _is_notable(model, account):
             near = slice(max(since + 1, at.start - _BRIEF), min(until - 1, at.start + _BRIEF))
-            earlier = _placed(model, scores, near, old, new + model.loadings @ account.offset)
+            earlier = _placed(
+                model, scores[:until], near, old, new + model.loadings @ account.offset
+            )
         doubts[earlier] = account.covariance
     return scores, doubts
 
@@ -169,13 +176,14 @@ def _placed(model: Model, scores: Floats, near: slice, old: Floats, new: Floats)
     A run belongs where it fits the factors, and where its runner is like others, both by
     Student's likelihood.
     """
-    others = np.vstack([scores[: near.start][-WINDOW:], scores[near.stop :][:1]])
+    others = np.vstack([scores[: near.start][-WINDOW:], scores[near.stop :][:WINDOW]])
     fits, costs, count = [], [], scores.shape[1]
     both = np.isfinite(new - old)
     for levels in (old, new):
         fit, misfit = model.fit(model.z[:, near] - np.where(both, levels, np.nan)[:, None])
         likeness = (1 + distances(fit, others) ** 2 / (2 * count)) ** -(count / 2 + 1)
         fits.append(fit)
+        likeness[~model.are_possible(fit, others)] = 1e-30
         costs.append(misfit - np.log(likeness.mean(axis=1)))
     at = int(np.cumsum([0, *(costs[0] - costs[1])]).argmin())
     scores[near] = np.vstack([fits[0][:at], fits[1][at:]])
