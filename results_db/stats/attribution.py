@@ -13,6 +13,7 @@ import numpy as np
 from results_db.stats.noise import Floats
 
 WINDOW = 60  # runs either side that give a step's size
+LARGEST_SWING = math.log(5)  # of any series; beyond it no runner is to blame, even if it fits
 _MISFIT = 0.4  # real levels wander by about this much, however many runs are averaged
 _CHANGED = 3.0  # standard errors; a series further off has changed, and costs no more than that
 _DECISIVE = 16.0  # in squared standard errors: about two changed series
@@ -21,7 +22,7 @@ _MINORITY = 0.35  # of the series; if more have changed, the rest cannot vouch f
 _NEW_SWING = 2.0  # times the widest that the runners have shown; a larger step is not like them
 _LOOSE = 1e-3  # a belief that only settles what the series leave open
 _FEW_RUNS = 5  # too few to have a mix of kinds
-_STARTS = np.random.default_rng(0).standard_normal((24, 16))
+_STARTS = np.random.default_rng(0).standard_normal((24, 16))  # fixed, so that verdicts repeat
 
 
 class Step(NamedTuple):
@@ -68,17 +69,25 @@ def code_share(step: Step, may_be_machine: bool = True, is_brief: bool = False) 
     reach = np.linalg.norm(swing) / (widest + 1e-9)
     is_equal = equal.cost < min(few.cost - _DECISIVE, _FAR_BETTER * few.cost)
     is_like_others = (is_brief and reach < 1) or _are_known(step, few.offset, alike)
-    if is_like_others and few.changed <= _MINORITY and not is_equal:
+    is_possible = _is_possible(step, swing)
+    if is_possible and is_like_others and few.changed <= _MINORITY and not is_equal:
         return few
     if (
         equal.cost < few.cost - _DECISIVE
         and equal.changed <= _MINORITY
+        and _is_possible(step, swing + few.offset - equal.offset)
         and _are_known(step, equal.offset, alike)
     ):
         return equal
+    if not is_possible:
+        # That pattern says nothing of how far runners vary, so it is taken out of their spread.
+        along = step.covariance @ step.loadings[np.abs(step.loadings @ swing / step.equal).argmax()]
+        pattern = np.outer(along, along) / (along @ np.linalg.solve(step.covariance, along))
+        step = step._replace(covariance=step.covariance - (1 - _LOOSE) * pattern)
     code = min((_fit(step, alike, 1, equal=each) for each in (False, True)), key=lambda a: a.cost)
     is_machine = (
         may_be_machine
+        and is_possible
         and few.changed <= _MINORITY / 2
         and few.cost < code.cost - _DECISIVE
         and np.mean(np.abs(step.loadings @ swing) > _CHANGED * step.error) > _MINORITY
@@ -90,6 +99,10 @@ def code_share(step: Step, may_be_machine: bool = True, is_brief: bool = False) 
     misfit = 2 * _strangeness(next_runs - code.offset, step.before)
     doubt = min(misfit**2 / np.trace(step.covariance), 1) * step.runs
     return code._replace(covariance=doubt * step.covariance)
+
+
+def _is_possible(step: Step, swing: Floats) -> bool:
+    return bool(np.abs(step.loadings @ swing / step.equal).max() < LARGEST_SWING)
 
 
 def fewest_changes(step: Step) -> Account:
@@ -116,7 +129,7 @@ def _fit(step: Step, alike: Floats, belief: float, equal: bool = False) -> Accou
         losses = np.median((sizes + fitted @ design[:, :count].T) / design[:, count], axis=1)
         fitted = np.column_stack([fitted, -losses])
     products = (design[:, :, None] * design[:, None, :]).reshape(-1, precision.size)
-    for turn in range(8):
+    for turn in range(8):  # soft weights to find a minimum, then hard ones to take the bias out
         off = np.abs(sizes + fitted @ design.T)
         weights = (1 + (off / _CHANGED) ** 2) ** -2 if turn < 6 else 1e-6 + (off < _CHANGED)
         normal = (weights @ products).reshape(-1, *precision.shape) + precision
@@ -150,7 +163,7 @@ def _translation(before: Floats, after: Floats) -> Floats:
     misfits = [
         _strangeness(after - each, before) + _strangeness(before, after - each) for each in offsets
     ]
-    misfits[0] *= 0.7
+    misfits[0] *= 0.7  # the best of a dozen is somewhat better by chance
     return np.asarray(offsets[int(np.argmin(misfits))])
 
 
@@ -172,6 +185,7 @@ def _are_known(step: Step, offset: Floats, alike: Floats) -> bool:
             return False
         if len(runs) >= _FEW_RUNS:
             own, rival = (_strangeness(runs - sign * each, others) for each in (offset, alike))
+            # A new mix of known kinds fits nearly as well as any offset can.
             return own < 1.3 * rival + 0.2 * noise
         nearest = distances(runs - sign * offset, others).min(axis=1)
         return bool(np.median(nearest) < reach_of_kinds(others))
