@@ -7,8 +7,7 @@ import numpy as np
 from results_db.model.decisions import Decisions
 from results_db.model.history import History
 from results_db.model.records import Case, Commit, Machine
-from results_db.model.trends import Series, Setting, Trends
-from results_db.store.trends import RunSummary
+from results_db.model.trends import RunSummary, Series, Setting, Trends
 
 MACHINE = Machine("ci")
 
@@ -40,11 +39,23 @@ def as_trends(
         series.append(
             Series(
                 *(case, "time", "s", False, MACHINE, None, at, column[at], at + 1, unknown),
-                *(zeros, zeros.astype(np.int32), zeros == 0, zeros == 1, *[unknown] * 4, {}),
+                *(zeros, zeros.astype(np.int32), zeros == 0, zeros == 1, zeros == 1),
+                *(*[unknown] * 6, at + 1, {}),
             )
         )
     runs = [
         RunSummary(c.hash, MACHINE, "", None, "", False, True, "s", None, width, 0, c.hash)
         for c in commits
     ]
-    return Trends(history, series, [Setting("", "", "")], runs, Decisions(), None, {})
+    return Trends(
+        history,
+        series,
+        [Setting("", "", "")],
+        runs,
+        Decisions(),
+        None,
+        {},
+        np.arange(count + 1),
+        set(),
+        {},
+    )

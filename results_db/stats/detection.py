@@ -26,7 +26,7 @@ from results_db.stats.ramps import best_ramp
 from results_db.stats.segments import best_cuts, refined
 
 _PRICE = 2.8  # of a cut, times ln n, in units of the noise's variance
-_FEWEST_POINTS = 5
+FEWEST_POINTS = 5  # to tell the noise from
 _FEW_POINTS = 13  # a series this short tells little about its noise, so its cuts cost double
 _LEAST_VARIANCE = 0.7  # noise that cuts have fitted away is still noise, and so is a timer's tick
 _MOST_CORRELATION = 0.9
@@ -34,6 +34,7 @@ _CORRELATION_PRICE = 8.0  # or else strong correlation would explain away every 
 _RUN_SHARE = 0.5  # stray points cluster, so each further one in a row counts as this much of one
 _RAMP_PRICE = 0.5  # in cuts, beyond a step's: a ramp has two ends to choose
 _FRESH_JUMP_SIGMAS = 6.0
+LEAST_NOISE = 0.02  # where a few points must tell it: they can agree closely by chance
 
 # The smallest step, as a log, that counts between two stretches of points with the given noise.
 Floor = Callable[[slice, slice, float], float]
@@ -53,16 +54,14 @@ class Analysis(NamedTuple):
     noise: float  # of a point, as a log; NaN if the series is too short to tell
 
 
-def analyse(values: Floats, stated_noise: float = math.nan, floor: Floor | None = None) -> Analysis:
-    """`values` are finite and in order. `stated_noise`, a run's spread, serves short series."""
-    if len(values) < 2:
+def analyse(values: Floats, floor: Floor | None = None) -> Analysis:
+    """`values` are finite and in order."""
+    if len(values) < FEWEST_POINTS:
         return Analysis([], math.nan)
     x = on_working_scale(values)
-    if len(x) < _FEWEST_POINTS:
-        return Analysis(_in_short_series(values, x, stated_noise), math.nan)
     noise = point_noise(x)
     z = without_spikes((x - x[0]) / noise, 1.0)
-    price = _PRICE * math.log(len(z)) * (1 + (_FEW_POINTS / len(z)) ** 2)
+    price = _price(len(z))
     cuts, variance = best_cuts(z, 0.8 * price), 1.0
     if cuts:
         cuts, variance = _beyond_correlation(z, cuts, price)
@@ -83,7 +82,12 @@ def analyse(values: Floats, stated_noise: float = math.nan, floor: Floor | None 
         variance,
         lambda level: from_working_scale(x[0] + level * noise, values),
     )
+    shifts += _unsteady_end(values, x, noise, max(since, shifts[-1].end if shifts else 0))
     return Analysis(shifts + _fresh_jump(values, x, noise, shifts, since), noise)
+
+
+def _price(count: int) -> float:
+    return _PRICE * math.log(count) * (1 + (_FEW_POINTS / count) ** 2)
 
 
 def _levels(z: Floats, cuts: list[int]) -> tuple[Floats, Floats]:
@@ -202,6 +206,24 @@ def _as_shifts(
     return [shift for first, end in pairwise(turns) for shift in explain(first, end - 1)]
 
 
+def _unsteady_end(values: Floats, x: Floats, noise: float, since: int) -> list[Shift]:
+    """The last three to five points, if all lie far to one side of the level since `since`.
+
+    They need not agree with each other, so the cuts take them for spikes, or for noise.
+    """
+    for start in range(max(since + 3, len(x) - 5), len(x) - 2):
+        earlier = x[max(since, start - 50) : start]
+        if len(x) < 2 * _FEW_POINTS:  # their own moves are much of what `noise` was learnt from
+            noise = max(point_noise(earlier), LEAST_NOISE)
+        distances = x[start:] - np.sort(earlier)[len(earlier) // 2]
+        distances *= np.sign(distances[0])
+        limit = jump_threshold(noise, len(earlier))
+        if distances.min() > _FRESH_JUMP_SIGMAS * noise and distances.max() > limit:
+            levels = (float(np.median(part)) for part in (values[since:start], values[start:]))
+            return [Shift(start, start, next(levels), next(levels), float(distances.min()) / noise)]
+    return []
+
+
 def _fresh_jump(
     values: Floats, x: Floats, noise: float, shifts: list[Shift], since: int
 ) -> list[Shift]:
@@ -213,7 +235,7 @@ def _fresh_jump(
     since = last - 3 if drifting else max(shifts[-1].end if shifts else 0, since, last - 50)
     recent = np.sort(x[since:last])
     distance = float(x[last] - recent[len(recent) // 2])
-    if abs(distance) < _FRESH_JUMP_SIGMAS * noise * math.hypot(1, _FEW_POINTS / len(x)):
+    if abs(distance) < jump_threshold(noise, len(x)):
         return []
     return [
         Shift(
@@ -227,23 +249,6 @@ def _fresh_jump(
     ]
 
 
-def _in_short_series(values: Floats, x: Floats, stated_noise: float) -> list[Shift]:
-    """With next to no history, only the largest move is considered, and it must be plain."""
-    moves = np.abs(np.diff(x))
-    at = int(moves.argmax()) + 1
-    others = np.delete(moves, at - 1)
-    known = [
-        each
-        for each in (stated_noise, others.max(initial=0) if len(others) else math.nan)
-        if each >= 0
-    ]
-    noise = max([0.02, *known]) if known else math.inf
-    if moves[at - 1] < _FRESH_JUMP_SIGMAS * noise:
-        return []
-    before, after = float(np.median(values[:at])), float(np.median(values[at:]))
-    return [Shift(at, at, before, after, float(moves[at - 1]) / noise, confirmed=at < len(x) - 1)]
-
-
 def jump_threshold(noise: float, count: int) -> float:
     """The least move that one new point shows, after a history of that many."""
     return _FRESH_JUMP_SIGMAS * noise * math.hypot(1, _FEW_POINTS / count)
@@ -251,5 +256,4 @@ def jump_threshold(noise: float, count: int) -> float:
 
 def step_threshold(noise: float, count: int) -> float:
     """The least step that is found with up to five points on either side of it."""
-    price = _PRICE * math.log(count) * (1 + (_FEW_POINTS / count) ** 2)
-    return noise * math.sqrt(4 * price / min(count, 10))
+    return noise * math.sqrt(4 * _price(count) / min(count, 10))

@@ -11,16 +11,14 @@ from results_db.model.trends import (
     Repeats,
     Series,
 )
+from results_db.stats.detection import FEWEST_POINTS
 
 _Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
 
 
-_SHORT_SERIES = 5  # points on the trunk
-
-
 def add_repeats(db: DuckDBPyConnection, series: dict[int, Series], trunk_length: int) -> None:
     """`series` are by their numbers in the view `placed`."""
-    short = [n for n, each in series.items() if len(each.line(trunk_length)) < _SHORT_SERIES]
+    short = [n for n, each in series.items() if len(each.line(trunk_length)) < FEWEST_POINTS]
     if not short:
         return
     db.register("wanted", pd.DataFrame({"series_id": short}, dtype=np.int32))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.model.trends import Series, Trends
-from results_db.stats.detection import Floor, Shift, analyse
+from results_db.stats.detection import Shift, analyse
 from results_db.stats.noise import Floats
 from results_db.stats.placement import could_be_at
 from results_db.verdicts.machine_noise import MachineStep as MachineStep
@@ -45,7 +45,7 @@ def find_levels(
         correction = corrections.get(number)
         adjusted = correction.adjusted if correction else own
         lines = [
-            _analysed(series, line, adjusted, correction.floor(line) if correction else None)
+            Line(line, *analyse(adjusted[line], correction.floor(line) if correction else None))
             for line in _lines(series, trunk)
         ]
         found.append(Levels(series, adjusted, lines))
@@ -69,11 +69,6 @@ def _lines(series: Series, trunk: int) -> Iterator[Indices]:
         usable = (series.status == 0) & (series.position < trunk) & ~series.excluded
         for setting in np.unique(series.setting[usable & ~series.on_line]):
             yield np.flatnonzero(usable & (series.setting == setting))
-
-
-def _analysed(series: Series, indices: Indices, values: Floats, floor: Floor | None) -> Line:
-    spreads = [each for each in series.spread[indices[:8]].tolist() if not math.isnan(each)]
-    return Line(indices, *analyse(values[indices], max(spreads, default=math.nan), floor))
 
 
 def _placed(levels: Levels, line: Line, number: int, votes: Counter[int]) -> Shift:

@@ -10,7 +10,7 @@ from results_db.model.decisions import Decisions
 from results_db.model.records import Case
 from results_db.model.trends import Trends
 from results_db.stats.detection import jump_threshold, step_threshold
-from results_db.stats.differences import SMALLEST
+from results_db.stats.differences import SMALLEST, log_ratio
 from results_db.stats.noise import on_working_scale, point_noise
 from results_db.verdicts.levels import Levels, Line
 from results_db.verdicts.special_series import exact_shifts, is_exact, short_series
@@ -59,11 +59,22 @@ class SeriesVerdict:
 
     @cached_property
     def stretches(self) -> list[Stretch]:
-        return stretches_of(self._trends, self.series, self.adjusted, self.lines, self.smallest)
+        limits = self.smallest, self.raw_threshold
+        return stretches_of(self._trends, self.series, self.adjusted, self.lines, *limits)
 
     def stretch_at(self, position: int) -> Stretch:
         """Of a commit at which it has a value."""
         return self.stretches[bisect.bisect(self.stretches, position, key=lambda s: s.position) - 1]
+
+    def _without_raw_jump(self, line: Line) -> Line:
+        """Too small a run keeps its machine's noise, so its jump must stand out from that."""
+        values, newest = self.series.value, line.indices[-1]
+        if self.adjusted is values or self.adjusted[newest] != values[newest] or not line.shifts:
+            return line
+        jump, noise = line.shifts[-1], point_noise(on_working_scale(values[line.indices]))
+        size = abs(log_ratio(jump.after, jump.before))
+        is_noise = not jump.confirmed and size < jump_threshold(noise, len(line.indices))
+        return line._replace(shifts=line.shifts[:-1]) if is_noise else line
 
     def _judged(self, levels: Levels, line: Line) -> JudgedLine:
         trends, count = self._trends, len(line.indices)
@@ -78,6 +89,7 @@ class SeriesVerdict:
             line, limits = line._replace(shifts=shifts), (limit, limit)
         else:
             limits = jump_threshold(line.noise, count), step_threshold(line.noise, count)
+            line = self._without_raw_jump(line)
         line = checked_by_reruns(levels, line)
         changes = changes_on(trends, self.series, line, self.smallest)
         return JudgedLine(line.indices, changes, [shift[:2] for shift in line.shifts], *limits)

@@ -7,13 +7,12 @@ import numpy as np
 from results_db.model.metrics import metric_named
 from results_db.model.trends import Series
 from results_db.model.units import SECONDS
-from results_db.stats.detection import Shift
+from results_db.stats.detection import LEAST_NOISE, Shift
 from results_db.stats.differences import Estimate, log_ratio
 from results_db.stats.noise import Floats
 
 _CERTAIN = 1000.0  # standard errors
 _SIGMAS = 6.0
-_LEAST_NOISE = 0.02  # between runs: the repetitions of one process never show all of it
 _LARGEST_NOISE = 0.25  # where repetitions are known, a larger move between commits is no noise
 
 
@@ -51,7 +50,7 @@ def short_series(
     """
     moves = sorted(map(abs, map(log_ratio, values[1:].tolist(), values[:-1].tolist())))[:-1]
     spreads = series.spread[np.isfinite(series.spread) & ~series.excluded].tolist()
-    plain = _SIGMAS * max(_LEAST_NOISE, *moves, *spreads) if moves or spreads else math.inf
+    plain = _SIGMAS * max(LEAST_NOISE, *moves, *spreads) if moves or spreads else math.inf
     limit = plain
     if repeats := series.repeats:
         error = repeats.deviation * math.sqrt(2 / repeats.per_point)

@@ -50,8 +50,14 @@ class JudgedLine(NamedTuple):
 
 
 def stretches_of(
-    trends: Trends, series: Series, adjusted: Floats, lines: Sequence[JudgedLine], smallest: float
+    trends: Trends,
+    series: Series,
+    adjusted: Floats,
+    lines: Sequence[JudgedLine],
+    smallest: float,
+    raw_threshold: float,
 ) -> list[Stretch]:
+    """`raw_threshold` is for a point on a branch from which the machine was not taken out."""
     table = np.full((4, len(adjusted)), np.nan)  # a row for each field but the position
     standing = series.standing()
     standing = standing[series.status[standing] == 0]
@@ -73,7 +79,8 @@ def stretches_of(
     )
     for at in standing[~on_trunk].tolist():
         base = _measured_ancestor(trends.history, int(series.position[at]), judged_at)
-        table[:, at] = _off_trunk(trends, series, adjusted[at], at, base, table, lines[0], smallest)
+        limit = raw_threshold if adjusted[at] == series.value[at] else lines[0].point_threshold
+        table[:, at] = _off_trunk(trends, series, adjusted[at], at, base, table, limit, smallest)
     table = table[:, standing]
     starts = np.flatnonzero(
         np.concatenate([[True], (table[:, 1:] != table[:, :-1]).any(axis=0)])[: len(standing)]
@@ -151,11 +158,11 @@ def _off_trunk(
     at: int,
     base: int | None,
     table: Floats,
-    trend: JudgedLine,
+    threshold: float,
     smallest: float,
 ) -> Floats:
     """A point on a branch is its own level, and is judged as a new point of the trend would be."""
-    threshold = max(smallest, trend.point_threshold)
+    threshold = max(smallest, threshold)
     doubt = doubt_of(threshold)
     if base is None:
         return np.array([value, value, threshold, doubt])

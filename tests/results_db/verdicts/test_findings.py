@@ -170,3 +170,10 @@ def test_every_decision_that_matches_nothing_is_pointed_out(project):
     for command in (["changes"], ["compare", *hashes[-2:]], ["build"]):
         said = project(*command).stderr
         assert all(f"{typo}' matches no" in said for typo in typos), said
+
+
+def test_a_short_count_that_leaves_zero_has_changed_without_a_percentage(project):
+    hashes = project.commits(3)
+    project.import_history(hashes, {"k": ["0,events", "0,events", "5,events"]})
+    (change,) = project.json("changes")
+    assert (change["commit"], change["state"], change["ratio"]) == (hashes[2], "unconfirmed", None)
