@@ -1,0 +1,129 @@
+"""Fixed workloads, timed between a kernel's samples, that tell how fast the machine is just then.
+
+They use the interpreter alone, since NumPy may be the code under test, and they touch a few
+kilobytes. Import this before any of the project's code, which may patch what they call.
+"""
+
+import hashlib
+import math
+import os
+import platform
+import statistics
+import sys
+import tracemalloc
+from builtins import sum as add_up
+from collections.abc import Callable, Sequence
+from itertools import pairwise, repeat
+from time import perf_counter_ns, process_time, thread_time
+
+from collector.system.own_process import allowed_cores, has_other_processes
+
+_REVISION = 1  # raise it with any change to the workloads
+_FEWEST_TO_SPLIT = 6
+_BUSY_THREADS = 0.03  # the share of the time for which other threads may run
+_CORES_AT_START = allowed_cores()
+_ZEROS, _INTEGER, _FLOATS = bytes(4096), 7**600, [0.5] * 256
+
+
+def _loop(turns: int) -> None:
+    x = 1
+    for _ in repeat(None, 32 * turns):
+        x = (x + 7) & 127 ^ 3
+
+
+def _scan(turns: int) -> None:
+    for _ in repeat(None, 12 * turns):
+        _ZEROS.find(1)
+
+
+def _multiply(turns: int) -> None:
+    for _ in repeat(None, turns // 2):
+        _INTEGER * _INTEGER
+
+
+def _add(turns: int) -> None:
+    for _ in repeat(None, turns):
+        add_up(_FLOATS)
+
+
+_WORKLOADS = (_loop, _scan, _multiply, _add)
+
+
+def read_references() -> float:
+    """The mean log of the workloads' times, in µs."""
+    total = 0.0
+    for workload in _WORKLOADS:
+        workload(4)  # so that what the kernel left in the caches does not matter
+        start = perf_counter_ns()
+        workload(12)
+        total += math.log(max(perf_counter_ns() - start, 1) / 1000)
+    return total / len(_WORKLOADS)
+
+
+class WithReferences:
+    """Takes a round's samples, with the references before and after each."""
+
+    def __init__(self, sample: Callable[[], float]) -> None:
+        self._sample = sample
+        self._seconds: list[float] = []
+        for _ in range(8):  # the interpreter specialises a function after some calls
+            read_references()
+        self._began = perf_counter_ns(), process_time() - thread_time()
+        self._readings = [read_references()]
+
+    def sample(self) -> float:
+        seconds = self._sample()
+        self._readings.append(read_references())
+        self._seconds.append(seconds)
+        return seconds
+
+    def telemetry(self) -> dict[str, str]:
+        """Nothing if the project's code may have slowed the references: that would excuse it."""
+        if min(self._seconds, default=0) <= 0 or self._may_be_disturbed():
+            return {}
+        beside = [(before + after) / 2 for before, after in pairwise(self._readings)]
+        rise, response = _contrast(beside, [math.log(each) for each in self._seconds])
+        return {
+            "reference_build": _BUILD,
+            "reference_time": f"{math.exp(statistics.median(beside)):.4g}",
+            "reference_least": f"{math.exp(min(beside)):.3g}",
+            "reference_rise": f"{rise:.3f}",
+            "reference_response": f"{response:.3f}",
+        }
+
+    def _may_be_disturbed(self) -> bool:
+        began_ns, other_threads_s = self._began
+        other_threads_s = process_time() - thread_time() - other_threads_s
+        return (
+            other_threads_s > _BUSY_THREADS * (perf_counter_ns() - began_ns) / 1e9
+            or _is_traced()
+            or allowed_cores() != _CORES_AT_START
+            or has_other_processes()
+        )
+
+
+def _contrast(references: Sequence[float], samples: Sequence[float]) -> tuple[float, float]:
+    """How far the references, and the samples beside them, rise from the faster half to the slower."""
+    if len(samples) < _FEWEST_TO_SPLIT:
+        return 0.0, 0.0
+    pairs, half = sorted(zip(references, samples, strict=True)), len(samples) // 2
+    fast, slow = (
+        [statistics.median(column) for column in zip(*part, strict=True)]
+        for part in (pairs[:half], pairs[half:])
+    )
+    return slow[0] - fast[0], slow[1] - fast[1]
+
+
+def _is_traced() -> bool:
+    monitoring = getattr(sys, "monitoring", None)
+    tools = [monitoring.get_tool(number) for number in range(6)] if monitoring else []
+    return any([sys.gettrace(), sys.getprofile(), tracemalloc.is_tracing(), *tools])
+
+
+def _build() -> str:
+    """Names all that their own speed depends on. Two builds of one version of Python differ."""
+    facts = (_REVISION, sys.version, platform.libc_ver(), os.environ.get("PYTHONMALLOC"))
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:6]
+
+
+_BUILD = _build()

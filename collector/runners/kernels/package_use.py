@@ -1,0 +1,128 @@
+"""Which of the environment's packages a case does without, so that their updates excuse nothing."""
+
+import builtins
+import importlib
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from collector.system.host import text_of
+from collector.system.own_process import has_other_processes
+
+# Any other package, such as CuPy or one of NVIDIA's libraries, always counts as used.
+_MODULES = {name: name for name in ("jax", "jaxlib", "llvmlite", "numba", "scipy", "torch", "triton")}
+_MODULES |= {"numba-cuda": "numba", "nvmath-python": "nvmath"}
+_KNOWN = {*_MODULES, "numpy", "mkl"}
+# Their imports of NumPy are not a case's: every worker has it loaded.
+_NOT_A_CASE = ("collector", "kerneltrend", "numpy", "results_db")
+
+
+class Unused(NamedTuple):
+    packages: list[str]
+    complete: bool  # False: a process that has measured no other case may find more
+
+
+class PackageUse:
+    """What is not in the process after a case, the case did not use. What an earlier case
+    brought, it is known to use only if it is seen to import it too.
+    """
+
+    def __init__(self, environment: Iterable[str]) -> None:
+        self._packages = _KNOWN.intersection(environment)
+        self._numpy_is_used = False
+        self._brought_by: dict[tuple[Any, ...], set[str]] = {}  # for each import statement
+        self._depth = 0
+        self._watching = False
+        self._of_suite: set[str] = set()
+        self._of_others: set[str] = set()
+        self._asked_for: set[str] = set()
+
+    @contextmanager
+    def loading_suite(self) -> Iterator[None]:
+        with self._watching_imports():
+            yield
+        self._of_suite = self._in_process()
+
+    @contextmanager
+    def starting_case(self) -> Iterator[None]:
+        """Goes round the set-up and the first call. Timed calls meet no hook."""
+        self._of_others, self._asked_for = self._in_process() - self._of_suite, set()
+        with self._watching_imports():
+            yield
+
+    def note_numpy(self) -> None:
+        self._numpy_is_used = True
+        self._asked_for.add("numpy")
+
+    def unused(self, ran_programs: bool) -> Unused:
+        """Of the case that was started last. What its programs load cannot be seen."""
+        if ran_programs:
+            return Unused([], complete=True)
+        unused = self._packages - self._in_process()
+        return Unused(sorted(unused), self._of_others <= _with_numpy(self._asked_for))
+
+    def _in_process(self) -> set[str]:
+        if has_other_processes():
+            return self._packages
+        found = self._imported()
+        if "mkl" in self._packages:  # no module, but a library that others link or open
+            maps = text_of(Path("/proc/self/maps"))
+            found |= {"mkl"} if "libmkl" in maps or not maps else set()
+        return found & self._packages
+
+    def _imported(self) -> set[str]:
+        found = {name for name, module in _MODULES.items() if module in sys.modules}
+        return _with_numpy(found) | ({"numpy"} if self._numpy_is_used else set())
+
+    @contextmanager
+    def _watching_imports(self) -> Iterator[None]:
+        statement, function = builtins.__import__, importlib.import_module
+
+        def import_statement(
+            name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        ) -> Any:
+            names = globals or sys._getframe(1).f_globals
+            key = (name, level, level and names.get("__package__"), *(fromlist or ()))
+            return self._import(
+                key, names, lambda: statement(name, globals, locals, fromlist, level)
+            )
+
+        def import_module(name: str, package: str | None = None) -> Any:
+            names = sys._getframe(1).f_globals
+            return self._import((name, 0, package), names, lambda: function(name, package))
+
+        builtins.__import__, importlib.import_module = import_statement, import_module
+        self._watching = True
+        try:
+            yield
+        finally:
+            self._watching = False
+            if builtins.__import__ is import_statement:  # else the project has hooked it since
+                builtins.__import__ = statement
+            if importlib.import_module is import_module:
+                importlib.import_module = function
+
+    def _import(self, key: tuple[Any, ...], importer: Any, load: Callable[[], Any]) -> Any:
+        if not self._watching:
+            return load()
+        wanted = "" if key[1] else key[0].partition(".")[0]
+        if wanted == "numpy" and str(importer.get("__name__")).partition(".")[0] not in _NOT_A_CASE:
+            self.note_numpy()
+        self._asked_for.update(name for name, module in _MODULES.items() if module == wanted)
+        if self._depth:
+            return load()
+        before = self._imported()
+        self._depth += 1
+        try:
+            return load()
+        finally:
+            self._depth -= 1
+            brought = self._brought_by.setdefault(key, set())
+            brought |= self._imported() - before
+            self._asked_for |= brought
+
+
+def _with_numpy(packages: set[str]) -> set[str]:
+    return packages | {"numpy"} if packages else packages

@@ -1,0 +1,32 @@
+"""Facts about the process that asks, from the standard library alone."""
+
+import os
+import resource
+import sys
+from contextlib import suppress
+
+
+def allowed_cores() -> set[int]:
+    """Empty where the system does not tell."""
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
+
+
+def children_cpu_seconds() -> float:
+    """Of the children that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def has_other_processes() -> bool:
+    """Whether anything that this process started is still there."""
+    if hasattr(os, "waitid"):
+        with suppress(ChildProcessError):
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            return True
+    own = os.getpid()
+    if sys.platform == "linux" and os.getsid(0) == own:  # an orphan stays in the session
+        for name in filter(str.isdecimal, os.listdir("/proc")):  # noqa: PTH208  (thousands)
+            with suppress(OSError):
+                if int(name) != own and os.getsid(int(name)) == own:
+                    return True
+    return False
