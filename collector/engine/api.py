@@ -68,10 +68,15 @@ class Context:
         self._seeds = itertools.count()
         self.backend: str = backend.name
         self.device: int = backend.device
-        self.xp: Any = backend.xp
+        self._gave_arrays = False
         self.threads = threads
         self.precision = precision
         self.build = build
+
+    @property
+    def xp(self) -> Any:
+        self._gave_arrays = True
+        return self._backend.xp
 
     @property
     def dtype(self) -> Any:
@@ -102,6 +107,11 @@ class Context:
         free = self._backend.free_memory()
         if size > 0.9 * free:
             raise Skip(f"needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free")
+
+
+def gave_arrays(context: Context) -> bool:
+    """Whether a case has asked its context for NumPy or CuPy, or for anything made with them."""
+    return context._gave_arrays
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 from collector.backends.base import Backend
 from collector.backends.timers import TimerPlan, TimerUnfit
 from collector.engine.api import Work
+from collector.engine.references import WithReferences
 from collector.engine.rounds import Measurement, Reading
 from collector.engine.sampling import Samples, collect_samples
 from collector.instruments import further_instruments
@@ -43,17 +44,19 @@ class ReadyCase:
         if check:
             verify(work, output, expected, precision, self._backend.xp)
 
-    def measure(self, name: str, budget_s: float, plan: TimerPlan | None) -> Measurement:
+    def measure(
+        self, name: str, budget_s: float, plan: TimerPlan | None, with_references: bool = False
+    ) -> Measurement:
         """One round of every instrument, and the kernel's own metrics."""
         work, backend, readings = self._work, self._backend, self._own_metrics()
         with without_garbage_collection():
             self._time = time = Time(backend, work.run, self._prepare, plan)
             try:
-                samples = collect_samples(time.sample, backend.clock_mhz, budget_s)
+                samples, references = self._sample_time(budget_s, with_references)
             except TimerUnfit as unfit:
                 time.fall_back(unfit)
-                samples = collect_samples(time.sample, backend.clock_mhz, budget_s)
-            telemetry = backend.telemetry() | dict(_clock_telemetry(samples))
+                samples, references = self._sample_time(budget_s, with_references)
+            telemetry = backend.telemetry() | dict(_clock_telemetry(samples)) | references
             for kind in further_instruments():
                 readings.append(self._read(kind(backend, work.run, self._prepare), budget_s))
         return Measurement(
@@ -77,6 +80,15 @@ class ReadyCase:
         with without_garbage_collection():
             seconds = self._time.sample_in_turn(plan)
         return Measurement(Status.OK, samples=[seconds], plan=self._time.plan)
+
+    def _sample_time(
+        self, budget_s: float, with_references: bool
+    ) -> tuple[Samples, dict[str, str]]:
+        if not with_references:
+            return collect_samples(self._time.sample, self._backend.clock_mhz, budget_s), {}
+        references = WithReferences(self._time.sample)
+        samples = collect_samples(references.sample, self._backend.clock_mhz, budget_s)
+        return samples, references.telemetry()
 
     def _read(self, instrument: Instrument, budget_s: float) -> Reading:
         metric = instrument.metric

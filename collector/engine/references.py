@@ -12,13 +12,14 @@ import statistics
 import sys
 import tracemalloc
 from builtins import sum as add_up
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise, repeat
 from time import perf_counter_ns, process_time, thread_time
 
 from collector.system.own_process import allowed_cores, has_other_processes
 
 _REVISION = 1  # raise it with any change to the workloads
+_FIGURES = ("reference_time", "reference_least", "reference_rise", "reference_response")
 _FEWEST_TO_SPLIT = 6
 _BUSY_THREADS = 0.03  # the share of the time for which other threads may run
 _CORES_AT_START = allowed_cores()
@@ -83,13 +84,9 @@ class WithReferences:
             return {}
         beside = [(before + after) / 2 for before, after in pairwise(self._readings)]
         rise, response = _contrast(beside, [math.log(each) for each in self._seconds])
-        return {
-            "reference_build": _BUILD,
-            "reference_time": f"{math.exp(statistics.median(beside)):.4g}",
-            "reference_least": f"{math.exp(min(beside)):.3g}",
-            "reference_rise": f"{rise:.3f}",
-            "reference_response": f"{response:.3f}",
-        }
+        typical, least = math.exp(statistics.median(beside)), math.exp(min(beside))
+        figures = (f"{typical:.4g}", f"{least:.3g}", f"{rise:.3f}", f"{response:.3f}")
+        return dict(zip(_FIGURES, figures, strict=True)) | {"reference_build": _BUILD}
 
     def _may_be_disturbed(self) -> bool:
         began_ns, other_threads_s = self._began
@@ -102,8 +99,17 @@ class WithReferences:
         )
 
 
+def of_all_rounds(rounds: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """From each round's telemetry, the references' figures side by side."""
+    return {
+        key: " ".join(each.get(key, "nan") for each in rounds)
+        for key in _FIGURES
+        if any(key in each for each in rounds)
+    }
+
+
 def _contrast(references: Sequence[float], samples: Sequence[float]) -> tuple[float, float]:
-    """How far the references, and the samples beside them, rise from the faster half to the slower."""
+    """How far both rise from the half with the faster references to that with the slower."""
     if len(samples) < _FEWEST_TO_SPLIT:
         return 0.0, 0.0
     pairs, half = sorted(zip(references, samples, strict=True)), len(samples) // 2
@@ -123,7 +129,8 @@ def _is_traced() -> bool:
 def _build() -> str:
     """Names all that their own speed depends on. Two builds of one version of Python differ."""
     facts = (_REVISION, sys.version, platform.libc_ver(), os.environ.get("PYTHONMALLOC"))
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:6]
+    digest = hashlib.sha256(repr(facts).encode()).hexdigest()
+    return f"{platform.python_version()}-{digest[:6]}"
 
 
 _BUILD = _build()

@@ -1,10 +1,12 @@
 """What one round of a case found, and the results of all its rounds."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from collector.backends.timers import TimerPlan
+from collector.engine.references import of_all_rounds
 from results_db.model.names import format_pairs, format_params, parse_pairs
 from results_db.model.records import Case, Quantity, Result, Status
 from results_db.model.units import to_stored
@@ -21,6 +23,18 @@ class Round(NamedTuple):
     @classmethod
     def failed(cls, quantity: Quantity, status: Status, reason: str) -> "Round":
         return cls([Result(quantity, status, reason=reason)])
+
+    def with_facts(self, version: str | None, telemetry: Mapping[str, str]) -> "Round":
+        """With what holds for the case as a whole, on each of its results."""
+        results = [
+            result._replace(
+                version=version,
+                telemetry=format_pairs({**parse_pairs(result.telemetry or ""), **telemetry})
+                or None,
+            )
+            for result in self.results
+        ]
+        return self._replace(results=results)
 
 
 class Reading(NamedTuple):
@@ -106,7 +120,8 @@ def _combined(rounds: list[Result]) -> Result:
     rounds = [each for each in rounds if (each.timer, each.calls) == (last.timer, last.calls)]
     values = tuple(each.value or 0.0 for each in rounds)
     value, spread = summarise([[each] for each in values])
-    telemetry = {k: v for each in rounds for k, v in parse_pairs(each.telemetry or "").items()}
+    facts = [parse_pairs(each.telemetry or "") for each in rounds]
+    telemetry = {key: text for each in facts for key, text in each.items()} | of_all_rounds(facts)
     return last._replace(
         value=value,
         spread=spread if len(rounds) > 1 else last.spread,

@@ -68,14 +68,16 @@ class Runner(ABC):
             map(CaseRounds, cases), key=lambda case_rounds: threads_of(case_rounds.case)
         )
         for _ in range(count):
-            for case_rounds in measured:
-                if not case_rounds.ended:
-                    starting(case_rounds.case)
-                    case_rounds.rounds.append(
-                        self.measure(case_rounds.case, budget_s, case_rounds.plan)
-                    )
-                    yield case_rounds
+            yield from self.one_round([x for x in measured if not x.ended], budget_s, starting)
             self.close()
+
+    def one_round(
+        self, measured: Sequence[CaseRounds], budget_s: float, starting: Callable[[Case], None]
+    ) -> Iterator[CaseRounds]:
+        for case_rounds in measured:
+            starting(case_rounds.case)
+            case_rounds.rounds.append(self.measure(case_rounds.case, budget_s, case_rounds.plan))
+            yield case_rounds
 
 
 def threads_of(case: Case) -> int:

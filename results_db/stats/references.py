@@ -1,4 +1,4 @@
-"""Taking the machine's changing speed out of timings, by the references that were timed beside them.
+"""Taking the machine's changing speed out of timings, by the references timed beside them.
 
 A kernel's log time is its level, plus its sensitivity times the machine's slowness, which is the
 log of the references' time over their time at full speed.
@@ -85,7 +85,7 @@ def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None
 def sensitivity_of(rounds: Rounds) -> float:
     """How much of the references' change the kernel shares, from contrasts that span no step."""
     # A run has one build, and the runs of a point are seldom of several.
-    group = np.cumsum(_is_first(rounds.point) | _is_first(rounds.build))
+    group = np.cumsum(_is_first(rounds.point) | _is_first(rounds.build), dtype=np.intp)
     x, counts = _deviations(rounds.log_reference, group)
     y, _ = _deviations(rounds.log_time, group)
     repeated = np.repeat(counts > 1, counts)
@@ -107,7 +107,7 @@ def _between_points(rounds: Rounds, group: Indices) -> tuple[Floats, Floats]:
     x = np.diff(_medians(rounds.log_reference, group))[same_build]
     y = np.diff(_medians(rounds.log_time, group))[same_build]
     left_out = max(_UNTRUSTED_MOVES, round(_UNTRUSTED_SHARE * len(x)))
-    kept = np.argsort(np.abs(x))[:-left_out] if len(x) > 2 * left_out else []
+    kept = np.argsort(np.abs(x))[: -left_out if len(x) > 2 * left_out else 0]
     return x[kept], y[kept]
 
 

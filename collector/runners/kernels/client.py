@@ -11,9 +11,8 @@ from typing import TypeVar
 
 import msgspec
 
-from collector.engine.rounds import Measurement
 from collector.engine.runner import Listing, SuiteNotLoaded
-from collector.runners.kernels.messages import Assignment, Done, Job, Loaded
+from collector.runners.kernels.messages import Assignment, Done, Fingerprint, Job, Loaded
 from collector.system.processes import (
     TICK_S,
     ProcessTree,
@@ -21,9 +20,10 @@ from collector.system.processes import (
     last_lines,
     thread_variables,
 )
+from results_db.model.records import Case
 from results_db.model.errors import BadOption, UnavailableError, UserError
 
-Answer = TypeVar("Answer", Loaded, Done)
+Answer = TypeVar("Answer", Loaded, Fingerprint, Done)
 
 _BOOT = Path(__file__).with_name("boot.py")
 _SHORTEST_LOAD_S = 120.0  # importing PyTorch from a network disk is no hang
@@ -71,13 +71,16 @@ class Worker:
             self.close()
             raise
 
-    def measure(self, job: Job) -> Measurement:
+    def fingerprint(self, case: Case) -> str | None:
+        return self._ask(case, Fingerprint, self._timeout_s).text
+
+    def do(self, job: Job) -> Done:
         self._tree.new_output()
         self.usable = False
         answer = self._ask(job, Done, self._timeout_s)
         self.usable = answer.usable
         self.jobs_done += 1
-        return answer.measurement
+        return answer
 
     def close(self) -> None:
         self.usable = False
@@ -100,7 +103,9 @@ class Worker:
                 raise kind(answer.error)
         raise SuiteNotLoaded(f"{subject}: {answer.error}")
 
-    def _ask(self, message: Assignment | Job, kind: type[Answer], timeout_s: float) -> Answer:
+    def _ask(
+        self, message: Assignment | Case | Job, kind: type[Answer], timeout_s: float
+    ) -> Answer:
         deadline = time.monotonic() + timeout_s
         received = bytearray()
         try:

@@ -3,23 +3,26 @@
 import gc
 import os
 import random
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from collector.backends import backend_class, open_backend
-from collector.engine.api import Context, Skip, Work
+from collector.engine.api import Context, Skip, Work, gave_arrays
 from collector.engine.cases import BoundCase, select_cases
 from collector.engine.ready_case import ReadyCase
 from collector.engine.rounds import Measurement
 from collector.engine.runner import Listing
 from collector.runners.kernels.failures import describe
+from collector.runners.kernels.fingerprints import Fingerprints
 from collector.runners.kernels.imports import OtherCommit, add_import_paths
 from collector.runners.kernels.messages import Assignment, Job, Step
+from collector.runners.kernels.package_use import PackageUse, Unused
 from collector.runners.kernels.suite_file import load_kernels
 from collector.suites import is_built_in
+from collector.system.own_process import children_cpu_seconds
 from collector.system.versions import python_versions
-from results_db.model.records import Status
+from results_db.model.records import Case, Status
 
 
 class LoadedSuite:
@@ -39,15 +42,26 @@ class LoadedSuite:
         os.chdir(self._root)
 
         self._backend = open_backend(request.backend, request.device)
-        kernels = load_kernels(file) if file else []
         shared = self._backend.parameters(request.threads or 1)
         shared |= self._backend.cache_parameters(request.cold_cache)
-        self._cases, known = select_cases(assignment.suite, kernels, request, shared)
+        built_in = file is None or is_built_in(file)
+        self._packages = PackageUse(versions, needs_numpy=built_in or self._backend.is_gpu)
+        with self._packages.loading_suite():
+            kernels = load_kernels(file) if file else []
+            self._cases, known = select_cases(assignment.suite, kernels, request, shared)
+        self._fingerprints = Fingerprints(file) if file and not built_in else None
         self._prove_origin()
         versions |= self._backend.versions()
         self.listing = Listing(self._backend.processor(), versions, list(self._cases), known)
         self._held: ReadyCase | None = None
+        self.unused: Unused | None = None  # by the last job's case, if that job tells
         gc.freeze()  # so that collecting after each case need not walk the libraries
+
+    def fingerprint(self, case: Case) -> str | None:
+        if self._fingerprints and (bound := self._cases.get(case)):
+            with suppress(Exception):  # code that we cannot follow is still to be measured
+                return self._fingerprints.of(bound.kernel.set_up, bound.arguments())
+        return None
 
     def measure(self, job: Job) -> Measurement:
         """Measure a case, whatever it raises."""
@@ -59,6 +73,7 @@ class LoadedSuite:
     def measure_or_raise(self, job: Job) -> Measurement:
         from collector.engine.checking import WrongOutput
 
+        self.unused = None
         if job.case not in self._cases:
             return Measurement(Status.ERROR, "the suite lists other cases each time it is loaded")
         try:
@@ -84,13 +99,23 @@ class LoadedSuite:
         context = Context(self._backend, threads, case.params.get("precision", "d"), self._build)
         if job.step is Step.HOLD:
             self._padding = _shifted_heap()
-        work = case.kernel.set_up(context, **case.arguments())
+        self._packages.start_case()
+        with self._packages.watching_imports():
+            work = case.kernel.set_up(context, **case.arguments())
         if not isinstance(work, Work):
             raise TypeError(f"a kernel must return kt.Work(run=…), not {type(work).__name__}")
         ready = ReadyCase(work, self._backend, case.params.get("cache") == "cold")
         with _thread_limit(threads):
-            ready.first_call(case.params.get("precision"), job.plan is None, self._prove_origin)
-            measurement = ready.measure(job.case.name, job.budget_s, job.plan)
+            with self._packages.watching_imports():
+                ready.first_call(case.params.get("precision"), job.plan is None, self._prove_origin)
+            programs_s, measurement = children_cpu_seconds(), Measurement(Status.OK)
+            if job.step is not Step.CALL:
+                with_references = job.step is Step.ROUND and not self._backend.is_gpu
+                measurement = ready.measure(job.case.name, job.budget_s, job.plan, with_references)
+        if job.plan is None and job.step is not Step.HOLD:
+            if gave_arrays(context):
+                self._packages.note_numpy()
+            self.unused = self._packages.unused(ran_programs=children_cpu_seconds() > programs_s)
         if job.step is Step.HOLD:  # the other side shares the device, and is no reason to warn
             self._held = ready
         else:

@@ -11,6 +11,7 @@ from collector.backends.timers import TimerPlan
 from collector.engine.rounds import Measurement
 from collector.engine.runner import Listing
 from collector.engine.selection import Request
+from collector.runners.kernels.package_use import Unused
 from results_db.model.records import Case
 
 
@@ -40,6 +41,7 @@ class Step(Enum):
     ROUND = auto()  # measure the case, and free it
     HOLD = auto()  # measure it, and keep it set up
     SAMPLE = auto()  # take one sample of the case that is kept
+    CALL = auto()  # only set it up and call it once, to see what it imports
 
 
 @dataclass(frozen=True)
@@ -59,3 +61,11 @@ class Done:
 
     measurement: Measurement
     usable: bool  # whether the worker can take another
+    unused: Unused | None = None  # after a first round or a call that worked
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """The answer to a Case. It is asked for first, since a Job may never be answered."""
+
+    text: str | None

@@ -5,21 +5,25 @@ import importlib
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from collector.system.host import text_of
 from collector.system.own_process import has_other_processes
 
 # Any other package, such as CuPy or one of NVIDIA's libraries, always counts as used.
-_MODULES = {name: name for name in ("jax", "jaxlib", "llvmlite", "numba", "scipy", "torch", "triton")}
+_MODULES = {
+    name: name for name in ("jax", "jaxlib", "llvmlite", "numba", "scipy", "torch", "triton")
+}
 _MODULES |= {"numba-cuda": "numba", "nvmath-python": "nvmath"}
 _KNOWN = {*_MODULES, "numpy", "mkl"}
 # Their imports of NumPy are not a case's: every worker has it loaded.
 _NOT_A_CASE = ("collector", "kerneltrend", "numpy", "results_db")
 
 
-class Unused(NamedTuple):
+@dataclass(frozen=True)
+class Unused:
     packages: list[str]
     complete: bool  # False: a process that has measured no other case may find more
 
@@ -29,9 +33,9 @@ class PackageUse:
     brought, it is known to use only if it is seen to import it too.
     """
 
-    def __init__(self, environment: Iterable[str]) -> None:
+    def __init__(self, environment: Iterable[str], needs_numpy: bool) -> None:
         self._packages = _KNOWN.intersection(environment)
-        self._numpy_is_used = False
+        self._numpy_is_used = needs_numpy
         self._brought_by: dict[tuple[Any, ...], set[str]] = {}  # for each import statement
         self._depth = 0
         self._watching = False
@@ -41,16 +45,12 @@ class PackageUse:
 
     @contextmanager
     def loading_suite(self) -> Iterator[None]:
-        with self._watching_imports():
+        with self.watching_imports():
             yield
-        self._of_suite = self._in_process()
+        self._of_suite = self._in_process() | self._asked_for
 
-    @contextmanager
-    def starting_case(self) -> Iterator[None]:
-        """Goes round the set-up and the first call. Timed calls meet no hook."""
+    def start_case(self) -> None:
         self._of_others, self._asked_for = self._in_process() - self._of_suite, set()
-        with self._watching_imports():
-            yield
 
     def note_numpy(self) -> None:
         self._numpy_is_used = True
@@ -60,7 +60,8 @@ class PackageUse:
         """Of the case that was started last. What its programs load cannot be seen."""
         if ran_programs:
             return Unused([], complete=True)
-        unused = self._packages - self._in_process()
+        # An import that fails counts too: the update may be why the case took a slower way.
+        unused = self._packages - self._in_process() - self._of_suite - self._asked_for
         return Unused(sorted(unused), self._of_others <= _with_numpy(self._asked_for))
 
     def _in_process(self) -> set[str]:
@@ -77,7 +78,8 @@ class PackageUse:
         return _with_numpy(found) | ({"numpy"} if self._numpy_is_used else set())
 
     @contextmanager
-    def _watching_imports(self) -> Iterator[None]:
+    def watching_imports(self) -> Iterator[None]:
+        """Never round a timed call, whose import statements it would slow."""
         statement, function = builtins.__import__, importlib.import_module
 
         def import_statement(

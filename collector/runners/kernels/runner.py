@@ -1,17 +1,21 @@
 """Measuring Python kernels in workers, so that whatever a case does costs that case alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
 from collector.backends.timers import TimerPlan
-from collector.engine.rounds import Round
+from collector.engine.rounds import CaseRounds, Round
 from collector.engine.runner import Listing, Runner, threads_of
 from collector.runners.kernels.client import Worker, WorkerDied, WorkerTimedOut
 from collector.runners.kernels.messages import Assignment, Job, Step
+from collector.runners.kernels.package_use import Unused
 from collector.workspace.settings import Settings
 from results_db.model.errors import UserError
 from results_db.model.records import Case, Quantity, Status
+
+# Each settles the cases that need the same packages. Those that are left count as using them all.
+_MOST_FURTHER_WORKERS = 6
 
 
 class WorkerRunner(Runner):
@@ -23,6 +27,8 @@ class WorkerRunner(Runner):
         self._assignment, self._settings, self._tick = assignment, settings, tick
         self._worker: Worker | None = None
         self._listing: Listing | None = None
+        self._fingerprints: dict[Case, str | None] = {}
+        self._unused: dict[Case, Unused] = {}
 
     def listing(self) -> Listing:
         self._listing = (
@@ -44,14 +50,49 @@ class WorkerRunner(Runner):
     def sample(self, case: Case, plan: TimerPlan | None, cpu: int | None) -> Round:
         return self._do(Job(case, 0, plan, Step.SAMPLE, cpu))
 
+    def one_round(
+        self, measured: Sequence[CaseRounds], budget_s: float, starting: Callable[[Case], None]
+    ) -> Iterator[CaseRounds]:
+        """A case that may have used an earlier one's packages is called again without them."""
+        in_doubt = []
+        for each in super().one_round(measured, budget_s, starting):
+            if len(each.rounds) == 1 and self._is_in_doubt(each.case):
+                in_doubt.append(each)
+            else:
+                yield each
+        for _ in range(_MOST_FURTHER_WORKERS):
+            due = [each.case for each in in_doubt if self._is_in_doubt(each.case)]
+            self.close()
+            for case in due:
+                starting(case)
+                self._do(Job(case, 0, step=Step.CALL))
+        for each in in_doubt:
+            each.rounds[0] = self._with_facts(each.case, each.rounds[0])
+            yield each
+
+    def _is_in_doubt(self, case: Case) -> bool:
+        return case in self._unused and not self._unused[case].complete
+
+    def _with_facts(self, case: Case, found: Round) -> Round:
+        unused = " ".join(self._unused[case].packages) if case in self._unused else ""
+        return found.with_facts(self._fingerprints.get(case), {"unused": unused} if unused else {})
+
     def _do(self, job: Job) -> Round:
+        return self._with_facts(job.case, self._attempt(job))
+
+    def _attempt(self, job: Job) -> Round:
         case, time = job.case, Quantity(job.case)
         try:
             worker = self._worker_with(threads_of(case))
         except UserError as error:  # it loaded before, so this is the case's bad luck
             return Round.failed(time, Status.ERROR, str(error))
         try:
-            return worker.measure(job).as_round(case)
+            if case not in self._fingerprints:
+                self._fingerprints[case] = worker.fingerprint(case)
+            done = worker.do(job)
+            if done.unused:
+                self._unused[case] = done.unused
+            return done.measurement.as_round(case)
         except WorkerTimedOut:
             self.close()
             return Round.failed(
@@ -62,7 +103,7 @@ class WorkerRunner(Runner):
             if worker.jobs_done == 0 or job.step is Step.SAMPLE:
                 return Round.failed(time, Status.ERROR, str(death))
             # An earlier case may have corrupted the heap, so only a fresh process can tell.
-            again = self._do(job)
+            again = self._attempt(job)
             if again.results[0].status is not Status.OK:
                 return again
             warning = (

@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from collector.runners.kernels.failures import describe
-from collector.runners.kernels.messages import Assignment, Done, Job, Loaded, Step
+from collector.runners.kernels.messages import Assignment, Done, Fingerprint, Job, Loaded, Step
+from results_db.model.records import Case
 
 
 def serve(descriptor: int) -> None:
@@ -19,7 +20,7 @@ def serve(descriptor: int) -> None:
     link.set_inheritable(False)
     requests = link.makefile("rb")
 
-    def send(answer: Loaded | Done) -> None:
+    def send(answer: Loaded | Fingerprint | Done) -> None:
         link.sendall(json.dumps(answer, default=vars).encode() + b"\n")
 
     assignment: Assignment = pickle.load(requests)
@@ -32,7 +33,10 @@ def serve(descriptor: int) -> None:
         return
     send(Loaded(suite.listing))
     while requests.peek(1):
-        job: Job = pickle.load(requests)
+        job: Job | Case = pickle.load(requests)
+        if isinstance(job, Case):
+            send(Fingerprint(suite.fingerprint(job)))
+            continue
         measurement = suite.measure(job)
-        holding = job.step is not Step.ROUND and measurement.plan is not None
-        send(Done(measurement, usable=holding or suite.recover()))
+        holding = job.step in (Step.HOLD, Step.SAMPLE) and measurement.plan is not None
+        send(Done(measurement, usable=holding or suite.recover(), unused=suite.unused))

@@ -12,7 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from collector.runners.kernels.fingerprints.set_up import set_up_of
-from collector.runners.kernels.fingerprints.simplifying import parameters_of, simplified_file, simplified_kernel
+from collector.runners.kernels.fingerprints.simplifying import (
+    parameters_of,
+    simplified_file,
+    simplified_kernel,
+)
 from collector.runners.kernels.fingerprints.spelling import spelt
 from collector.runners.kernels.fingerprints.variables import with_unique_variables, written
 
@@ -30,13 +34,10 @@ class Fingerprints:
         code = getattr(inspect.unwrap(set_up), "__code__", None)
         if code is None or code.co_filename != str(self._file):
             return None
-        try:
-            if (kernel := self._functions.get((code.co_firstlineno, code.co_name))) is None:
-                return None
-            body = simplified_kernel(self._module, kernel, arguments)
-            text = spelt(set_up_of(self._statements, body), parameters_of(kernel))
-        except RecursionError:  # a generated expression can be deeper than Python's stack
+        if (kernel := self._functions.get((code.co_firstlineno, code.co_name))) is None:
             return None
+        body = simplified_kernel(self._module, kernel, arguments)
+        text = spelt(set_up_of(self._statements, body), parameters_of(kernel))
         return hashlib.sha256(text.encode()).hexdigest()[:_DIGITS]
 
     @cached_property
@@ -51,7 +52,7 @@ class Fingerprints:
     def _functions(self) -> dict[tuple[int, str], ast.FunctionDef]:
         """By what a code object knows of each: its first line, and its name."""
         return {
-            ((node.decorator_list or [node])[0].lineno, written(node.name)): node
+            (min([node.lineno, *(x.lineno for x in node.decorator_list)]), written(node.name)): node
             for node in ast.walk(self._module)
             if isinstance(node, ast.FunctionDef)
         }

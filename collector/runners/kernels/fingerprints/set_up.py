@@ -46,7 +46,9 @@ class _Step(NamedTuple):
 class _Needs:
     """Works back from what the kernel returns to all that this depends on."""
 
-    def __init__(self, module: list[ast.stmt], kernel: list[ast.stmt], under_test: set[str]) -> None:
+    def __init__(
+        self, module: list[ast.stmt], kernel: list[ast.stmt], under_test: set[str]
+    ) -> None:
         self.kept: dict[int, Any] = {}  # by the identity of the statement that each stands for
         self.definitions: dict[str, list[ast.stmt]] = {}
         self._under_test = under_test
@@ -88,7 +90,9 @@ class _Needs:
                 self.kept[id(node)] = head
                 self._needed |= variables_in(head) | captured
                 if isinstance(node, ast.FunctionDef):
-                    self._needed |= {each.arg for each in ast.walk(head) if isinstance(each, ast.arg)}
+                    self._needed |= {
+                        each.arg for each in ast.walk(head) if isinstance(each, ast.arg)
+                    }
                     self._learn(node.body, in_function=True)
 
 

@@ -15,7 +15,11 @@ _TESTS = (
     *(ast.Name, ast.Constant, ast.Tuple, ast.List, ast.Set, ast.Load),
     *(ast.Compare, ast.cmpop, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.unaryop),
 )
-_PLAIN = str | int | float | tuple | None
+_NO_WORK = (
+    *(ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.AnnAssign),
+    *(ast.Assert, ast.Raise, ast.Pass, ast.Delete),
+)
+_PLAIN = (str, int, float, tuple, type(None))
 _UNKNOWN = object()
 
 
@@ -65,14 +69,18 @@ class _Copier:
             for statement in module.body
             if isinstance(statement, ast.Assign | ast.AnnAssign)
             and isinstance(statement.value, ast.Dict)
-            for target in getattr(statement, "targets", None) or [getattr(statement, "target", None)]
+            for target in getattr(statement, "targets", None)
+            or [getattr(statement, "target", None)]
             if isinstance(target, ast.Name)
         }
 
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
         copies: list[ast.stmt] = []
         for statement in statements:
-            if isinstance(statement, ast.If) and (test := self._value(statement.test)) is not _UNKNOWN:
+            if (
+                isinstance(statement, ast.If)
+                and (test := self._value(statement.test)) is not _UNKNOWN
+            ):
                 copies += self.block(statement.body if test else statement.orelse)
             elif isinstance(statement, ast.AnnAssign) and statement.value:
                 copies.append(self._copy(ast.Assign([statement.target], statement.value)))
@@ -90,7 +98,7 @@ class _Copier:
             return node
         if chosen := self._chosen(node):
             return self._copy(chosen)
-        fields = {
+        fields: dict[str, Any] = {
             name: None if name in ("annotation", "returns") else self._copy(value)
             for name, value in ast.iter_fields(node)
         }
@@ -134,7 +142,4 @@ def _is_no_work(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Expr):
         value = statement.value
         return isinstance(value, ast.Constant) or bool(_REMARK.fullmatch(last_name(value)))
-    return isinstance(
-        statement,
-        ast.Import | ast.ImportFrom | ast.Assert | ast.Raise | ast.Pass | ast.AnnAssign,
-    ) or isinstance(statement, ast.Global | ast.Nonlocal | ast.Delete)
+    return isinstance(statement, _NO_WORK)

@@ -5,7 +5,13 @@ import copy
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from collector.runners.kernels.fingerprints.variables import DEFINITIONS, is_global, is_variable, last_name, variables_in
+from collector.runners.kernels.fingerprints.variables import (
+    DEFINITIONS,
+    is_global,
+    is_variable,
+    last_name,
+    variables_in,
+)
 
 CODE = "<code>"  # the name that stands for all of it
 Definitions = Mapping[str, Sequence[ast.stmt]]  # the statements that give each variable its value
@@ -90,9 +96,8 @@ class _CodeRemover(ast.NodeTransformer):
         """A GPU kernel's grid, block and options tune it, and are no part of the problem."""
         if isinstance(call.func, ast.Subscript) and is_variable(_root(call.func)):
             call.func, call.keywords = call.func.value, []
-        elif is_variable(_root(call.func)) and len(call.args) == 3:
-            if isinstance(call.args[2], ast.Tuple):
-                call.args, call.keywords = call.args[2:], []
+        elif is_variable(_root(call.func)) and list(map(type, call.args[2:])) == [ast.Tuple]:
+            call.args, call.keywords = call.args[2:], []
 
 
 def _is_source(node: ast.AST) -> bool:
