@@ -97,3 +97,5 @@ class Trends:
     decisions: Decisions
     forge: str | None  # the repository's web address
     trials: dict[tuple[Case, Machine], list[PairedTrial]]
+    # By case, metric, unit and machine: the columns of store.references.References.
+    references: dict[tuple[Case, str, str, Machine], tuple[NDArray[np.generic], ...]]

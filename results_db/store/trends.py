@@ -17,6 +17,7 @@ from results_db.stats.environments import in_sequence
 from results_db.store.connection import reading
 from results_db.store.points import point_columns
 from results_db.store.queries import stored_commits, stored_refs
+from results_db.store.references import load_references
 
 _Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
 _IN_TRENDS = "NOT dirty AND purpose <> 'comparison'"
@@ -37,8 +38,9 @@ def load_trends(path: Path, decisions: Decisions | None = None) -> Trends:
         identities = _identities(db, decisions)
         settings, series = _series(db, history, identities)
         trials = _trials(db, history, identities)
+        references = load_references(db, identities)
     series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
-    return Trends(history, series, settings, runs, decisions, forge, trials)
+    return Trends(history, series, settings, runs, decisions, forge, trials, references)
 
 
 def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:
