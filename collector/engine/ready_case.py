@@ -86,7 +86,7 @@ class ReadyCase:
     ) -> tuple[Samples, dict[str, str]]:
         if not with_references:
             return collect_samples(self._time.sample, self._backend.clock_mhz, budget_s), {}
-        references = WithReferences(self._time.sample)
+        references = WithReferences(self._time.sample, self._time.plan.calls)
         samples = collect_samples(references.sample, self._backend.clock_mhz, budget_s)
         return samples, references.telemetry()
 

@@ -14,15 +14,19 @@ import tracemalloc
 from builtins import sum as add_up
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise, repeat
+from resource import RUSAGE_SELF, getrusage
 from time import perf_counter_ns, process_time, thread_time
 
-from collector.system.own_process import allowed_cores, has_other_processes
+from collector.system.own_process import has_other_processes, scheduling
 
 _REVISION = 1  # raise it with any change to the workloads
-_FIGURES = ("reference_time", "reference_least", "reference_rise", "reference_response")
+_FIGURES = [
+    f"reference_{name}" for name in ("time", "least", "rise", "response", "aftereffect", "waiting")
+]
+_RECOVERY_NS = 2_800_000
 _FEWEST_TO_SPLIT = 6
 _BUSY_THREADS = 0.03  # the share of the time for which other threads may run
-_CORES_AT_START = allowed_cores()
+_SCHEDULING_AT_START = scheduling()
 _ZEROS, _INTEGER, _FLOATS = bytes(4096), 7**600, [0.5] * 256
 
 
@@ -61,32 +65,53 @@ def read_references() -> float:
     return total / len(_WORKLOADS)
 
 
-class WithReferences:
-    """Takes a round's samples, with the references before and after each."""
+def aftereffect(reading: float) -> float:
+    """By how much the kernel itself slowed a reading that was taken just now, as a log.
 
-    def __init__(self, sample: Callable[[], float]) -> None:
-        self._sample = sample
+    Wide vector instructions lower the core's clock, which takes a millisecond or two to recover.
+    """
+    readings, deadline = [reading], perf_counter_ns() + _RECOVERY_NS
+    while perf_counter_ns() < deadline or len(readings) < 10:
+        readings.append(read_references())
+    return statistics.median(readings[:3]) - statistics.median(readings[-5:])
+
+
+class WithReferences:
+    """Takes a round's samples, of `calls` calls, with the references before and after each."""
+
+    def __init__(self, sample: Callable[[], float], calls: int) -> None:
+        self._sample, self._calls = sample, calls
         self._seconds: list[float] = []
+        self._running: list[float] = []  # the same, less any wait for a core
         for _ in range(8):  # the interpreter specialises a function after some calls
             read_references()
         self._began = perf_counter_ns(), process_time() - thread_time()
         self._readings = [read_references()]
 
     def sample(self) -> float:
+        before, began_s, began_ns = getrusage(RUSAGE_SELF), thread_time(), perf_counter_ns()
         seconds = self._sample()
+        wall_s, cpu_s = (perf_counter_ns() - began_ns) / 1e9, thread_time() - began_s
+        after = getrusage(RUSAGE_SELF)
         self._readings.append(read_references())
+        # A call that sleeps or reads waits by its own choice, and a reset's wait is not timed.
+        preempted = after.ru_nivcsw > before.ru_nivcsw and after.ru_nvcsw == before.ru_nvcsw
+        waited = preempted and 0 < cpu_s < wall_s < 1.05 * seconds * self._calls
         self._seconds.append(seconds)
+        self._running.append(seconds * cpu_s / wall_s if waited else seconds)
         return seconds
 
     def telemetry(self) -> dict[str, str]:
-        """Nothing if the project's code may have slowed the references: that would excuse it."""
-        if min(self._seconds, default=0) <= 0 or self._may_be_disturbed():
+        """Ask just after the last sample. Empty if the project may have slowed the machine."""
+        own_doing = aftereffect(self._readings[-1])
+        if min(self._seconds) <= 0 or self._may_be_disturbed():
             return {}
         beside = [(before + after) / 2 for before, after in pairwise(self._readings)]
-        rise, response = _contrast(beside, [math.log(each) for each in self._seconds])
-        typical, least = math.exp(statistics.median(beside)), math.exp(min(beside))
-        figures = (f"{typical:.4g}", f"{least:.3g}", f"{rise:.3f}", f"{response:.3f}")
-        return dict(zip(_FIGURES, figures, strict=True)) | {"reference_build": _BUILD}
+        rise, response = _contrast(beside, [math.log(each) for each in self._running])
+        waiting = math.log(statistics.median(self._seconds) / statistics.median(self._running))
+        times = (f"{math.exp(each):.4g}" for each in (statistics.median(beside), min(beside)))
+        logs = (f"{round(each, 3) + 0:g}" for each in (rise, response, own_doing, waiting))
+        return dict(zip(_FIGURES, (*times, *logs), strict=True)) | {"reference_build": _BUILD}
 
     def _may_be_disturbed(self) -> bool:
         began_ns, other_threads_s = self._began
@@ -94,7 +119,7 @@ class WithReferences:
         return (
             other_threads_s > _BUSY_THREADS * (perf_counter_ns() - began_ns) / 1e9
             or _is_traced()
-            or allowed_cores() != _CORES_AT_START
+            or scheduling() != _SCHEDULING_AT_START
             or has_other_processes()
         )
 

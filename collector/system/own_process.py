@@ -6,9 +6,10 @@ import sys
 from contextlib import suppress
 
 
-def allowed_cores() -> set[int]:
-    """Empty where the system does not tell."""
-    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
+def scheduling() -> tuple[int, set[int]]:
+    """Its priority, and the cores that it may use where the system tells."""
+    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
+    return os.getpriority(os.PRIO_PROCESS, 0), cores
 
 
 def children_cpu_seconds() -> float:

@@ -1,12 +1,13 @@
 """Taking the machine's changing speed out of timings, by the references timed beside them.
 
-A kernel's log time is its level, plus its sensitivity times the machine's slowness, which is the
-log of the references' time over their time at full speed.
+A kernel's log time is its level, plus any wait for a core, plus its sensitivity times the
+machine's slowness: the log of the references' time over their time at full speed.
 """
 
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from results_db.stats.noise import Floats
@@ -31,6 +32,7 @@ class Rounds(NamedTuple):
     run: Indices  # rises with each run
     build: Indices  # references compare only within one build of the interpreter
     log_time: Floats
+    waiting: Floats  # how much of that was spent waiting for a core
     log_reference: Floats
     log_least: Floats  # of the references in the round
     rise: Floats  # of the log references, from the faster half of the round to the slower
@@ -48,6 +50,23 @@ class Correction(NamedTuple):
     spread: Floats  # between its corrected rounds; NaN if it has only one
 
 
+def steadied(figures: Floats, point: Indices) -> Floats:
+    """A noisy figure of each round that changes only with the code, with most of its noise gone.
+
+    It is the median of the nearest five points, as far as the point's own rounds allow.
+    """
+    steady, known = figures.copy(), np.isfinite(figures)
+    if known.any():
+        own, starts = figures[known], _starts(point[known])
+        padded = np.pad(_medians(own, point[known]), 2, mode="reflect")
+        nearby = np.median(sliding_window_view(padded, 5), axis=1)
+        allowed = np.clip(
+            nearby, np.minimum.reduceat(own, starts), np.maximum.reduceat(own, starts)
+        )
+        steady[known] = np.repeat(allowed, np.diff(starts, append=len(own)))
+    return steady
+
+
 def full_speeds(build: Indices, log_least: Floats) -> dict[int, float]:
     """The log time of each build's references on one machine when nothing slows it.
 
@@ -61,16 +80,19 @@ def full_speeds(build: Indices, log_least: Floats) -> dict[int, float]:
 
 
 def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None:
-    """One series at the machine's typical speed. None if it does not follow the references."""
+    """One series at the machine's typical speed. None if the machine did nothing to it."""
     builds, build = np.unique(rounds.build, return_inverse=True)
     fastest = np.array([full_speed.get(number, np.nan) for number in builds.tolist()])
     slowness = rounds.log_reference - fastest[build]
     known = np.isfinite(slowness)
-    if not known.any() or not (sensitivity := sensitivity_of(rounds.part(known))):
+    if not known.any():
+        return None
+    machine = rounds.waiting + sensitivity_of(rounds.part(known)) * slowness
+    if not machine[known].any():
         return None
     # Points without references stay at the typical speed of their time, so these must too.
-    typical = _trimmed_mean(_medians(slowness[known], rounds.point[known]))
-    log_time = rounds.log_time - sensitivity * np.nan_to_num(slowness - typical)
+    typical = _trimmed_mean(_medians(machine[known], rounds.point[known]))
+    log_time = rounds.log_time - np.nan_to_num(machine - typical)
     first_of_run = _starts(rounds.run)
     runs = _medians(np.exp(log_time), rounds.run)
     deviations, counts = _deviations(log_time, rounds.point)
@@ -84,6 +106,7 @@ def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None
 
 def sensitivity_of(rounds: Rounds) -> float:
     """How much of the references' change the kernel shares, from contrasts that span no step."""
+    rounds = rounds._replace(log_time=rounds.log_time - rounds.waiting)
     # A run has one build, and the runs of a point are seldom of several.
     group = np.cumsum(_is_first(rounds.point) | _is_first(rounds.build), dtype=np.intp)
     x, counts = _deviations(rounds.log_reference, group)

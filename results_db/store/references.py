@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
-
 from numpy.typing import NDArray
 
 from results_db.model.records import Case, Machine
 
 _BySeries = dict[tuple[Case, str, str, Machine], tuple[NDArray[np.generic], ...]]
-_FIGURES = ("time", "least", "rise", "response")
+_FIGURES = ("time", "least", "rise", "response", "aftereffect", "waiting")
 
 
 class References(NamedTuple):
@@ -28,11 +27,11 @@ class References(NamedTuple):
     least: NDArray[np.float32]
     rise: NDArray[np.float32]  # of their log, from the round's faster half to its slower
     response: NDArray[np.float32]  # of the log of the kernel's samples, between the same halves
+    aftereffect: NDArray[np.float32]  # the log by which the kernel itself slowed them
+    waiting: NDArray[np.float32]  # the log by which waiting for a core raised its value
 
 
-def load_references(
-    db: DuckDBPyConnection, identities: Sequence[tuple[Any, ...]]
-) -> _BySeries:
+def load_references(db: DuckDBPyConnection, identities: Sequence[tuple[Any, ...]]) -> _BySeries:
     """The `References` in the view `placed`, whose `series_id` is an index of `identities`."""
     any_at_all = "SELECT 1 FROM results WHERE contains(telemetry, 'reference_time=') LIMIT 1"
     if not db.execute(any_at_all).fetchall():

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.model.records import Machine
-from results_db.store.references import References
 from results_db.model.trends import Series, Trends
 from results_db.stats.noise import Floats
-from results_db.stats.references import Correction, Rounds, corrected, full_speeds
+from results_db.stats.references import Correction, Rounds, corrected, full_speeds, steadied
+from results_db.store.references import References
 
 
 def corrected_values(trends: Trends) -> list[Floats]:
@@ -59,20 +59,20 @@ def _as_rounds(series: Series, references: References) -> Rounds:
     point = ok[by_key[np.searchsorted(keys[by_key], _point_keys(references))]]
     order = np.lexsort((references.turn, point))
     point, turn = point[order], references.turn[order]
-    figures = np.array(
-        [references.time, references.least, references.rise, references.response], np.float64
-    )[:, order]
+    figures = np.array(references[References._fields.index("time") :], np.float64)[:, order]
     figures[:, ~(np.isfinite(figures).all(axis=0) & (figures[:2] > 0).all(axis=0))] = np.nan
-    time, least, rise, response = figures
+    time, least, rise, response, aftereffect, waiting = figures
+    own_doing = steadied(aftereffect, point)
     return Rounds(
-        point,
-        np.cumsum(np.diff(turn, prepend=turn[0]) != 0),
-        references.build[order].view(np.int64),
-        np.log(references.value[order]),
-        np.log(time),
-        np.log(least),
-        rise,
-        response,
+        point=point,
+        run=np.cumsum(np.diff(turn, prepend=turn[0]) != 0),
+        build=references.build[order].view(np.int64),
+        log_time=np.log(references.value[order]),
+        waiting=waiting,
+        log_reference=np.log(time) - own_doing,
+        log_least=np.log(least) - own_doing,
+        rise=rise,
+        response=response,
     )
 
 

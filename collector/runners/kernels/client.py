@@ -20,8 +20,8 @@ from collector.system.processes import (
     last_lines,
     thread_variables,
 )
-from results_db.model.records import Case
 from results_db.model.errors import BadOption, UnavailableError, UserError
+from results_db.model.records import Case
 
 Answer = TypeVar("Answer", Loaded, Fingerprint, Done)
 
