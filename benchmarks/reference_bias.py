@@ -113,6 +113,5 @@ if __name__ == "__main__":
         ["kernel", "its time, with references", "their time, after it", "less the aftereffect"],
         rows,
     )
-    print(
-        f"\nA reading takes {statistics.median(cost_of_a_reading() for _ in range(5000)) * 1e6:.0f} µs."
-    )
+    cost_s = statistics.median(cost_of_a_reading() for _ in range(5000))
+    print(f"\nA reading takes {cost_s * 1e6:.0f} µs.")

@@ -107,30 +107,31 @@ def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None
 def sensitivity_of(rounds: Rounds) -> float:
     """How much of the references' change the kernel shares, from contrasts that span no step."""
     rounds = rounds._replace(log_time=rounds.log_time - rounds.waiting)
-    # A run has one build, and the runs of a point are seldom of several.
-    group = np.cumsum(_is_first(rounds.point) | _is_first(rounds.build), dtype=np.intp)
-    x, counts = _deviations(rounds.log_reference, group)
-    y, _ = _deviations(rounds.log_time, group)
-    repeated = np.repeat(counts > 1, counts)
-    across_x, across_y = _between_points(rounds, group)
+    x, _ = _deviations(rounds.log_reference, rounds.run)
+    y, _ = _deviations(rounds.log_time, rounds.run)
+    across_x, across_y = _between_runs(rounds)
     # A difference has twice the variance of its ends.
-    x = np.concatenate([x[repeated], rounds.rise / np.sqrt(2), across_x / np.sqrt(2)])
-    y = np.concatenate([y[repeated], rounds.response / np.sqrt(2), across_y / np.sqrt(2)])
+    x = np.concatenate([x, rounds.rise / np.sqrt(2), across_x / np.sqrt(2)])
+    y = np.concatenate([y, rounds.response / np.sqrt(2), across_y / np.sqrt(2)])
     varied = np.abs(x) > 1e-9
     return _slope(x[varied], y[varied]) if varied.any() else 0.0
 
 
-def _between_points(rounds: Rounds, group: Indices) -> tuple[Floats, Floats]:
+def _between_runs(rounds: Rounds) -> tuple[Floats, Floats]:
     """The moves between neighbours, for machines that differ mostly from run to run.
 
-    A step may be among them. It could pass for the machine's doing only where the machine moved
-    most, so those moves are left out; elsewhere it is an outlier.
+    A move between commits may span a step. That could pass for the machine's doing only where the
+    machine moved most, so those moves are left out; elsewhere it is an outlier.
     """
-    same_build = np.diff(rounds.build[_starts(group)]) == 0
-    x = np.diff(_medians(rounds.log_reference, group))[same_build]
-    y = np.diff(_medians(rounds.log_time, group))[same_build]
-    left_out = max(_UNTRUSTED_MOVES, round(_UNTRUSTED_SHARE * len(x)))
-    kept = np.argsort(np.abs(x))[: -left_out if len(x) > 2 * left_out else 0]
+    starts = _starts(rounds.run)
+    x = np.diff(_medians(rounds.log_reference, rounds.run))
+    y = np.diff(_medians(rounds.log_time, rounds.run))
+    kept = np.diff(rounds.build[starts]) == 0
+    across = np.flatnonzero(kept & (np.diff(rounds.point[starts]) != 0))
+    left_out = max(_UNTRUSTED_MOVES, round(_UNTRUSTED_SHARE * len(across)))
+    if len(across) > 2 * left_out:
+        across = across[np.argsort(np.abs(x[across]))[-left_out:]]
+    kept[across] = False
     return x[kept], y[kept]
 
 
