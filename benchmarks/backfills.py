@@ -1,6 +1,6 @@
 """How often `changes` is right after a real backfill with the defaults. Every attempt counts.
 
-    python benchmarks/backfills.py [step] [flat] [--attempts 10] [--keep FOLDER]
+    python benchmarks/backfills.py [step] [flat] [--attempts 10] [--kernels A,B,C] [--keep FOLDER]
 
 An attempt measures 20 commits and three kernels. Two run at once, as each other's noisy neighbours.
 """
@@ -33,12 +33,19 @@ def matmul(ctx):
     return kt.Work(run=lambda: library.matmul(a, b))
 
 @kt.kernel
+def sort(ctx):
+    x = ctx.random(4000)
+    return kt.Work(run=lambda: library.sort(x))
+
+@kt.kernel
 def total(ctx):
     x = ctx.random(2_000_000)
     return kt.Work(run=lambda: library.total(x))
 """
 # Each function repeats its work, so that two more repeats in ten are a real 20% of more work.
 LIBRARY = """
+import numpy as np
+
 def python(n):
     for _ in range({python}):
         squares = sum(i * i for i in range(n))
@@ -49,13 +56,18 @@ def matmul(a, b):
         product = a @ b
     return product
 
+def sort(x):
+    for _ in range({sort}):
+        ordered = np.sort(x)
+    return ordered
+
 def total(x):
     parts = x.reshape(10, -1)
     return sum(parts[turn % 10].sum() for turn in range({total}))
 
 # {number}
 """
-KERNELS = ["python", "matmul", "total"]
+KERNELS = ["python", "matmul", "sort", "total"]  # the last reads 16 MB
 PARTS = {
     "step": "a 20% step is the one finding, at its commit",
     "flat": "without a step there is no finding",
@@ -65,10 +77,11 @@ PARTS = {
 class Attempt(NamedTuple):
     part: str
     number: int
+    kernels: list[str]
 
     @property
     def kernel(self) -> str:
-        return KERNELS[self.number % len(KERNELS)]
+        return self.kernels[self.number % len(self.kernels)]
 
     @property
     def guilty(self) -> int:
@@ -115,7 +128,8 @@ def judged(folder: Path, attempt: Attempt, hashes: list[str]) -> str:
 def run(attempt: Attempt, root: Path) -> tuple[str, float]:
     folder = root / f"{attempt.part}-{attempt.number}"
     hashes = write_history(folder, attempt)
-    seconds = timed([*COMMAND, "run", "--commits", "main"], folder)
+    chosen = [f"-k/{kernel}[" for kernel in attempt.kernels]
+    seconds = timed([*COMMAND, "run", "--commits", "main", *chosen], folder)
     outcome = judged(folder, attempt, hashes)
     print(f"{attempt.part} {attempt.number + 1}: {outcome} ({seconds:.0f} s)", flush=True)
     return outcome, seconds
@@ -125,12 +139,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="step|flat")
     parser.add_argument("--attempts", type=int, default=10, help="of each part")
+    parser.add_argument("--kernels", default=",".join(KERNELS[:3]), help=f"among {KERNELS}")
     parser.add_argument("--keep", type=Path, help="a new folder for the projects and their stores")
     options = parser.parse_args()
     parts = options.parts or list(PARTS)
     if not set(parts) <= set(PARTS):
         parser.error(f"the parts are {' and '.join(PARTS)}")
-    attempts = [Attempt(part, number) for number in range(options.attempts) for part in parts]
+    kernels = options.kernels.split(",")
+    attempts = [Attempt(part, number, kernels) for number in range(options.attempts) for part in parts]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
         root = options.keep or Path(scratch)
         outcomes = list(pool.map(lambda attempt: run(attempt, root), attempts))
