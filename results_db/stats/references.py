@@ -23,6 +23,7 @@ _OUTLIER_SIGMAS = 4.7  # Tukey's
 _ITERATIONS = 6
 _UNTRUSTED_MOVES, _UNTRUSTED_SHARE = 3, 0.1
 _UNTYPICAL_SHARE = 0.1
+_STEADYING_ROUNDS = 15
 
 
 class Rounds(NamedTuple):
@@ -53,17 +54,19 @@ class Correction(NamedTuple):
 def steadied(figures: Floats, point: Indices) -> Floats:
     """A noisy figure of each round that changes only with the code, with most of its noise gone.
 
-    It is the median of the nearest five points, as far as the point's own rounds allow.
+    It is the median of the nearest points, unless three or more of a point's own rounds all differ.
     """
     steady, known = figures.copy(), np.isfinite(figures)
     if known.any():
         own, starts = figures[known], _starts(point[known])
-        padded = np.pad(_medians(own, point[known]), 2, mode="reflect")
-        nearby = np.median(sliding_window_view(padded, 5), axis=1)
-        allowed = np.clip(
-            nearby, np.minimum.reduceat(own, starts), np.maximum.reduceat(own, starts)
-        )
-        steady[known] = np.repeat(allowed, np.diff(starts, append=len(own)))
+        medians, counts = _medians(own, point[known]), np.diff(starts, append=len(own))
+        reach = _STEADYING_ROUNDS // 2 * len(starts) // len(own)
+        nearby = np.full(len(starts), np.median(own))
+        if len(starts) > 2 * reach:
+            windows = sliding_window_view(np.pad(medians, reach, "reflect"), 2 * reach + 1)
+            nearby = np.median(windows, axis=1)
+        held = np.clip(nearby, np.minimum.reduceat(own, starts), np.maximum.reduceat(own, starts))
+        steady[known] = np.repeat(np.where(counts >= 3, held, nearby), counts)
     return steady
 
 
