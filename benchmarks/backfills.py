@@ -146,7 +146,9 @@ def main() -> None:
     if not set(parts) <= set(PARTS):
         parser.error(f"the parts are {' and '.join(PARTS)}")
     kernels = options.kernels.split(",")
-    attempts = [Attempt(part, number, kernels) for number in range(options.attempts) for part in parts]
+    attempts = [
+        Attempt(part, number, kernels) for number in range(options.attempts) for part in parts
+    ]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
         root = options.keep or Path(scratch)
         outcomes = list(pool.map(lambda attempt: run(attempt, root), attempts))

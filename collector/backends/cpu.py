@@ -1,5 +1,6 @@
 """The host's processor, with NumPy arrays and the host's clock."""
 
+import math
 import os
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,9 @@ from collector.backends.base import Backend
 from collector.backends.timers import Call, Timer, TimerPlan, WallTimer
 from collector.system import host
 from results_db.model.errors import BadOption
+
+_CACHE_LINE = 64
+_USUAL_OFFSET = 16  # where malloc puts every large array, so that their times stay as they were
 
 
 class Cpu(Backend):
@@ -35,6 +39,14 @@ class Cpu(Backend):
 
     def free_memory(self) -> int:
         return host.free_memory()
+
+    def uniform(self, seed: int, shape: tuple[int, ...], dtype: str) -> Any:
+        """Always at one place in a cache line, where chance would move a time by 15% or more."""
+        size = math.prod(shape) * self.xp.dtype(dtype).itemsize
+        memory = self.xp.empty(size + _CACHE_LINE, "uint8")
+        start = (_USUAL_OFFSET - memory.ctypes.data) % _CACHE_LINE
+        values = memory[start : start + size].view(dtype).reshape(shape)
+        return self.xp.random.default_rng(seed).random(dtype=values.dtype, out=values)
 
     @cached_property
     def _filler(self) -> Any:

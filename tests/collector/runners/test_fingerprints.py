@@ -198,7 +198,15 @@ def test_other_edits_change_nothing(tmp_path, edits):
 
 
 def test_stored_fingerprints_hold_for_every_version_of_python_and_of_kerneltrend(tmp_path):
-    assert dict(fingerprints(tmp_path, SUITE)) == {'library_call': 'd0c691a79019', 'chosen': '968e1ed44697', 'called': 'df4b2b4b3946', 'bound': '907f0f87f01a', 'nested': 'f3c9149badcd', 'on_gpu': 'a2452723466c', 'method': '1ed566a97835'}
+    assert dict(fingerprints(tmp_path, SUITE)) == {
+        "library_call": "d0c691a79019",
+        "chosen": "968e1ed44697",
+        "called": "df4b2b4b3946",
+        "bound": "907f0f87f01a",
+        "nested": "f3c9149badcd",
+        "on_gpu": "a2452723466c",
+        "method": "1ed566a97835",
+    }
 
 
 def test_a_kernel_from_elsewhere_has_none(tmp_path):
