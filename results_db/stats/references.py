@@ -4,6 +4,7 @@ A kernel's log time is its level, plus any wait for a core, plus its sensitivity
 machine's slowness: the log of the references' time over their time at full speed.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ _ITERATIONS = 6
 _UNTRUSTED_MOVES, _UNTRUSTED_SHARE = 3, 0.1
 _UNTYPICAL_SHARE = 0.1
 _STEADYING_ROUNDS = 15
+_FLOOR_SIGMAS = 4.0
 
 
 class Rounds(NamedTuple):
@@ -49,6 +51,20 @@ class Correction(NamedTuple):
     point: Indices
     value: Floats
     spread: Floats  # between its corrected rounds; NaN if it has only one
+    removed: float  # the deviation taken out, as a log, which points without references still have
+
+    def floor(self, line: Indices) -> Callable[[slice, slice, float], float] | None:
+        """The smallest step that counts between two stretches of these points, as a log.
+
+        Points without references are noisier than the rest, from which a detector learns the noise.
+        """
+        raw = ~np.isin(line, self.point)
+
+        def smallest(before: slice, after: slice, _noise: float) -> float:
+            share = sum(raw[each].mean() / len(raw[each]) for each in (before, after))
+            return _FLOOR_SIGMAS * self.removed * float(np.sqrt(share))
+
+        return smallest if raw.any() else None
 
 
 def steadied(figures: Floats, point: Indices) -> Floats:
@@ -94,7 +110,8 @@ def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None
     if not machine[known].any():
         return None
     # Points without references stay at the typical speed of their time, so these must too.
-    typical = _trimmed_mean(_medians(machine[known], rounds.point[known]))
+    at_points = _medians(machine[known], rounds.point[known])
+    typical = _trimmed_mean(at_points)
     log_time = rounds.log_time - np.nan_to_num(machine - typical)
     first_of_run = _starts(rounds.run)
     runs = _medians(np.exp(log_time), rounds.run)
@@ -104,6 +121,7 @@ def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None
         rounds.point[starts],
         _medians(runs, rounds.point[first_of_run]),
         np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan)),
+        float(at_points.std()),
     )
 
 

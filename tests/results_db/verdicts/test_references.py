@@ -111,6 +111,9 @@ def test_results_without_references_stay_raw_and_the_others_keep_their_level(pro
     raw, (values,) = trends.series[0].value, corrected_values(trends)
     assert list(values[:12]) == list(raw[:12])
     assert values[12:] == pytest.approx(np.exp(np.log(raw[:12]).mean()), rel=0.02)
+    floor = corrections(trends)[0].floor(np.arange(24))
+    assert floor(slice(0, 6), slice(6, 12), 0) > 0.3 > floor(slice(0, 12), slice(12, 24), 0)
+    assert floor(slice(12, 18), slice(18, 24), 0) == 0
 
 
 def test_a_kernel_that_begins_to_slow_the_references_is_not_excused(project, bench):
