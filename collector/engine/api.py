@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -68,14 +69,12 @@ class Context:
         self._seeds = itertools.count()
         self.backend: str = backend.name
         self.device: int = backend.device
-        self._gave_arrays = False
         self.threads = threads
         self.precision = precision
         self.build = build
 
-    @property
+    @cached_property
     def xp(self) -> Any:
-        self._gave_arrays = True
         return self._backend.xp
 
     @property
@@ -111,7 +110,7 @@ class Context:
 
 def gave_arrays(context: Context) -> bool:
     """Whether a case has asked its context for NumPy or CuPy, or for anything made with them."""
-    return context._gave_arrays
+    return "xp" in vars(context)
 
 
 @dataclass(frozen=True)

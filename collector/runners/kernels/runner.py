@@ -1,5 +1,6 @@
 """Measuring Python kernels in workers, so that whatever a case does costs that case alone."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -14,8 +15,8 @@ from collector.workspace.settings import Settings
 from results_db.model.errors import UserError
 from results_db.model.records import Case, Quantity, Status
 
-# Each settles the cases that need the same packages. Those that are left count as using them all.
-_MOST_FURTHER_WORKERS = 6
+_LONGEST_DOUBT_S = 10.0  # a case in doubt is not stored yet
+_MOST_FUTILE_WORKERS = 6  # a library that hides its imports would need one for every case
 
 
 class WorkerRunner(Runner):
@@ -29,6 +30,7 @@ class WorkerRunner(Runner):
         self._listing: Listing | None = None
         self._fingerprints: dict[Case, str | None] = {}
         self._unused: dict[Case, Unused] = {}
+        self._futile_workers = 0
 
     def listing(self) -> Listing:
         self._listing = (
@@ -54,24 +56,37 @@ class WorkerRunner(Runner):
         self, measured: Sequence[CaseRounds], budget_s: float, starting: Callable[[Case], None]
     ) -> Iterator[CaseRounds]:
         """A case that may have used an earlier one's packages is called again without them."""
-        in_doubt = []
+        in_doubt: list[CaseRounds] = []
+        since = time.monotonic()
         for each in super().one_round(measured, budget_s, starting):
+            since = since if in_doubt else time.monotonic()
             if len(each.rounds) == 1 and self._is_in_doubt(each.case):
                 in_doubt.append(each)
             else:
                 yield each
-        for _ in range(_MOST_FURTHER_WORKERS):
-            due = [each.case for each in in_doubt if self._is_in_doubt(each.case)]
+            if each is measured[-1] or time.monotonic() - since > _LONGEST_DOUBT_S:
+                yield from self._settled(in_doubt, starting)
+                in_doubt = []
+
+    def _settled(
+        self, in_doubt: list[CaseRounds], starting: Callable[[Case], None]
+    ) -> Iterator[CaseRounds]:
+        """Each fresh worker settles the first case, and those that need the same packages."""
+        while due := [each.case for each in in_doubt if self._is_in_doubt(each.case)]:
             self.close()
+            before = [self._unused[case].packages for case in due]
             for case in due:
                 starting(case)
-                self._do(Job(case, 0, step=Step.CALL))
+                if self._attempt(Job(case, 0, step=Step.CALL)).results[0].status is not Status.OK:
+                    self._unused[case] = replace(self._unused[case], complete=True)
+            self._futile_workers += before == [self._unused[case].packages for case in due]
         for each in in_doubt:
             each.rounds[0] = self._with_facts(each.case, each.rounds[0])
             yield each
 
     def _is_in_doubt(self, case: Case) -> bool:
-        return case in self._unused and not self._unused[case].complete
+        worth_asking = self._futile_workers < _MOST_FUTILE_WORKERS
+        return worth_asking and case in self._unused and not self._unused[case].complete
 
     def _with_facts(self, case: Case, found: Round) -> Round:
         unused = " ".join(self._unused[case].packages) if case in self._unused else ""
@@ -81,11 +96,11 @@ class WorkerRunner(Runner):
         return self._with_facts(job.case, self._attempt(job))
 
     def _attempt(self, job: Job) -> Round:
-        case, time = job.case, Quantity(job.case)
+        case, quantity = job.case, Quantity(job.case)
         try:
             worker = self._worker_with(threads_of(case))
         except UserError as error:  # it loaded before, so this is the case's bad luck
-            return Round.failed(time, Status.ERROR, str(error))
+            return Round.failed(quantity, Status.ERROR, str(error))
         try:
             if case not in self._fingerprints:
                 self._fingerprints[case] = worker.fingerprint(case)
@@ -96,12 +111,12 @@ class WorkerRunner(Runner):
         except WorkerTimedOut:
             self.close()
             return Round.failed(
-                time, Status.TIMEOUT, f"no result after {self._settings.timeout:g} s"
+                quantity, Status.TIMEOUT, f"no result after {self._settings.timeout:g} s"
             )
         except WorkerDied as death:
             self.close()
             if worker.jobs_done == 0 or job.step is Step.SAMPLE:
-                return Round.failed(time, Status.ERROR, str(death))
+                return Round.failed(quantity, Status.ERROR, str(death))
             # An earlier case may have corrupted the heap, so only a fresh process can tell.
             again = self._attempt(job)
             if again.results[0].status is not Status.OK:

@@ -85,5 +85,5 @@ def test_every_result_has_its_cases_version_however_it_ends(project):
 
 
 def test_a_built_in_suite_has_no_version(project):
-    project("run", "blas", "-k", "axpy", "--size", "small", *QUICK)
+    project("run", "blas", "-k", "dot", "--size", "small", *QUICK)
     assert (rows := project.rows()) and not any(isinstance(row.version, str) for row in rows)
