@@ -68,12 +68,14 @@ def read_references() -> float:
 def aftereffect(reading: float) -> float:
     """By how much the kernel itself slowed a reading that was taken just now, as a log.
 
-    Wide vector instructions lower the core's clock, which takes a millisecond or two to recover.
+    It may have emptied the caches, or lowered the core's clock for a millisecond or two with wide
+    vector instructions.
     """
-    readings, deadline = [reading], perf_counter_ns() + _RECOVERY_NS
+    readings: list[float] = []
+    deadline = perf_counter_ns() + _RECOVERY_NS
     while perf_counter_ns() < deadline or len(readings) < 10:
         readings.append(read_references())
-    return statistics.median(readings[:3]) - statistics.median(readings[-5:])
+    return reading - statistics.median(readings[-5:])
 
 
 class WithReferences:
