@@ -19,6 +19,7 @@ Indices = NDArray[np.intp]
 _FULL_SPEED_QUANTILE = 0.2  # of the rounds' fastest readings; most rounds see full speed briefly
 _MOST_SENSITIVE = 1.5
 _RIDGE = 0.003  # a machine that has varied by less than about 5% has taught nothing
+_LEAST_RISE = 0.15  # halves that differ by less were mostly split by the references' own noise
 _LEAST_NOISE = 0.01
 _OUTLIER_SIGMAS = 4.7  # Tukey's
 _ITERATIONS = 6
@@ -51,20 +52,25 @@ class Correction(NamedTuple):
     point: Indices
     value: Floats
     spread: Floats  # between its corrected rounds; NaN if it has only one
+    doubt: Floats  # the log by which it is too high if the sensitivity is as wrong as it may be
     removed: float  # the deviation taken out, as a log, which points without references still have
 
-    def floor(self, line: Indices) -> Callable[[slice, slice, float], float] | None:
-        """The smallest step that counts between two stretches of these points, as a log.
+    def floor(self, line: Indices) -> Callable[[slice, slice, float], float]:
+        """The largest step, as a log, that the machine could still feign between two stretches.
 
-        Points without references are noisier than the rest, from which a detector learns the noise.
+        The stretches are of the points in `line`. Those without references are noisier than the
+        rest, from which a detector learns the noise.
         """
-        raw = ~np.isin(line, self.point)
+        at = np.minimum(np.searchsorted(self.point, line), len(self.point) - 1)
+        raw = self.point[at] != line
+        doubt = np.where(raw, 0, self.doubt[at])
 
-        def smallest(before: slice, after: slice, _noise: float) -> float:
+        def largest(before: slice, after: slice, _noise: float = 0) -> float:
             share = sum(raw[each].mean() / len(raw[each]) for each in (before, after))
-            return _FLOOR_SIGMAS * self.removed * float(np.sqrt(share))
+            left_in = _FLOOR_SIGMAS * self.removed * np.sqrt(share)
+            return float(np.hypot(left_in, doubt[after].mean() - doubt[before].mean()))
 
-        return smallest if raw.any() else None
+        return largest
 
 
 def steadied(figures: Floats, point: Indices) -> Floats:
@@ -99,16 +105,15 @@ def full_speeds(build: Indices, log_least: Floats) -> dict[int, float]:
 
 
 def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None:
-    """One series at the machine's typical speed. None if the machine did nothing to it."""
+    """One series at the machine's typical speed. None if no round has references."""
     builds, build = np.unique(rounds.build, return_inverse=True)
     fastest = np.array([full_speed.get(number, np.nan) for number in builds.tolist()])
     slowness = rounds.log_reference - fastest[build]
     known = np.isfinite(slowness)
     if not known.any():
         return None
-    machine = rounds.waiting + sensitivity_of(rounds.part(known)) * slowness
-    if not machine[known].any():
-        return None
+    sensitivity, error = sensitivity_of(rounds.part(known))
+    machine = rounds.waiting + sensitivity * slowness
     # Points without references stay at the typical speed of their time, so these must too.
     at_points = _medians(machine[known], rounds.point[known])
     typical = _trimmed_mean(at_points)
@@ -121,21 +126,26 @@ def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None
         rounds.point[starts],
         _medians(runs, rounds.point[first_of_run]),
         np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan)),
+        error * _medians(np.nan_to_num(slowness - slowness[known].mean()), rounds.point),
         float(at_points.std()),
     )
 
 
-def sensitivity_of(rounds: Rounds) -> float:
-    """How much of the references' change the kernel shares, from contrasts that span no step."""
+def sensitivity_of(rounds: Rounds) -> tuple[float, float]:
+    """How much of the references' change the kernel shares, and how far off that may be.
+
+    It is learnt from contrasts that span no step.
+    """
     rounds = rounds._replace(log_time=rounds.log_time - rounds.waiting)
     x, _ = _deviations(rounds.log_reference, rounds.run)
     y, _ = _deviations(rounds.log_time, rounds.run)
     across_x, across_y = _between_runs(rounds)
+    split = rounds.rise > _LEAST_RISE
     # A difference has twice the variance of its ends.
-    x = np.concatenate([x, rounds.rise / np.sqrt(2), across_x / np.sqrt(2)])
-    y = np.concatenate([y, rounds.response / np.sqrt(2), across_y / np.sqrt(2)])
+    x = np.concatenate([x, rounds.rise[split] / np.sqrt(2), across_x / np.sqrt(2)])
+    y = np.concatenate([y, rounds.response[split] / np.sqrt(2), across_y / np.sqrt(2)])
     varied = np.abs(x) > 1e-9
-    return _slope(x[varied], y[varied]) if varied.any() else 0.0
+    return _slope(x[varied], y[varied]) if varied.any() else (0.0, 1.0)
 
 
 def _between_runs(rounds: Rounds) -> tuple[Floats, Floats]:
@@ -156,8 +166,8 @@ def _between_runs(rounds: Rounds) -> tuple[Floats, Floats]:
     return x[kept], y[kept]
 
 
-def _slope(x: Floats, y: Floats) -> float:
-    """Through the origin, deaf to outliers, and near zero where x tells little."""
+def _slope(x: Floats, y: Floats) -> tuple[float, float]:
+    """Through the origin, deaf to outliers, and near zero where x tells little; and its doubt."""
     ratios = y / x
     order = np.argsort(ratios)
     weights = np.cumsum(np.abs(x[order]))
@@ -168,8 +178,8 @@ def _slope(x: Floats, y: Floats) -> float:
         noise = np.hypot(max(MAD_TO_SIGMA * np.median(np.abs(residuals)), _LEAST_NOISE), 0.1 * x)
         weighted = x * np.maximum(1 - (residuals / (_OUTLIER_SIGMAS * noise)) ** 2, 0) ** 2
         slope = float(weighted @ y / (weighted @ x + 1e-12))
-    evidence = float(weighted @ x)
-    return min(max(slope * evidence / (evidence + _RIDGE), 0.0), _MOST_SENSITIVE)
+    unlearnt = _RIDGE / (float(weighted @ x) + _RIDGE)
+    return min(max(slope * (1 - unlearnt), 0.0), _MOST_SENSITIVE), unlearnt**0.5
 
 
 def _trimmed_mean(values: Floats) -> float:

@@ -18,7 +18,7 @@ def corrected_values(trends: Trends) -> list[Floats]:
     It is the series' own array where there is nothing to correct.
     """
     return [
-        _with(series.value, found.point, found.value) if found else series.value
+        _with(series.value, found.point, found.value) if found and found.removed else series.value
         for series, found in zip(trends.series, corrections(trends), strict=True)
     ]
 

@@ -73,6 +73,14 @@ def test_two_commits_are_enough(project, bench):
     assert max(corrections(load_trends(project.store))[0].spread) < 0.02
 
 
+def test_a_machine_that_taught_nothing_leaves_the_step_and_a_doubt(project, bench):
+    for commit, state in zip(project.commits(2), (0, SLOW), strict=True):
+        bench.run(commit, 1, [state] * 3)
+    assert bench.relative() == pytest.approx([1, np.exp(0.7 * SLOW)], rel=0.03)
+    floor = corrections(load_trends(project.store))[0].floor(np.arange(2))
+    assert floor(slice(0, 1), slice(1, 2)) > 0.7 * SLOW
+
+
 def test_one_round_teaches_by_its_own_samples(project, bench):
     for commit, state in zip(project.commits(2), (0, SLOW), strict=True):
         bench.run(commit, 1, [state], rise=0.5, response=0.35)
@@ -113,7 +121,7 @@ def test_results_without_references_stay_raw_and_the_others_keep_their_level(pro
     assert values[12:] == pytest.approx(np.exp(np.log(raw[:12]).mean()), rel=0.02)
     floor = corrections(trends)[0].floor(np.arange(24))
     assert floor(slice(0, 6), slice(6, 12), 0) > 0.3 > floor(slice(0, 12), slice(12, 24), 0)
-    assert floor(slice(12, 18), slice(18, 24), 0) == 0
+    assert floor(slice(12, 18), slice(18, 24), 0) < 0.01
 
 
 def test_a_kernel_that_begins_to_slow_the_references_is_not_excused(project, bench):
