@@ -18,8 +18,9 @@ Indices = NDArray[np.intp]
 
 _FULL_SPEED_QUANTILE = 0.2  # of the rounds' fastest readings; most rounds see full speed briefly
 _MOST_SENSITIVE = 1.5
-_RIDGE = 0.003  # a machine that has varied by less than about 5% has taught nothing
+_HALF_LEARNT = 0.02  # as a sum of squares: one round that is a fifth slower than its two others
 _LEAST_RISE = 0.15  # halves that differ by less were mostly split by the references' own noise
+_CONTRAST_ERROR = 0.6  # by which the slope of a single contrast may be off
 _LEAST_NOISE = 0.01
 _OUTLIER_SIGMAS = 4.7  # Tukey's
 _ITERATIONS = 6
@@ -178,8 +179,10 @@ def _slope(x: Floats, y: Floats) -> tuple[float, float]:
         noise = np.hypot(max(MAD_TO_SIGMA * np.median(np.abs(residuals)), _LEAST_NOISE), 0.1 * x)
         weighted = x * np.maximum(1 - (residuals / (_OUTLIER_SIGMAS * noise)) ** 2, 0) ** 2
         slope = float(weighted @ y / (weighted @ x + 1e-12))
-    unlearnt = _RIDGE / (float(weighted @ x) + _RIDGE)
-    return min(max(slope * (1 - unlearnt), 0.0), _MOST_SENSITIVE), unlearnt**0.5
+    unlearnt = 1 / (1 + (float(weighted @ x) / _HALF_LEARNT) ** 2)
+    shares = weighted * x / (weighted @ x + 1e-12)
+    error = np.sqrt(unlearnt + _CONTRAST_ERROR**2 * (shares @ shares))
+    return min(max(slope * (1 - unlearnt), 0.0), _MOST_SENSITIVE), float(error)
 
 
 def _trimmed_mean(values: Floats) -> float:
