@@ -57,7 +57,7 @@ class Verdicts:
 
 
 def judge(trends: Trends) -> Verdicts:
-    levels, machine_steps = find_levels(trends, corrected_values(trends))
+    levels, machine_steps = find_levels(trends)
     series = [SeriesVerdict(trends, each) for each in levels]
     changes = [change for each in series for change in _changes_of(trends, each)]
     changes += [change for step in machine_steps for change in machine_changes(trends, step)]

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from results_db.stats.references import Correction
+from results_db.verdicts.references import corrected_values, corrections
 from results_db.model.trends import Series, Trends
 from results_db.stats.detection import Shift, analyse
 from results_db.stats.noise import Floats
@@ -31,24 +33,22 @@ class Levels:
     series: Series
     adjusted: Floats  # for every point; `series.value` itself if nothing was taken out
     lines: list[Line]  # the trunk's trend, then any history back-filled in another environment
+    references: Correction | None = None  # what the reference workloads told
 
 
-def find_levels(
-    trends: Trends, values: Sequence[Floats] | None = None
-) -> tuple[list[Levels], list[MachineStep]]:
-    """The levels of each of `trends.series`, in order. `values` stand in for their own."""
-    trunk = trends.history.trunk_length
-    given = [series.value for series in trends.series] if values is None else values
-    corrections, machine_steps = take_out_machine(trends, given)
+def find_levels(trends: Trends) -> tuple[list[Levels], list[MachineStep]]:
+    """The levels of each of `trends.series`, in order."""
+    by_references = corrections(trends)
+    steadied = list(map(corrected_values, trends.series, by_references))
+    by_runs, machine_steps = take_out_machine(trends, steadied)
     found = []
-    for number, (series, own) in enumerate(zip(trends.series, given, strict=True)):
-        correction = corrections.get(number)
-        adjusted = correction.adjusted if correction else own
-        lines = [
-            Line(line, *analyse(adjusted[line], correction.floor(line) if correction else None))
-            for line in _lines(series, trunk)
-        ]
-        found.append(Levels(series, adjusted, lines))
+    for number, (series, references) in enumerate(zip(trends.series, by_references, strict=True)):
+        shared = by_runs.get(number)
+        adjusted, lines = shared.adjusted if shared else steadied[number], []
+        for line in _lines(series, trends.history.trunk_length):
+            floors = [each.floor(line) for each in (references, shared) if each]
+            lines.append(Line(line, *analyse(adjusted[line], _highest(floors))))
+        found.append(Levels(series, adjusted, lines, references))
     votes = Counter(
         int(levels.series.position[line.indices[shift.start]])
         for levels in found
@@ -61,6 +61,10 @@ def find_levels(
             for number in range(len(line.shifts)):
                 line.shifts[number] = _placed(levels, line, number, votes)
     return found, machine_steps
+
+
+def _highest(floors: list[Floor]) -> Floor | None:
+    return (lambda *sides: max(floor(*sides) for floor in floors)) if floors else None
 
 
 def _lines(series: Series, trunk: int) -> Iterator[Indices]:

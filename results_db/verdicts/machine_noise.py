@@ -40,7 +40,7 @@ class MachineStep(NamedTuple):
     machine: Machine
     previous: int  # the positions of the commits either side
     position: int
-    moved: list[tuple[Series, float, float]]  # with the raw level before and after
+    moved: list[tuple[Series, float, float]]  # the level before, and what the runners made of it
 
 
 class Correction(NamedTuple):
@@ -166,6 +166,6 @@ def _machine_step(
             old, new = (np.log(member.values[side]).mean() for side in sides)
             own = np.log(adjusted[sides[1]]).mean() - np.log(adjusted[sides[0]]).mean()
             if abs(new - old - own) >= _SMALLEST_MOVE:
-                moved.append((member.series, math.exp(old), math.exp(new)))
+                moved.append((member.series, math.exp(old), math.exp(new - own)))
     previous, position = panel.positions[[before.stop - 1, after.start]].tolist()
     return MachineStep(corrected[0][0].series.machine, previous, position, moved)

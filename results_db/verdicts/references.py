@@ -12,15 +12,13 @@ from results_db.stats.references import Correction, Rounds, corrected, full_spee
 from results_db.store.references import References
 
 
-def corrected_values(trends: Trends) -> list[Floats]:
-    """For each series, a value for each point, at the machine's typical speed.
-
-    It is the series' own array where there is nothing to correct.
-    """
-    return [
-        _with(series.value, found.point, found.value) if found and found.removed else series.value
-        for series, found in zip(trends.series, corrections(trends), strict=True)
-    ]
+def corrected_values(series: Series, found: Correction | None) -> Floats:
+    """Each point at the machine's typical speed; the series' own array if nothing is corrected."""
+    if not (found and found.removed):
+        return series.value
+    values = series.value.copy()
+    values[found.point] = found.value
+    return values
 
 
 def corrections(trends: Trends) -> list[Correction | None]:
@@ -80,7 +78,3 @@ def _point_keys(of: Series | References) -> NDArray[np.int64]:
     return of.position.astype(np.int64) << 32 | of.setting.astype(np.int64) << 1 | of.excluded
 
 
-def _with(values: Floats, at: NDArray[np.intp], new: Floats) -> Floats:
-    values = values.copy()
-    values[at] = new
-    return values

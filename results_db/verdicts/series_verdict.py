@@ -66,30 +66,32 @@ class SeriesVerdict:
         """Of a commit at which it has a value."""
         return self.stretches[bisect.bisect(self.stretches, position, key=lambda s: s.position) - 1]
 
-    def _without_raw_jump(self, line: Line) -> Line:
-        """Too small a run keeps its machine's noise, so its jump must stand out from that."""
-        values, newest = self.series.value, line.indices[-1]
-        if self.adjusted is values or self.adjusted[newest] != values[newest] or not line.shifts:
-            return line
-        jump, noise = line.shifts[-1], point_noise(on_working_scale(values[line.indices]))
-        size = abs(log_ratio(jump.after, jump.before))
-        is_noise = not jump.confirmed and size < jump_threshold(noise, len(line.indices))
-        return line._replace(shifts=line.shifts[:-1]) if is_noise else line
-
     def _judged(self, levels: Levels, line: Line) -> JudgedLine:
-        trends, count = self._trends, len(line.indices)
+        values, shifts = self.adjusted[line.indices], line.shifts
         if self.exact:
-            line, limits = (
-                line._replace(shifts=exact_shifts(self.adjusted[line.indices])),
-                (0.0, 0.0),
-            )
+            shifts, for_point, for_level = exact_shifts(values), 0.0, 0.0
         elif math.isnan(line.noise):
-            values = self.adjusted[line.indices]
-            shifts, limit = short_series(self.series, values, self.smallest, len(trends.series))
-            line, limits = line._replace(shifts=shifts), (limit, limit)
+            shifts, for_point = short_series(levels, line, self.smallest, len(self._trends.series))
+            for_level = for_point
         else:
-            limits = jump_threshold(line.noise, count), step_threshold(line.noise, count)
-            line = self._without_raw_jump(line)
-        line = checked_by_reruns(levels, line)
-        changes = changes_on(trends, self.series, line, self.smallest)
-        return JudgedLine(line.indices, changes, [shift[:2] for shift in line.shifts], *limits)
+            for_point = jump_threshold(line.noise, len(values))
+            for_level = step_threshold(line.noise, len(values))
+            if shifts and not shifts[-1].confirmed and not _stands_out(levels, line, for_point):
+                shifts = shifts[:-1]
+        line = checked_by_reruns(levels, line._replace(shifts=shifts))
+        changes = changes_on(self._trends, self.series, line, self.smallest)
+        bounds = [(shift.start, shift.end) for shift in line.shifts]
+        return JudgedLine(line.indices, changes, bounds, for_point, for_level)
+
+
+def _stands_out(levels: Levels, line: Line, threshold: float) -> bool:
+    """Whether the newest point's jump is more than the machine could have left in it."""
+    values, newest, jump = levels.series.value, line.indices[-1], line.shifts[-1]
+    if levels.adjusted is values or min(jump.before, jump.after) <= 0:
+        return True
+    if levels.adjusted[newest] == values[newest]:  # too small a run, or one without references
+        threshold = jump_threshold(point_noise(on_working_scale(values[line.indices])), len(line.indices))
+    elif levels.references:
+        left_in = levels.references.floor(line.indices)(slice(-1), slice(-1, None), 0)
+        threshold = math.hypot(threshold, left_in)
+    return abs(log_ratio(jump.after, jump.before)) >= threshold

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from results_db.verdicts.levels import Levels, Line
 from results_db.model.metrics import metric_named
 from results_db.model.trends import Series
 from results_db.model.units import SECONDS
@@ -40,16 +41,22 @@ def exact_shifts(values: Floats) -> list[Shift]:
     return [Shift(at, at, float(values[at - 1]), float(values[at]), _CERTAIN) for at in places]
 
 
-def short_series(
-    series: Series, values: Floats, smallest: float, count: int
+def short_series(levels: Levels, line: Line, smallest: float, count: int
 ) -> tuple[list[Shift], float]:
     """Its shifts, and the least move that counts as one; infinite if nothing tells its noise.
 
     A move must stand out from the series' other moves and its runs' spreads. Tight rounds admit a
     smaller one, allowing for the `count` series that are judged, but only more commits confirm it.
     """
+    series, values = levels.series, levels.adjusted[line.indices]
+    spread, left_in = series.spread.copy(), 0.0
+    if levels.references and len(values) > 1:
+        known = np.isfinite(levels.references.spread)
+        spread[levels.references.point[known]] = levels.references.spread[known]
+        floor = levels.references.floor(line.indices)
+        left_in = max(floor(slice(at), slice(at, None), 0) for at in range(1, len(values)))
     moves = sorted(map(abs, map(log_ratio, values[1:].tolist(), values[:-1].tolist())))[:-1]
-    spreads = series.spread[np.isfinite(series.spread) & ~series.excluded].tolist()
+    spreads = spread[np.isfinite(spread) & ~series.excluded].tolist()
     plain = _SIGMAS * max(LEAST_NOISE, *moves, *spreads) if moves or spreads else math.inf
     limit = plain
     if repeats := series.repeats:
@@ -57,13 +64,13 @@ def short_series(
         scatter = max((move for move in moves if move < _LARGEST_NOISE), default=0)
         limit = min(limit, Estimate(0, error, repeats.freedom).threshold(count, smallest))
         limit = min(plain, max(limit, _SIGMAS * scatter))
-    cuts = [0]
+    plain, limit, cuts = math.hypot(plain, left_in), math.hypot(limit, left_in), [0]
     for at in range(1, len(values)):
         if abs(log_ratio(values[at], float(np.median(values[cuts[-1] : at])))) > limit:
             cuts.append(at)
-    levels = [float(np.median(part)) for part in np.split(values, cuts[1:])] if cuts[1:] else []
+    medians = [float(np.median(part)) for part in np.split(values, cuts[1:])] if cuts[1:] else []
     shifts = []
-    for at, before, after in zip(cuts[1:], levels, levels[1:], strict=False):
+    for at, before, after in zip(cuts[1:], medians, medians[1:], strict=False):
         size = abs(log_ratio(after, before))
         sigmas = min(_SIGMAS * size / max(limit, 1e-9), _CERTAIN)
         shifts.append(Shift(at, at, before, after, sigmas, size > plain and at < len(values) - 1))

@@ -60,7 +60,7 @@ def changes_on(trends: Trends, series: Series, line: Line, smallest: float) -> l
 
 
 def machine_changes(trends: Trends, step: MachineStep) -> list[Change]:
-    """With the levels as they were measured, since taking the machine out removes this step."""
+    """Taking the machine out removes these steps from the series, so they are told apart."""
     changes = []
     for series, before, after in step.moved:
         line = series.line(trends.history.trunk_length)
@@ -76,7 +76,7 @@ def machine_changes(trends: Trends, step: MachineStep) -> list[Change]:
                 cause=Cause.MACHINE,
                 before=before,
                 after=after,
-                present=float(np.median(series.value[since[-20:]])),
+                present=after,
             )
         )
     return changes

@@ -40,7 +40,13 @@ def compare_commits(
         [run for run in _runs_at(trends, commit) if machine in (None, run.machine.name)]
         for commit in commits
     ]
-    unbuilt = {(run.suite, run.machine): run.failure for run in runs[1] if run.failure}
+    unbuilt = {
+        (suite, own): run.failure
+        for suite, own in set(map(_place, base))
+        for run in runs[1]
+        # A program that never ran has not named its device, so its failure stands for any.
+        if run.failure and run.suite == suite and (run.machine == own or not run.machine.processor)
+    }
     for side, points, own in zip(sides, (base, head), runs, strict=True):
         if not points and not any(run.failure for run in own):
             comparison.notes.append(
@@ -107,6 +113,8 @@ def _judged(row: Row, base: Stretch, head: Stretch, higher_is_better: bool) -> R
     row = row._replace(ratio=measured, threshold=math.expm1(threshold) if threshold < 50 else None)
     if abs(change := log_ratio(head.code_level, base.code_level)) > threshold:
         ratio = ratio_of(head.code_level, base.code_level)
+        if measured and ratio and abs(math.log(measured / ratio)) > threshold:
+            row = row._replace(note=f"as measured {measured - 1:+.1%}; the change is the code's part")
         return row._replace(verdict=direction_of(change, higher_is_better), ratio=ratio)
     if abs(log_ratio(head.level, base.level)) > threshold:
         return row._replace(note=_NOT_THE_CODE)

@@ -217,3 +217,16 @@ def test_a_kernel_from_elsewhere_has_none(tmp_path):
         kt.kernel(name="bound")(functools.partial(lambda ctx, n: None, n=1))
         """
     assert fingerprints(tmp_path, source) == [("imported", None), ("bound", None)]
+
+
+def test_a_nested_run_of_one_call_is_the_benchmarks_code_as_a_lambda_is(tmp_path):
+    source = """
+import kerneltrend as kt
+
+@kt.kernel
+def wrapped(ctx):
+    def run():
+        return sorted(range(80))
+    return kt.Work(run=run)
+"""
+    assert fingerprints(tmp_path, source) != fingerprints(tmp_path, source.replace("80", "8"))

@@ -262,13 +262,6 @@ def test_one_percent_is_found_in_a_quiet_series(rng):
     assert shifts(as_trends(values), least=0.005) == steps([0, 1], 70, 1.01, within=0.002)
 
 
-def test_given_values_stand_in_for_the_stored_ones(rng):
-    trends, other = as_trends(fleet(rng)), as_trends(fleet(rng))
-    given_, _ = find_levels(trends, [series.value for series in other.series])
-    for one, two in zip(given_, find_levels(other)[0], strict=True):
-        assert np.array_equal(one.adjusted, two.adjusted)
-
-
 @settings(max_examples=25)
 @given(st.integers(0, 10**6), st.integers(1, 50), st.integers(1, 30), st.floats(0, 0.7))
 @pytest.mark.filterwarnings("error")

@@ -12,6 +12,10 @@ from results_db.verdicts.references import corrected_values, corrections
 SLOW = 0.6  # the log by which the references slow down
 
 
+def first_corrected(trends):
+    return corrected_values(trends.series[0], corrections(trends)[0])
+
+
 class Bench:
     """Stores one kernel's runs. A run's `states` say how slow each round's machine is."""
 
@@ -48,7 +52,7 @@ class Bench:
         return load_trends(self.project.store)
 
     def relative(self):
-        (values,) = corrected_values(self.trends())
+        values = first_corrected(self.trends())
         return values / values[0]
 
 
@@ -116,7 +120,7 @@ def test_results_without_references_stay_raw_and_the_others_keep_their_level(pro
     for at, commit in enumerate(project.commits(24)):
         bench.run(commit, 1, [SLOW * (at % 2)] * 2 + [0], build=("a", 12) if at >= 12 else None)
     trends = bench.trends()
-    raw, (values,) = trends.series[0].value, corrected_values(trends)
+    raw, values = trends.series[0].value, first_corrected(trends)
     assert list(values[:12]) == list(raw[:12])
     assert values[12:] == pytest.approx(np.exp(np.log(raw[:12]).mean()), rel=0.02)
     floor = corrections(trends)[0].floor(np.arange(24))
@@ -155,4 +159,4 @@ def test_without_usable_references_the_values_are_the_series_own(project, bench,
     for commit in project.commits(2):
         bench.store(commit, value=2.0, rounds=(1.0, 3.0), telemetry=telemetry)
     trends = bench.trends()
-    assert corrected_values(trends)[0] is trends.series[0].value
+    assert first_corrected(trends) is trends.series[0].value

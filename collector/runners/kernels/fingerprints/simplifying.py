@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from collector.runners.kernels.fingerprints.under_test import CODE
-from collector.runners.kernels.fingerprints.variables import last_name, variables_in, written
+from collector.runners.kernels.fingerprints.variables import is_global, last_name, variables_in, written
 
 _CHECKS = ("expect", "check", "rtol", "atol", "flops", "metrics", "against")
 _REMARK = re.compile(r"assert.*|print|warn(ing)?|info|debug|require_memory|importorskip")
@@ -84,6 +84,9 @@ class _Copier:
                 copies += self.block(statement.body if test else statement.orelse)
             elif isinstance(statement, ast.AnnAssign) and statement.value:
                 copies.append(self._copy(ast.Assign([statement.target], statement.value)))
+            elif isinstance(statement, ast.FunctionDef) and (call := _only_call(statement)):
+                name = ast.Name(statement.name, ast.Store())
+                copies.append(self._copy(ast.Assign([name], ast.Lambda(statement.args, call))))
             elif not _is_no_work(statement):
                 copies.append(self._copy(statement))
             if copies and isinstance(copies[-1], ast.Return):
@@ -136,6 +139,15 @@ class _Copier:
                     tree = ast.fix_missing_locations(ast.Expression(node))
                     return eval(compile(tree, "", "eval"), {"__builtins__": {}}, self._given)
         return _UNKNOWN
+
+
+def _only_call(function: ast.FunctionDef) -> ast.Call | None:
+    """Of a nested `def run()` that only says what to call, as a lambda would."""
+    body = [each for each in function.body if not _is_no_work(each)]
+    is_plain = not (is_global(function.name) or function.decorator_list or function.args.args)
+    if is_plain and len(body) == 1 and isinstance(body[0], ast.Return | ast.Expr):
+        return body[0].value if isinstance(body[0].value, ast.Call) else None
+    return None
 
 
 def _is_no_work(statement: ast.stmt) -> bool:
