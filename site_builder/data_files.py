@@ -1,7 +1,8 @@
 """The site's data, cut both ways so that a page loads only what it shows.
 
-A file for each kernel holds its series, and a file for each commit holds its results. They are
-scripts, because a page opened from disk may not fetch.
+A file for each kernel holds its series, and a file for each commit holds its results. The levels
+by which commits are compared have files of their own. All are scripts, because a page opened from
+disk may not fetch.
 """
 
 import json
@@ -12,12 +13,16 @@ from typing import Any
 
 import numpy as np
 
+from results_db.model.history import History
 from results_db.model.names import parse_pairs
 from results_db.model.trends import STATUSES, Series
 from results_db.verdicts.changes import Change
+from results_db.verdicts.stretches import DOUBTS
 from site_builder import packing
 from site_builder.addresses import commit_id, metric_label
+from site_builder.commit_data import commit_files, unbuilt_suites
 from site_builder.kernel_data import kernel_data
+from site_builder.level_data import COMMITS_PER_FILE, level_files, places, thresholds
 from site_builder.overview import Overview
 
 
@@ -34,7 +39,10 @@ def data_file(name: str, content: object) -> tuple[str, str]:
 
 
 def _contents(overview: Overview) -> Iterator[tuple[str, Any]]:
-    exponents = np.array([packing.exponent_for(series.value) for series in overview.series], int)
+    exponents = np.array(
+        [packing.exponent_for(each.series.value, each.exact) for each in overview.verdicts.series],
+        int,
+    )
     # Values go as their distance from a typical one, which takes fewer digits.
     centres = np.array(
         [packing.centre_of(s.value, e) for s, e in zip(overview.series, exponents, strict=True)]
@@ -51,34 +59,35 @@ def _contents(overview: Overview) -> Iterator[tuple[str, Any]]:
 
     yield "history", _history(overview)
     yield "kernels", [[kernel.id, kernel.suite, kernel.name] for kernel in overview.kernels]
-    numbered = enumerate(overview.kernels)
+    linked: dict[int, list[tuple[int, str]]] = {}
+    for finding in (finding for finding in overview.findings if not finding.is_minor):
+        for change in finding.changes:
+            linked.setdefault(id(change.series), []).append((change.position, finding.id))
     yield (
         "series",
-        [identities[n] | {"kernel": at} for at, kernel in numbered for n in kernel.series],
+        [
+            identities[number]
+            | thresholds(overview.verdicts.series[number])
+            | {
+                "kernel": at,
+                "name": overview.series[number].case.name,
+                "findings": linked.get(id(overview.series[number]), []),
+            }
+            for at, kernel in enumerate(overview.kernels)
+            for number in kernel.series
+        ],
     )
+    yield "places", places(overview)
+    yield from level_files(overview)
+    yield from commit_files(overview, exponents, centres)
     for kernel in overview.kernels:
         yield f"kernels/{kernel.id}", kernel_data(overview, kernel, identities, changes)
-    for position, commit in enumerate(overview.history.commits):
-        if overview.counts["results"][position]:
-            names = "series", "status", "value", "base_position"
-            points = overview.at_commit(position, "stands", *names)
-            number, status, value, base = (points[name][points["stands"]] for name in names)
-            yield (
-                f"commits/{commit_id(commit.hash)}",
-                {
-                    "series": packing.steps(number),
-                    "status": packing.runs(status),
-                    "value": packing.multiples(value, exponents[number], centres[number]),
-                    "base": packing.runs(np.where(base != position, base, -1)),
-                },
-            )
 
 
 def _history(overview: Overview) -> dict[str, Any]:
     history = overview.history
     commits = history.commits
     authors = {name: i for i, name in enumerate(dict.fromkeys(c.author for c in commits))}
-    unbuilt = {run.commit for run in overview.trends.runs if run.failure}
     return {
         "id": [commit_id(c.hash) for c in commits],
         "names": {i: c.hash for i, c in enumerate(commits) if commit_id(c.hash) != c.hash},
@@ -88,16 +97,33 @@ def _history(overview: Overview) -> dict[str, Any]:
         "time": [c.date and int(c.date.replace(tzinfo=UTC).timestamp()) for c in commits],
         "parent": packing.steps(np.array(history.parent, int)),
         "tags": {i: history.tags[c.hash] for i, c in enumerate(commits) if c.hash in history.tags},
-        "unbuilt": [i for i, c in enumerate(commits) if c.hash in unbuilt],
+        "unbuilt": {at: [*map(list, suites)] for at, suites in unbuilt_suites(overview).items()},
+        "merged": _merged(history),
         "lines": history.lines,
         "trunkLength": history.trunk_length,
         "statuses": STATUSES,
+        "doubts": DOUBTS,
+        "commitsPerFile": COMMITS_PER_FILE,
         "forge": overview.forge,
         "outsideGit": [i for i, c in enumerate(commits) if not c.in_git],
         "counts": {
             name: packing.runs(np.array(counts, int)) for name, counts in overview.counts.items()
         },
     }
+
+
+def _merged(history: History) -> dict[int, list[int]]:
+    """Each merge's further parents. Off the trunk, -1 stands for one that the history lacks."""
+    position = {commit.hash: at for at, commit in enumerate(history.commits)}
+    merged = {
+        at: [
+            position.get(parent, -1)
+            for parent in commit.parents[1:]
+            if parent in position or at >= history.trunk_length
+        ]
+        for at, commit in enumerate(history.commits)
+    }
+    return {at: parents for at, parents in merged.items() if parents}
 
 
 def _identity(overview: Overview, series: Series, noise: float) -> dict[str, Any]:

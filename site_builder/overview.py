@@ -1,4 +1,4 @@
-"""Every point beside the one before it, arranged so that each page can take its slice."""
+"""The verdicts and their points, arranged so that each page can take its slice."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from results_db.model.forge import pages_prefix
 from results_db.model.trends import STATUSES, Series
+from results_db.verdicts.causes import REFUTED
+from results_db.verdicts.changes import Change
+from results_db.verdicts.findings import Finding
 from results_db.verdicts.judging import Verdicts
-from results_db.verdicts.terms import Cause, Kind
+from results_db.verdicts.terms import Cause, ChangeVerdict, Kind
 from site_builder.addresses import kernel_id, machine_labels, series_page
 
 FAILED = np.array([status.failed for status in STATUSES])
@@ -21,10 +24,7 @@ _COLUMNS = {
     "position": "i4",
     "status": "u1",
     "value": "f8",
-    "base": "i4",  # the index of the point that it is compared with, or -1
-    "base_position": "i4",
-    "step": "f4",  # from that point, with the machine taken out, as a log; positive is worse
-    "same_setting": "?",
+    "base_position": "i4",  # of the commit that measured the series before, or -1
     "stands": "?",  # it is what counts for its commit: no later run there replaces it
 }
 Points = dict[str, NDArray[Any]]
@@ -64,6 +64,13 @@ class Overview:
         positions = self._points["position"].astype(np.min_scalar_type(length))
         self._by_commit = np.argsort(positions, kind="stable")
         self._commit_edges = [0, *np.cumsum(np.bincount(positions, minlength=length)).tolist()]
+        # By position: the findings that name a commit, and those whose range merely covers it.
+        self.named: dict[int, list[Finding]] = {}
+        self.covered: dict[int, list[Finding]] = {}
+        for finding in self.findings:
+            self.named.setdefault(finding.position, []).append(finding)
+            for position in () if finding.is_minor else finding.suspects[:-1]:
+                self.covered.setdefault(position, []).append(finding)
         self.counts = self._counts()
 
     def at_commit(self, position: int, *names: str) -> Points:
@@ -76,13 +83,25 @@ class Overview:
         return {name: column[row] for name, column in self._points.items()}
 
     def steps(self, numbers: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The position and size of every step of these series."""
-        parts = [self._of_series(number) for number in numbers]
-        positions, steps = (
-            np.concatenate([part[name] for part in parts]) for name in ("position", "step")
-        )
-        known = np.isfinite(steps)
-        return positions[known], steps[known]
+        """The position and size of these series' steps on the trunk, as logs; positive is worse."""
+        positions, sizes = [], []
+        for judged in (self.verdicts.series[number] for number in numbers):
+            line = judged.series.line(self.history.trunk_length)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                size = np.diff(np.log(judged.adjusted[line]))
+            known = np.isfinite(size)
+            positions.append(judged.series.position[line[1:][known]])
+            sizes.append(-size[known] if judged.series.higher_is_better else size[known])
+        return np.concatenate(positions), np.concatenate(sizes)
+
+    def moves(self, position: int) -> list[tuple[Finding, Change]]:
+        """The steps of the findings that name a commit."""
+        return [
+            (finding, change)
+            for finding in self.named.get(position, ())
+            for change in finding.changes
+            if change.kind is Kind.STEP
+        ]
 
     def link(self, series: Series) -> str:
         if id(series) not in self._links:
@@ -94,49 +113,48 @@ class Overview:
         return {name: column[start:end] for name, column in self._points.items()}
 
     def _counts(self) -> dict[str, list[int]]:
-        """By commit. Worse and better count the steps found; `net` is in per mille."""
+        """By commit. `suspected` counts findings, and the others series."""
         points, length = self._points, len(self.history.commits)
-        found = [
-            c
-            for f in self.findings
-            for c in f.changes
-            if (c.kind, c.cause) == (Kind.STEP, Cause.CODE) and not (c.dismissal or c.is_minor)
-        ]
-        positions = {
+        positions: dict[str, Any] = {
             "results": points["position"][points["stands"]],
-            "worse": [change.position for change in found if change.verdict == "regression"],
-            "better": [change.position for change in found if change.verdict == "improvement"],
             "failed": points["position"][points["stands"] & FAILED[points["status"]]],
+            "suspected": [
+                position
+                for position, findings in self.covered.items()
+                for finding in findings
+                if finding.lead.kind is not Kind.DRIFT
+            ],
+        } | {name: [] for name in ("worse", "better", "otherwise")}
+        for position in self.named:
+            for _, change in self.moves(position):
+                if not change.is_minor:
+                    positions[direction(change)].append(position)
+        return {
+            name: np.bincount(np.array(at, int), minlength=length).tolist()
+            for name, at in positions.items()
         }
-        counts = {
-            name: np.bincount(np.array(at, int), minlength=length) for name, at in positions.items()
-        }
-        stepped = np.isfinite(points["step"]) & points["same_setting"]
-        at = points["position"][stepped]
-        counts["compared"] = np.bincount(at, minlength=length)
-        total = np.bincount(at, points["step"][stepped], length)
-        counts["net"] = np.rint(1000 * total / np.maximum(counts["compared"], 1)).astype(int)
-        return {name: column.tolist() for name, column in counts.items()}
 
     def _fill(self, number: int) -> None:
         series, points = self.series[number], self._of_series(number)
         points["series"][:], points["index"][:] = number, np.arange(len(series.value))
         for name in ("position", "status", "value"):
             points[name][:] = getattr(series, name)
-        points["base"][:] = points["base_position"][:] = -1
-        points["step"][:] = np.nan
-        points["stands"][series.standing()] = True
+        standing = series.standing()
+        points["stands"][standing] = True
+        points["base_position"][:] = -1
+        # A value is held against the last value, and a failure against whatever came last.
+        valued = standing[series.status[standing] == 0]
+        for own in (standing, valued) if len(valued) < len(standing) else (standing,):
+            position = series.position[own]
+            before = _baselines(position, self.history.parent, self.history.trunk_length)
+            points["base_position"][own[before >= 0]] = position[before[before >= 0]]
 
-        line = np.flatnonzero(series.on_line & (series.status == 0))
-        position, setting = series.position[line], series.setting[line]
-        before = _baselines(position, self.history.parent, self.history.trunk_length)
-        value = self.verdicts.series[number].adjusted[line]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            step = np.log(value / np.where(before >= 0, value[before], np.nan))
-        points["base"][line] = np.where(before >= 0, line[before], -1)
-        points["base_position"][line] = np.where(before >= 0, position[before], -1)
-        points["step"][line] = -step if series.higher_is_better else step
-        points["same_setting"][line] = setting == setting[before]
+
+def direction(change: Change) -> str:
+    """Worse or better, as far as it is the commit's doing."""
+    if change.cause is not Cause.CODE or change.dismissal == REFUTED:
+        return "otherwise"
+    return "worse" if change.verdict is ChangeVerdict.REGRESSION else "better"
 
 
 def _baselines(
@@ -146,9 +164,8 @@ def _baselines(
     before = np.arange(len(position)) - 1
     if not len(position) or position[-1] < trunk_length:
         return before
-    first_at_commit = np.diff(position, prepend=-1) != 0
     measured = set(position[position >= trunk_length].tolist())
-    for index in np.flatnonzero((position >= trunk_length) & first_at_commit):
+    for index in np.flatnonzero(position >= trunk_length):
         ancestor = parent[position[index]]
         while ancestor >= trunk_length and ancestor not in measured:
             ancestor = parent[ancestor]

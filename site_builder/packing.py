@@ -25,10 +25,13 @@ def steps(values: NDArray[np.integer]) -> list[Any]:
     return runs(np.diff(values, prepend=0))
 
 
-def exponent_for(values: NDArray[np.float64]) -> int:
-    """The power of ten whose whole multiples keep four digits of every value."""
+def exponent_for(values: NDArray[np.float64], exact: bool = False) -> int:
+    """The power of ten whose whole multiples keep four digits of every value, or all of a count."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    return max(-300, math.floor(math.log10(sizes.min())) - _DIGITS + 1) if len(sizes) else 0
+    if not len(sizes):
+        return 0
+    exponent = max(-300, math.floor(math.log10(sizes.min())) - _DIGITS + 1)
+    return min(exponent, 0) if exact and sizes.max() < 2**50 else exponent
 
 
 def centre_of(values: NDArray[np.float64], exponent: int) -> float:

@@ -2,56 +2,56 @@
 "use strict";
 
 (() => {
-  const { data, filters, format, pairs, plot } = KT;
-  const { choose, commitField, el, fill, part, pill, select, seriesLink, show, table } = KT.view;
-  const STYLES = { failed: "bad", worse: "worse", better: "better" };
+  const { data, filters, format, pairs, plot, rows: { view }, sides, verdict } = KT;
+  const { choiceLink, choose, commitLink, el, fill, part, select, show } = KT.view;
 
-  async function side(name, title, history, fallback, allSeries, choices) {
-    const asked = history.find(choices.get(name));
-    const commit = asked?.results ? asked : fallback;
-    const found = { commit };
-    const menus = [["machine", "Machine", (s) => s.machine], ["backend", "Backend", (s) => s.params.get("backend")]].map(([key, label, of]) => {
-      const values = [...new Set(allSeries.map(of))].filter(Boolean).sort();
-      found[key] = choices.get(`${name}.${key}`) ?? "";
-      const options = [["", "all"], ...values.map((value) => [value, value])];
-      return values.length > 1 && select(`${title} ${label.toLowerCase()}`, options, found[key], (value) => choose({ [`${name}.${key}`]: value || null }));
+  // Any name is taken: the page then says what is wrong with it.
+  function revisionField(title, side, history) {
+    const measured = history.commits.filter(({ results }) => results);
+    const offered = new Set([...measured.slice(-100), ...measured.filter(({ tags }) => tags.length)].reverse());
+    const options = [
+      ...history.lines.map(({ name }) => el("option", { value: name }, "branch")),
+      ...[...offered].map(({ short, subject, tags }) => el("option", { value: tags[0] ?? short }, subject)),
+    ];
+    const input = el("input", {
+      list: `names-${side.key}`, "data-key": side.key, size: 16, placeholder: "branch, tag or hash", value: side.name ?? side.commit?.short,
+      onchange: () => choose({ [side.key]: input.value.trim() || null }),
     });
-    fill(name, commitField(`${title} commit`, history, commit, (short) => choose({ [name]: short })), menus,
-      el("small", { class: "whole" }, el("a", { href: commit.page }, commit.subject || commit.short)));
-    const failed = (status) => !["ok", "skipped"].includes(history.statuses[status]);
-    const results = [...await data.results(commit)].map(([number, result]) => [number, { ...result, failed: failed(result.status) }]);
-    return { ...found, results };
+    return el("label", null, `${title} commit`, input, el("datalist", { id: `names-${side.key}` }, options));
   }
 
-  function effect(base, head, verdict) {
-    if (base?.status !== 0 || head?.status !== 0) return verdict;
-    const signed = format.change(head.value, base.value);
-    if (!(verdict in STYLES)) return verdict === "unchanged" ? signed : `${signed} ${verdict}`;
-    const size = head.value <= base.value / 2 ? format.change(base.value, head.value) : signed;
-    return `${size.replace(/^[+-]/, "")} ${verdict}`;
-  }
-
-  function rowTable(rows, kernels, statuses) {
-    const severalMachines = new Set(rows.map(({ series }) => series.machine)).size > 1;
-    const columns = [["Case"], ["Base", "number wide"], ["Head", "number"], ["Change", "number"], ["Threshold", "number wide"]];
-    return table(columns, rows, ({ series, params, base, head, verdict, threshold }) => {
-      const kernel = kernels[series.kernel];
-      const details = [format.pairs(params), series.metric !== "time" && series.metric, severalMachines && series.machine];
-      const shown = (result) => result && (result.status ? statuses[result.status] : format.value(result.value, series.unit));
-      return [
-        [el("a", { href: seriesLink(kernel, series) }, `${kernel.suite}/${kernel.name}`), " ", el("small", null, details.filter(Boolean).join(" · "))],
-        shown(base),
-        shown(head),
-        pill(STYLES[verdict] ?? "", effect(base, head, verdict)),
-        format.spread(threshold),
-      ];
+  function drawSide(title, side, history, places, choices, started) {
+    const menus = ["machine", "backend"].map((key) => {
+      const values = [...new Set(places.map((place) => place[key]))].filter(Boolean).sort();
+      const current = choices.get(`${side.key}.${key}`) ?? "";
+      const options = [["", "all"], ...[...new Set([...values, current])].filter(Boolean).map((value) => [value, value])];
+      return (values.length > 1 || current) && select(`${title} ${key}`, options, current, (value) => choose({ [`${side.key}.${key}`]: value || null }));
     });
+    const times = Object.entries(started ?? {}).filter(([machine]) => !side.machine || machine === side.machine).map(([, time]) => time);
+    const when = times.length > 0 && ` · measured ${format.day(Math.max(...times))}`;
+    fill(side.key, revisionField(title, side, history), menus,
+      side.commit && el("small", { class: "whole" }, commitLink(side.commit), " ", side.commit.subject, when));
   }
 
-  function drawSpeedUp(rows, kernels, choices) {
-    const comparable = rows.filter(({ speedUp, series }) => speedUp > 0 && speedUp < Infinity && series.metric === "time");
+  // What is left out, and a way to each machine's own newest results.
+  function leftOutNote(leftOut, { base, isAcross }) {
+    if (!leftOut.length) return [];
+    const names = [...new Set(leftOut.map(({ kernel, machine }) => `${kernel.suite} on ${machine}`))];
+    const machines = base.machine || isAcross ? [] : [...new Set(leftOut.map(({ machine }) => machine))];
+    const links = machines.flatMap((name) => [" ", choiceLink({ "base.machine": name, "head.machine": name, base: null, head: null }, `Compare the newest of ${name}`), "."]);
+    return [[`Left out ${leftOut.length.toLocaleString("en")} series of suites or machines that only one side has: ${names.join(", ")}. Each side's commit page lists them.`, ...links]];
+  }
+
+  const unbuiltNotes = (side, results) => (results?.unbuilt ?? [])
+    .filter(({ suite, machine }) => (!side.machine || machine === side.machine)
+      && !side.places.some((place) => place.suite === suite && place.machine === machine && place.positions.has(side.commit.position)))
+    .map(({ suite, machine, failure }) => [`At the ${side.key}, ${suite ?? "the project"} could not be measured on ${machine}: ${failure.split("\n")[0]}`]);
+
+  function drawSpeedUp(rows, choices) {
+    const comparable = rows.filter(({ ratio, series }) => ratio && series.metric === "time")
+      .map(({ series, params, variant, ratio }) => ({ series, variant, params: params ?? series.params, speedUp: series.higher ? ratio : 1 / ratio }));
     const sizesOf = (own) => filters.sizes(own.map(({ params, series }) => ({ params, machine: series.machine })));
-    const byKernel = [...Map.groupBy(comparable, ({ series }) => kernels[series.kernel])].filter(([, own]) => sizesOf(own).length);
+    const byKernel = [...Map.groupBy(comparable, ({ series }) => series.kernel)].filter(([, own]) => sizesOf(own).length);
     part("scaling").hidden = !byKernel.length;
     if (!byKernel.length) return undefined;
     const [kernel, own] = byKernel.find(([{ id }]) => id === choices.get("kernel")) ?? byKernel[0];
@@ -60,7 +60,7 @@
     fill("scaling-axes",
       select("Kernel", byKernel.map(([{ id, suite, name }]) => [id, `${suite}/${name}`]), kernel.id, (id) => choose({ kernel: id })),
       names.length > 1 && select("Size", names.map((name) => [name, name]), size, (name) => choose({ size: name })));
-    const name = ({ params, series }) => `${format.pairs([...params].filter(([key]) => key !== size))} ${series.machine}`.trim();
+    const name = ({ params, variant, series }) => [format.pairs([...params].filter(([key]) => key !== size)), variant, series.machine].filter(Boolean).join(" ");
     const groups = [...Map.groupBy(own, name)].map(([label, members]) => [label, members.map((row) => [Number(row.params.get(size)), row.speedUp])]);
     return plot.draw(part("scaling-chart"), plot.lines(groups), plot.layout({
       showlegend: true,
@@ -72,32 +72,38 @@
 
   const redraw = show(async (choices) => {
     const asked = location.hash;
-    const [history, kernels, allSeries] = await Promise.all([data.history(), data.kernels(), data.series()]);
-    const measured = history.along(history.lines[0]).filter(({ results }) => results);
-    if (!measured.length) {
+    const [history, places] = await Promise.all([data.history(), data.places()]);
+    if (!places.length) {
       fill("summary", "No results yet.");
-      ["base", "head", "rows"].forEach((id) => { part(id).hidden = true; });
+      ["base", "head"].forEach((id) => { part(id).hidden = true; });
       return;
     }
-    // Machines and backends are best compared at one commit.
-    const differ = (key) => choices.get(`base.${key}`) !== choices.get(`head.${key}`);
-    const head = await side("head", "Head", history, measured.at(-1), allSeries, choices);
-    const earlier = measured.findLast(({ position }) => position < head.commit.position) ?? head.commit;
-    const base = await side("base", "Base", history, differ("machine") || differ("backend") ? head.commit : earlier, allSeries, choices);
+    const chosen = sides.choose(history, places, choices);
+    const { base, head, isAcross, problems } = chosen;
+    const [{ rows, leftOut }, ...results] = await Promise.all([
+      problems.length ? { rows: [], leftOut: [] } : pairs[isAcross ? "across" : "ofCommits"](base, head),
+      ...[base, head].map(({ commit }) => commit && data.results(commit)),
+    ]);
     if (location.hash !== asked) return;
 
-    const rows = pairs.rows(allSeries, base, head);
-    const counts = Map.groupBy(rows, ({ verdict }) => verdict);
-    const tally = pairs.ORDER.filter((verdict) => counts.has(verdict)).map((verdict) => `${counts.get(verdict).length.toLocaleString("en")} ${verdict}`);
-    fill("summary", el("b", null, tally.join(", ") || "These sides have no results."));
-    const everything = choices.has("noise");
-    fill("toggle", el("button", {
-      type: "button", "data-key": "noise", "aria-pressed": String(everything), onclick: () => choose({ noise: everything ? null : "shown" }),
-    }, "Show changes within noise"));
-    const shown = rows.filter(({ verdict }) => everything || verdict !== "unchanged");
-    part("rows").hidden = !shown.length;
-    fill("rows", rowTable(shown, kernels, history.statuses));
-    await drawSpeedUp(rows, kernels, choices);
+    drawSide("Base", base, history, places, choices, results[0]?.started);
+    drawSide("Head", head, history, places, choices, results[1]?.started);
+    const isJudged = rows.some(verdict.isJudged);
+    const headline = isAcross && isJudged ? verdict.tally(rows) : verdict.headline(rows);
+    const level = !isJudged || isAcross ? "" : headline.startsWith("Regression") ? "warn" : "good";
+    part("verdict").className = `verdict ${rows.some((row) => row.verdict === "failed") ? "bad" : level}`;
+    fill("summary", el("b", null, problems.length ? "Nothing to compare" : headline));
+    const isDisjoint = rows.some((row) => row.base) && rows.some((row) => row.head) && !rows.some((row) => row.base && row.head);
+    const notes = [
+      ...problems,
+      ...chosen.notes,
+      ...(isDisjoint ? [[`The two sides have no case${isAcross ? "" : " on the same machine"} in common.`]] : []),
+      ...[base, head].flatMap((side, i) => unbuiltNotes(side, results[i])),
+      ...leftOutNote(leftOut, chosen),
+    ];
+    fill("notes", notes.map((note) => el("p", null, note)));
+    fill("rows", rows.length ? view(rows, { titles: ["Base", "Head"], foldsUnchanged: true }) : []);
+    await drawSpeedUp(rows, choices);
   });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 })();

@@ -49,7 +49,7 @@ window.KT = (() => {
   const history = () => load("history", (data) => {
     const parent = steps(data.parent);
     const counts = Object.entries(data.counts).map(([name, packed]) => [name, runs(packed)]);
-    const [unbuilt, outside] = [new Set(data.unbuilt), new Set(data.outsideGit)];
+    const outside = new Set(data.outsideGit);
     const commits = data.id.map((id, position) => ({
       id,
       position,
@@ -60,7 +60,9 @@ window.KT = (() => {
       time: data.time[position],
       parent: parent[position],
       tags: data.tags[position] ?? [],
-      unbuilt: unbuilt.has(position),
+      merged: data.merged[position] ?? [],
+      unbuilt: (data.unbuilt[position] ?? []).map(([suite, machine]) => ({ suite, machine })),
+      onTrunk: position < data.trunkLength,
       inGit: !outside.has(position),
       ...Object.fromEntries(counts.map(([name, column]) => [name, column[position]])),
     }));
@@ -70,10 +72,15 @@ window.KT = (() => {
       for (let at = line?.tip ?? -1; at >= 0; at = parent[at]) chain.push(commits[at]);
       return chain.reverse();
     }
-    // By hash, or the start of one, or by tag.
-    const find = (name) => (name ? commits.findLast((c) => c.tags.includes(name) || c.short === name || c.id.startsWith(name)) : undefined);
+    // A whole name outranks the start of a hash.
+    function matching(name) {
+      const whole = commits.filter((c) => c.tags.includes(name) || c.short === name);
+      return whole.length ? whole : commits.filter((c) => c.id.startsWith(name));
+    }
+    const find = (name) => (name ? matching(name).at(-1) : undefined);
     const line = (name) => lines.find((each) => each.name === name);
-    return { commits, lines, along, find, line, statuses: data.statuses, forge: data.forge };
+    const { statuses, doubts, forge, commitsPerFile } = data;
+    return { commits, lines, along, matching, find, line, statuses, doubts, forge, commitsPerFile };
   });
 
   const kernels = () => load("kernels", (rows) => rows.map(([id, suite, name]) => ({ id, suite, name })));
@@ -95,19 +102,77 @@ window.KT = (() => {
     })),
   }));
 
-  const series = () => load("series", (rows) => rows.map((row) => ({ ...row, params: new Map(row.params) })));
+  // JSON has no infinity, which is the threshold of a series whose noise is unknown.
+  const bound = (threshold) => threshold ?? Infinity;
+  const unpackAlone = ([threshold, doubt]) => ({ threshold: bound(threshold), doubt });
 
-  // A commit's results, by the number of their series.
+  async function series() {
+    const [all] = await Promise.all([kernels(), script("data/series.js")]);
+    return load("series", (rows) => rows.map((row, number) => ({
+      ...row,
+      number,
+      kernel: all[row.kernel],
+      params: new Map(row.params),
+      raw: unpackAlone(row.raw),
+      adjusted: unpackAlone(row.adjusted),
+    })));
+  }
+
+  // The commits that each suite has measured, by machine and backend.
+  const places = () => load("places", (rows) => rows.map(([suite, machine, backend, at]) => (
+    { suite, machine, backend, positions: new Set(steps(at)) })));
+
+  // A commit's results by the number of their series. Each lists as `usable` the values that the
+  // commit has in any environment, the newest first.
   async function results(commit) {
-    const [all] = await Promise.all([series(), script(`data/commits/${commit.id}.js`)]);
+    if (!commit.results && !commit.unbuilt.length) return { points: new Map(), unbuilt: [], started: {} };
+    const [all, { statuses }] = await Promise.all([series(), history(), script(`data/commits/${commit.id}.js`)]);
     return load(`commits/${commit.id}`, (data) => {
-      const [status, base] = [runs(data.status), runs(data.base)];
-      return new Map(steps(data.series).map((number, i) => [
-        number,
-        { status: status[i], base: base[i], value: scaled(data.value[i] + all[number].centre, all[number].exponent) },
-      ]));
+      const column = (name, usual) => (name in data ? runs(data[name]) : data.value.map(() => usual));
+      const [status, base, reason] = [column("status", 0), column("base", -1), column("reason", 0)];
+      const [setting, factor, role] = [column("setting", 0), column("factor", 0), column("role", 0)];
+      const points = new Map();
+      steps(data.series).forEach((number, i) => {
+        const value = status[i] ? undefined : scaled(data.value[i] + all[number].centre, all[number].exponent);
+        const point = { value, adjusted: value * (1 + factor[i] / 1e5), setting: setting[i] };
+        const kind = ["stands", "trial", "older", "newer"][role[i]];
+        if (kind === "older") points.get(number).usable.push(point);
+        else if (kind === "newer") points.get(number).usable.unshift(point);
+        else {
+          const facts = { commit, status: statuses[status[i]], reason: data.reasons?.[reason[i]], base: base[i] };
+          points.set(number, { ...point, ...facts, usable: kind === "trial" ? [] : [point] });
+        }
+      });
+      const unbuilt = commit.unbuilt.map((place, i) => ({ ...place, failure: data.failures[i] }));
+      return { points, unbuilt, started: data.started };
     });
   }
+
+  // What site_builder/level_data.py says of the commits round this one, by the number of the series.
+  async function levels(position) {
+    const { commitsPerFile, statuses } = await history();
+    return load(`levels-${Math.floor(position / commitsPerFile)}`, (data) => {
+      const measured = data.measured.map(([at, packed]) => {
+        const status = runs(packed);
+        return new Map(steps(at).map((each, i) => [each, statuses[status[i]]]));
+      });
+      return new Map(data.series.map(([number, pattern, ...flat]) => [number, {
+        statuses: measured[pattern],
+        stretchAt(at) {
+          let i = flat.length - 5;
+          while (i > 0 && flat[i] > at) i -= 5;
+          const [level, codeLevel, threshold] = flat.slice(i + 1, i + 4).map((index) => data.numbers[index]);
+          return { level, codeLevel, threshold: bound(threshold), doubt: flat[i + 4] };
+        },
+      }]));
+    });
+  }
+
+  // For each series, the settings that its points' `setting` counts in.
+  const settings = () => load("settings", (data) => {
+    const all = data.settings.map(([facts, unused, version]) => ({ facts: new Map(facts), unused, version }));
+    return data.series.map((own) => own.map((number) => all[number]));
+  });
 
   const clusterSection = (name) => load(`nodes/${name}`, (data) => ({
     ...data,
@@ -116,5 +181,5 @@ window.KT = (() => {
   }));
 
   const receive = (name, json) => received.set(name, json);
-  return { root, receive, data: { script, history, kernels, kernel, series, results, clusterSection } };
+  return { root, receive, data: { script, history, kernels, kernel, series, places, results, levels, settings, clusterSection } };
 })();

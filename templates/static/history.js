@@ -2,7 +2,7 @@
 "use strict";
 
 (() => {
-  const { data, format, suspects } = KT;
+  const { data, format, revisions, suspects } = KT;
   const { branchSelect, choose, el, fill, hashWith, part, pill, select, show, statusPill } = KT.view;
   const SPARE_ROWS = 30;
   const list = part("commits");
@@ -11,22 +11,37 @@
   const rowHeight = () => parseFloat(getComputedStyle(list).getPropertyValue("--row"));
 
   function caseValue({ position }) {
-    const { series, statuses } = state;
-    const at = series.position.lastIndexOf(position);
-    if (at < 0) return el("small", null, "not measured");
-    return series.status[at] ? statusPill(statuses[series.status[at]]) : el("b", null, format.value(series.value[at], series.unit));
+    const { series, statuses, points } = state;
+    const at = points.get(position);
+    if (at === undefined) return undefined;
+    const value = series.status[at] ? statusPill(statuses[series.status[at]]) : el("b", null, format.value(series.value[at], series.unit));
+    return [!series.onLine[at] && pill("", "not in the trend"), value];
   }
 
-  const outcome = (commit) => [
-    commit.failed > 0 && pill("bad", `${commit.failed} failed`),
-    commit.worse > 0 && pill("worse", `▲ ${commit.worse} worse`),
-    commit.better > 0 && pill("better", `▼ ${commit.better} better`),
-    commit.compared > 0 && el("small", { class: "net", title: "The geometric mean of all cases' steps; up is worse" }, "net ", format.change(Math.exp(commit.net / 1000), 1)),
-    !commit.results && (commit.unbuilt ? pill("bad", "not built") : el("small", null, "not measured")),
-  ];
+  // By position, the newest point of the trend, or else the newest.
+  function pointsOf(series) {
+    const all = [...series?.position.keys() ?? []];
+    return new Map([...all, ...all.filter((at) => series.onLine[at])].map((at) => [series.position[at], at]));
+  }
+
+  function outcome(commit) {
+    const absent = commit.unbuilt.length ? pill("bad", "not built") : el("small", null, "not measured");
+    if (state.series) return caseValue(commit) ?? absent;
+    // Findings are made on the trunk only, so silence about a branch would mislead.
+    const comparison = `compare.html${hashWith({ base: state.trunk.name, head: commit.short }, new URLSearchParams())}`;
+    return [
+      commit.failed > 0 && pill("bad", `${commit.failed} failed`),
+      commit.worse > 0 && pill("worse", `▲ ${commit.worse} worse`),
+      commit.better > 0 && pill("better", `▼ ${commit.better} better`),
+      commit.otherwise > 0 && pill("", `${commit.otherwise} moved, not by the code`),
+      commit.suspected > 0 && pill("", "suspect"),
+      !commit.onTrunk && commit.results > 0 && el("a", { class: "pill", href: comparison }, "compare"),
+      (!commit.results || commit.unbuilt.length > 0) && absent,
+    ];
+  }
 
   function row(commit, index) {
-    const facts = [commit.author, format.day(commit.time)].filter(Boolean).map((fact) => ` · ${fact}`);
+    const facts = [!commit.onTrunk && `on ${state.lineAt[commit.position].name}`, commit.author, format.day(commit.time)].filter(Boolean).map((fact) => ` · ${fact}`);
     const mark = (end) => el("button", {
       type: "button",
       "data-key": `${end}:${commit.id}`,
@@ -38,7 +53,7 @@
     return el("div", { class: classes.filter(Boolean).join(" "), role: "listitem", style: `top:calc(${index} * var(--row))` },
       el("a", { href: commit.page }, commit.subject || commit.short, commit.tags.flatMap((tag) => [" ", pill("", tag)])),
       el("small", null, commit.subject && el("span", { class: "hash" }, commit.short), facts.join("").slice(commit.subject ? 0 : 3)),
-      el("div", { class: "pills" }, state.series ? caseValue(commit) : outcome(commit)),
+      el("div", { class: "pills" }, outcome(commit)),
       el("div", { class: "marks" }, mark("good"), mark("bad")));
   }
 
@@ -62,38 +77,71 @@
     const kernel = kernels.find(({ id }) => id === choices.get("kernel"));
     const all = kernel ? (await data.kernel(kernel.id)).series : [];
     const name = (each) => [format.pairs(each.params), each.metric, each.machine].filter(Boolean).join(" · ");
-    const series = all.find((each) => name(each) === choices.get("case")) ?? all.find(({ metric }) => metric === "time") ?? all[0];
-    const options = [["", "All kernels"], ...kernels.map((each) => [each.id, `${each.suite}/${each.name}`])];
-    return [series, [
-      select("Kernel", options, kernel?.id ?? "", (id) => choose({ kernel: id || null, case: null })),
-      series && select("Case", all.map((each) => [name(each), name(each)]), name(series), (text) => choose({ case: text })),
-    ]];
+    const asked = all.find((each) => name(each) === choices.get("case"));
+    const series = asked ?? all.find(({ metric }) => metric === "time") ?? all[0];
+    const options = () => [["", "All kernels"], ...kernels.map((each) => [each.id, `${each.suite}/${each.name}`])];
+    return {
+      series,
+      chosen: series && { kernel, index: all.indexOf(series) },
+      controls: () => [
+        select("Kernel", options(), kernel?.id ?? "", (id) => choose({ kernel: id || null, case: null })),
+        series && select("Case", all.map((each) => [name(each), name(each)]), name(series), (text) => choose({ case: text })),
+      ],
+      problems: [
+        choices.get("kernel") && !kernel && `No kernel has the id “${choices.get("kernel")}”.`,
+        choices.get("case") && kernel && !asked && `This kernel has no case “${choices.get("case")}”, so another is shown.`,
+      ],
+    };
   }
 
-  let shownControls;
+  // A search looks at every branch. Gives what is on this one, and what is on the others.
+  function matching(history, all, lineAt, search) {
+    const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+    if (!words.length) return [all.toReversed(), []];
+    const own = new Set(all);
+    const found = history.commits.filter((commit) => {
+      const branch = commit.onTrunk ? "" : lineAt[commit.position].name;
+      commit.text ??= [commit.id, commit.short, commit.subject, commit.author, branch, ...commit.tags].join(" ").toLowerCase();
+      return words.every((word) => commit.text.includes(word));
+    }).reverse();
+    return [found.filter((commit) => own.has(commit)), found.filter((commit) => !own.has(commit))];
+  }
+
+  function summary(line, all, here, elsewhere) {
+    if (!line) return "No results yet.";
+    if (!here.length && !elsewhere.length) return `No commit matches. The site has the first parents of ${state.trunk.name} since its first result, and branches up to their newest result.`;
+    const measured = here.filter(({ results }) => results).length.toLocaleString("en");
+    const others = elsewhere.length ? `, and ${elsewhere.length.toLocaleString("en")} on other branches` : "";
+    return `${format.counted(here.length, "commit")}${all.at(-1).inGit ? ` on ${line.name}` : ""}, ${measured} measured${others}. Mark a good and a bad one to find the culprit.`;
+  }
+
+  // Typing a search changes neither the controls nor the suspects, so both are kept.
+  const kept = {};
   const redraw = show(async (choices) => {
     const asked = location.hash;
-    const [history, [series, controls]] = await Promise.all([data.history(), chosenCase(choices)]);
+    const [history, { series, chosen, controls, problems }] = await Promise.all([data.history(), chosenCase(choices)]);
     const line = history.line(choices.get("branch")) ?? history.lines[0];
     const all = history.along(line);
-    const [good, bad] = ["good", "bad"].map((end) => history.find(choices.get(end)));
-    const narrowed = good && bad ? await suspects.explain(history, all, good, bad, series) : undefined;
+    const marks = ["good", "bad"].map((end) => (line && choices.get(end) ? revisions.resolve(history, choices.get(end)) : {}));
+    const [good, bad] = marks.map(({ commit }) => commit);
+    const keyOf = (...keys) => JSON.stringify(keys.map((key) => choices.get(key)));
+    const [controlsKey, marksKey] = [keyOf("kernel", "case", "branch"), keyOf("kernel", "case", "branch", "good", "bad")];
+    const narrowed = marksKey === kept.marksKey ? kept.narrowed : good && bad && await suspects.explain(history, all, good, bad, chosen);
     if (location.hash !== asked) return;
 
     part("search").value = choices.get("search") ?? "";
-    const words = part("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-    const commits = all.filter((commit) => {
-      commit.text ??= [commit.id, commit.short, commit.subject, commit.author, ...commit.tags].join(" ").toLowerCase();
-      return words.every((word) => commit.text.includes(word));
-    }).reverse();
-    state = { commits, series, good, bad, statuses: history.statuses, suspects: new Set(narrowed?.commits) };
-    const measured = commits.filter(({ results }) => results).length.toLocaleString("en");
-    fill("summary", line
-      ? `${format.counted(commits.length, "commit")}${all.at(-1).inGit ? ` on ${line.name}` : ""}, ${measured} measured. Mark a good and a bad one to find the culprit.`
-      : "No results yet.");
-    const wanted = JSON.stringify(["kernel", "case", "branch"].map((key) => choices.get(key)));
-    if (wanted !== shownControls) fill("choices", controls, branchSelect(history, line));
-    shownControls = wanted;
+    const lineAt = state.lineAt ?? revisions.linesOf(history);
+    const [here, elsewhere] = matching(history, all, lineAt, part("search").value);
+    const commits = [...here, ...elsewhere];
+    state = {
+      commits, series, good, bad, lineAt,
+      trunk: history.lines[0], points: pointsOf(series), statuses: history.statuses, suspects: new Set(narrowed?.commits),
+    };
+    fill("summary", summary(line, all, here, elsewhere));
+    const unknownBranch = choices.get("branch") && line && line.name !== choices.get("branch") && `No measured branch is called “${choices.get("branch")}”.`;
+    fill("problems", [unknownBranch, ...problems, ...marks.map(({ problem }) => problem)].filter(Boolean).map((text) => el("p", { class: "notice" }, text)));
+    if (controlsKey !== kept.controlsKey) fill("choices", controls(), branchSelect(history, line));
+    Object.assign(kept, { controlsKey, marksKey, narrowed });
     part("suspects").hidden = !narrowed;
     fill("suspects", narrowed?.content ?? []);
     list.hidden = !commits.length;

@@ -1,74 +1,73 @@
-// Narrowing the commits between a good and a bad one, from the results that are stored.
+// The history's panel: what the stored results say of a good and a bad commit, and what to do next.
 "use strict";
 
 KT.suspects = (() => {
-  const { data, format } = KT;
-  const { el } = KT.view;
+  const { data, format, narrowing, revisions } = KT;
+  const { choose, commitLink, el, hashWith } = KT.view;
+  const clear = () => el("button", { type: "button", onclick: () => choose({ good: null, bad: null }) }, "Clear");
 
-  // The series that got worst between two commits, in units of its noise.
-  async function mostChanged(good, bad) {
-    if (!good.results || !bad.results) return undefined;
-    const [all, kernels, before, after] = await Promise.all([data.series(), data.kernels(), data.results(good), data.results(bad)]);
-    let best;
-    for (const [number, now] of after) {
-      const then = before.get(number);
-      if (then?.status !== 0) continue;
-      const { higher, noise } = all[number];
-      const size = now.status ? Infinity : (higher ? -1 : 1) * Math.log(now.value / then.value) / Math.max(noise ?? 0, 0.01);
-      if (size > (best?.size ?? -Infinity)) best = { size, number };
-    }
-    if (!best) return undefined;
-    const { kernel } = all[best.number];
-    const { series } = await data.kernel(kernels[kernel].id);
-    return series[best.number - all.findIndex((each) => each.kernel === kernel)];
+  // The commit to measure is the one nearest the middle that can tell something.
+  function advice(line, { series, from, to, isMeasured }, isSpent) {
+    if (to - from === 1) return [isMeasured ? "The stored results point at " : "That leaves only ", commitLink(line[to]), ` ${line[to].subject}`];
+    const inner = Array.from({ length: to - from - 1 }, (_, i) => from + 1 + i);
+    const open = inner.filter((at) => !isSpent(series, at));
+    const count = `${format.counted(to - from, "suspect")}. `;
+    if (!open.length) return [count, "All but the newest do not build or run, so no measurement can tell them apart."];
+    const middle = (from + to) >> 1;
+    const next = open.reduce((best, at) => (Math.abs(at - middle) < Math.abs(best - middle) ? at : best));
+    const spent = inner.length - open.length;
+    return [count, "Measure ", commitLink(line[next]), " next.", spent > 0 && ` ${spent.toLocaleString("en")} of them ${spent === 1 ? "does" : "do"} not build or run.`];
   }
 
-  // The split that the fewest results contradict. `between` runs from the good commit to the bad.
-  function narrow(between, series) {
-    const index = new Map(series ? [...series.position.keys()].filter((i) => series.onLine[i]).map((i) => [series.position[i], i]) : []);
-    const measured = between.filter(({ position }) => index.has(position));
-    const [first, last] = [measured[0], measured.at(-1)].map((commit) => index.get(commit?.position));
-    const whole = { from: 0, to: between.length - 1 };
-    if (measured.length < 2 || series.status[first]) return whole;
-    const [low, high] = [series.value[first], series.value[last]];
-    if (!series.status[last] && Math.abs(Math.log(high / low)) < Math.max(0.02, 3 * (series.noise ?? 0))) return { ...whole, same: true };
-    const usable = measured.filter(({ position }) => [0, series.status[last]].includes(series.status[index.get(position)]));
-    const isBad = ({ position }) => {
-      const at = index.get(position);
-      return series.status[last] ? series.status[at] !== 0 : (series.value[at] - low) / (high - low) > 0.5;
-    };
-    let [errors, fewest, split] = [0, Infinity, 1];
-    for (let at = 1; at < usable.length; at++) {
-      errors += isBad(usable[at - 1]) ? 1 : -1;
-      if (errors < fewest) [fewest, split] = [errors, at];
-    }
-    return { from: between.indexOf(usable[split - 1]), to: between.indexOf(usable[split]) };
+  function evidence(line, found, isChosen, [good, bad]) {
+    const { series, first, last, verdict, note, outside } = found;
+    if (!series) return ["In the stored results, no series is slower or newly fails between these commits. Choose a kernel for the command that bisects it."];
+    const name = `${series.name}${series.metric === "time" ? "" : ` ${series.metric}`} on ${series.machine}`;
+    if (!first) return [`${name} has too few results near these commits to narrow them.`];
+    const between = [" from ", commitLink(line[first.at]), " to ", commitLink(line[last.at])];
+    const nearest = (first.at !== good || last.at !== bad) && ", its nearest results";
+    if (verdict === "unchanged") return [`${name} is unchanged`, ...between, nearest, "."];
+    if (verdict === "unsure") return [`${name} is unsure`, ...between, nearest, `: ${note}.`];
+    if (outside) return [`${name} changed outside these marks, between `, commitLink(line[outside[0]]), " and ", commitLink(line[outside[1]]), "."];
+    const effect = verdict === "failed" ? "it begins to fail" : `it is ${KT.verdict.effect(found)}`;
+    return [
+      `Judged by ${name}${isChosen ? "" : ", which worsened most"}: ${effect}`, ...between, nearest, ".",
+      found.isGradual && " It moved gradually, in no one step.",
+      found.movesAgain && " This is the first of its steps.",
+    ];
   }
 
-  // Returns the panel's content and the suspects.
-  async function explain(history, line, good, bad, chosen) {
-    const between = line.slice(line.indexOf(good), line.indexOf(bad) + 1);
-    if (!line.includes(good) || between.length < 2) return { content: ["The good commit must be older than the bad one, on this branch."], commits: [] };
-    const series = chosen ?? await mostChanged(good, bad);
-    const { from, to, same } = narrow(between, series);
-    const commits = between.slice(from + 1, to + 1);
-    const link = (commit) => el("a", { class: "hash", href: commit.page }, commit.short);
-    let finding = [`${format.counted(commits.length, "suspect")}. Measure `, link(between[(from + to) >> 1]), " next."];
-    if (commits.length === 1) finding = ["The stored results point at ", link(commits[0]), ` ${commits[0].subject}`];
-    if (same) finding = ["In the stored results, the two ends differ by no more than noise."];
-    const [older, newer] = [between[from], between[to]];
-    const metric = series && series.metric !== "time" ? ["--metric", series.metric.replace(` (${series.unit})`, "")] : [];
-    const command = ["kerneltrend", "bisect", series?.name ?? "CASE", older.id.slice(0, 12), newer.id.slice(0, 12), ...metric].map(format.quoted).join(" ");
+  function commandFor(series, older, newer, verdict) {
+    const metric = series.metric === "time" || verdict === "failed" ? [] : ["--metric", series.metric.replace(` (${series.unit})`, "")];
+    return ["kerneltrend", "bisect", series.name, older.id.slice(0, 12), newer.id.slice(0, 12), ...metric].map(format.quoted).join(" ");
+  }
+
+  // Returns the panel's content and the suspects. `chosen` is a kernel and an index in its series.
+  async function explain(history, shown, good, bad, chosen) {
+    const line = shown.includes(bad) ? shown : history.along(revisions.linesOf(history)[bad.position]);
+    const marks = [line.indexOf(good), line.indexOf(bad)];
+    if (marks[0] < 0 || marks[0] >= marks[1]) {
+      return { content: [el("p", null, "The good commit must be an ancestor of the bad one, along first parents."), el("div", { class: "pills" }, clear())], commits: [] };
+    }
+    const [all, judge] = await Promise.all([data.series(), narrowing.along(history, line, ...marks)]);
+    const series = chosen && all.filter(({ kernel }) => kernel === chosen.kernel)[chosen.index];
+    const found = series ? judge.of(series) : judge.worst(all) ?? { from: marks[0], to: marks[1] };
+    const [older, newer] = [line[found.from], line[found.to]];
+    const isCleared = found.verdict === "unchanged" || found.outside;
+    const command = found.series && newer.inGit && commandFor(found.series, older, newer, found.verdict);
     const copy = ({ target }) => navigator.clipboard?.writeText(command).then(() => target.replaceChildren("Copied"), () => {});
+    const ends = found.first ? [line[found.first.at], line[found.last.at]] : [good, bad];
     return {
-      commits: same ? [] : commits,
+      commits: isCleared ? [] : line.slice(found.from + 1, found.to + 1),
       content: [
-        el("p", null, finding, series && !chosen && el("small", null, ` Judged by ${series.name}, which worsened most.`)),
-        el("pre", { class: "command" }, command),
+        el("p", null, el("b", null, isCleared ? "The stored results show no step between these commits." : advice(line, found, judge.isSpent))),
+        el("p", { class: "muted" }, evidence(line, found, Boolean(chosen), marks)),
+        command && el("pre", { class: "command" }, command),
         el("div", { class: "pills" },
-          el("button", { type: "button", onclick: copy }, "Copy command"),
+          command && el("button", { type: "button", onclick: copy }, "Copy command"),
+          el("a", { class: "button", href: `compare.html${hashWith({ base: ends[0].short, head: ends[1].short }, new URLSearchParams())}` }, "Compare"),
           history.forge && newer.inGit && el("a", { class: "button", href: `${history.forge}compare/${older.id}...${newer.id}` }, "Diff"),
-          el("button", { type: "button", onclick: () => KT.view.choose({ good: null, bad: null }) }, "Clear")),
+          clear()),
       ],
     };
   }

@@ -85,7 +85,7 @@ KT.view = (() => {
   const part = (id) => document.getElementById(id);
   const fill = (id, ...children) => part(id).replaceChildren(...children.flat().filter(Boolean));
 
-  // Columns are [title, class] pairs. Long tables grow on request.
+  // Each column is a title, a class, and any further attributes of its heading. Long tables grow on request.
   function table(columns, items, cellsOf, pageSize = 200) {
     const body = el("tbody");
     const button = el("button", { type: "button", onclick: addRows });
@@ -100,12 +100,15 @@ KT.view = (() => {
       button.textContent = `Show ${Math.min(left, pageSize)} more of ${left.toLocaleString("en")}`;
     }
     addRows();
-    const titles = columns.map(([title, style]) => el("th", { class: style }, title));
+    const titles = columns.map(([title, style, more]) => el("th", { class: style, ...more }, title));
     return [el("table", null, el("thead", null, el("tr", null, titles)), body), more];
   }
 
   const pill = (style, text) => el("span", { class: `pill ${style}` }, text);
   const statusPill = (status) => pill(status === "skipped" ? "" : "bad", status);
+
+  const commitLink = (commit) => el("a", { class: "hash", href: commit.page }, commit.short);
+  const choiceLink = (changes, text) => el("a", { href: hashWith(changes) }, text);
 
   function seriesLink(kernel, series) {
     const params = [...series.params].map(([key, value]) => [`p.${key}`, value]);
@@ -115,6 +118,6 @@ KT.view = (() => {
 
   return {
     el, part, fill, choices, hashWith, choose, show,
-    select, buttons, branchSelect, commitField, table, pill, statusPill, seriesLink,
+    select, buttons, branchSelect, commitField, table, pill, statusPill, seriesLink, commitLink, choiceLink,
   };
 })();

@@ -1,0 +1,69 @@
+// The verdict on two results, from the levels and thresholds that the site ships. This mirrors
+// results_db/verdicts/{stored_comparison,comparison}.py, and a test holds the two together.
+"use strict";
+
+KT.verdict = (() => {
+  const ORDER = ["failed", "slower", "faster", "unsure", "new", "missing", "unchanged"];
+  const NOT_THE_CODE = "the level moved, but the code is not to blame";
+  const hasFailed = (result) => Boolean(result) && !["ok", "skipped"].includes(result.status);
+
+  function logRatio(after, before) {
+    if (after > 0 && before > 0) return Math.log(after / before);
+    return after === before ? 0 : Math.sign(after - before) * Infinity;
+  }
+
+  const ratioOf = (after, before) => (after / before > 0 && after / before < Infinity ? after / before : undefined);
+
+  // The whole rule: `_judged`. Each side is a stretch, with the value that was measured.
+  function judged(base, head, higherIsBetter, doubts) {
+    const threshold = Math.max(base.threshold, head.threshold);
+    const measured = ratioOf(head.value, base.value);
+    const row = { ratio: measured, threshold: threshold < 50 ? Math.expm1(threshold) : undefined, note: "" };
+    const change = logRatio(head.codeLevel, base.codeLevel);
+    if (Math.abs(change) > threshold) {
+      return { ...row, verdict: (change > 0) === Boolean(higherIsBetter) ? "faster" : "slower", ratio: ratioOf(head.codeLevel, base.codeLevel) };
+    }
+    if (Math.abs(logRatio(head.level, base.level)) > threshold) return { ...row, verdict: "unsure", note: NOT_THE_CODE };
+    if (base.doubt || head.doubt) return { ...row, verdict: "unsure", note: doubts[base.doubt || head.doubt] };
+    if (measured && Math.abs(Math.log(measured)) > threshold) {
+      const note = `as measured ${measured < 1 ? "" : "+"}${(100 * (measured - 1)).toFixed(1)}%, which the machine or its noise explains`;
+      return { ...row, verdict: "unchanged", ratio: ratioOf(head.level, base.level), note };
+    }
+    return { ...row, verdict: "unchanged" };
+  }
+
+  // For a case that is absent, skipped or failing on a side: `row_without_figures`.
+  function withoutFigures(base, head) {
+    if (base?.status === "ok" && head?.status === "ok") return undefined;
+    const why = head && `${head.status}: ${head.reason}`;
+    if (hasFailed(head)) return base?.status === head.status ? { verdict: "unsure", note: `on both sides, ${why}` } : { verdict: "failed", note: why };
+    if (head?.status === "ok") return { verdict: "new", note: base ? `the base was ${base.status}` : "" };
+    return { verdict: "missing", note: why ?? "" };
+  }
+
+  // A value that is its own level.
+  const alone = (level, limits, value = level) => ({ ...limits, level, codeLevel: level, value });
+
+  const isJudged = ({ verdict, threshold }) => verdict === "failed" || (verdict !== "unsure" && threshold !== undefined);
+  const size = ({ ratio }) => Math.abs(Math.log(ratio ?? 1));
+  const byUrgency = (a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict) || size(b) - size(a);
+
+  function effect({ verdict, ratio }) {
+    if (!ratio) return verdict;
+    if (!["slower", "faster"].includes(verdict)) return `${KT.format.change(ratio, 1)} ${verdict}`;
+    // A twelfth of the time is "12.0× faster"; "91.7% faster" would read as barely twice.
+    return `${KT.format.change(ratio <= 0.5 ? 1 / ratio : ratio, 1).replace(/^[+-]/, "")} ${verdict}`;
+  }
+
+  function tally(rows) {
+    const groups = Map.groupBy(rows, ({ verdict }) => verdict);
+    return ORDER.filter((each) => groups.has(each)).map((each) => `${groups.get(each).length.toLocaleString("en")} ${each}`).join(", ");
+  }
+
+  function headline(rows) {
+    if (!rows.some(isJudged)) return `Nothing could be judged${rows.length ? ": " : ""}${tally(rows)}`;
+    return `${rows.some(({ verdict }) => ["failed", "slower"].includes(verdict)) ? "Regression" : "No regression"}: ${tally(rows)}`;
+  }
+
+  return { ORDER, NOT_THE_CODE, judged, withoutFigures, alone, hasFailed, isJudged, byUrgency, effect, tally, headline };
+})();
