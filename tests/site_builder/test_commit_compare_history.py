@@ -15,12 +15,11 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 
 def measured(age, scale, gemm=1):
-    wobble = scale * (1 + age % 3 / 200)
     return [
-        result("gemm", wobble * gemm * (2 if age >= SLOW else 1)),
-        result("axpy", wobble * 10, "backend=cpu;threads=1"),
-        result("axpy", wobble, "backend=cuda"),
-        *(result(f"steady{n}", wobble) for n in range(3)),
+        result("gemm", scale * gemm * (2 if age >= SLOW else 1)),
+        result("axpy", scale * 10, "backend=cpu;threads=1"),
+        result("axpy", scale, "backend=cuda"),
+        *(result(f"steady{n}", scale) for n in range(3)),
     ]
 
 

@@ -127,7 +127,7 @@ def test_from_the_front_page_to_the_guilty_commit(built, base, hosted, visit, wh
     )
     expect(page.locator("#moves tbody tr")).to_have_count(4)
     row = page.locator("#results tr", has_text="gemm n=1024 · slow")
-    expect(row.locator("td.number")).to_have_text(["3.07 ms", "6.27 ms", "2.0×"])
+    expect(row.locator("td.number")).to_have_text(["3.07 ms", "6.27 ms", re.compile(r"2.0× slower"), re.compile("±")])
 
     page.go_back()
     plotted(page, 1)
@@ -276,7 +276,7 @@ def test_compare_hides_noise_and_takes_commits_or_machines(built, base, visit):
     expect(page.locator("#rows tbody tr")).to_have_count(200)
 
     page.goto(base + "compare.html#base.machine=slow&head.machine=fast")
-    expect(page.locator("#rows .pill.better")).to_have_text(["3.0× better"] * 2)
+    expect(page.locator("#rows .pill.better")).to_have_text(["3.0× faster"] * 2)
     page.wait_for_function(
         "Math.round(document.getElementById('scaling-chart').data?.[0].y[0]) === 3"
     )
@@ -361,7 +361,7 @@ def test_compare_pairs_the_cases_of_two_backends(project, visit):
     page = visit((project.root / "site").as_uri() + "/", "compare.html")
     page.get_by_label("Base backend").select_option("cpu")
     page.get_by_label("Head backend").select_option("cuda")
-    expect(page.locator("#rows .pill")).to_have_text(["4.0× better"] * 2)
+    expect(page.locator("#rows .pill")).to_have_text(["4.0× faster"] * 2)
 
 
 def test_a_kernels_page_tells_its_open_regression_in_words(built, base, visit):
