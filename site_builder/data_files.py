@@ -59,29 +59,26 @@ def _contents(overview: Overview) -> Iterator[tuple[str, Any]]:
 
     yield "history", _history(overview)
     yield "kernels", [[kernel.id, kernel.suite, kernel.name] for kernel in overview.kernels]
-    linked: dict[int, list[tuple[int, str]]] = {}
-    for finding in (finding for finding in overview.findings if not finding.is_minor):
-        for change in finding.changes:
-            linked.setdefault(id(change.series), []).append((change.position, finding.id))
-    yield (
-        "series",
-        [
-            identities[number]
-            | thresholds(overview.verdicts.series[number])
-            | {
-                "kernel": at,
-                "name": overview.series[number].case.name,
-                "findings": linked.get(id(overview.series[number]), []),
-            }
-            for at, kernel in enumerate(overview.kernels)
-            for number in kernel.series
-        ],
-    )
+    yield "series", _series(overview, identities)
     yield "places", places(overview)
     yield from level_files(overview)
     yield from commit_files(overview, exponents, centres)
     for kernel in overview.kernels:
         yield f"kernels/{kernel.id}", kernel_data(overview, kernel, identities, changes)
+
+
+def _series(overview: Overview, identities: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """What a table of results needs to know of each."""
+    rows: dict[int, dict[str, Any]] = {}
+    for at, kernel in enumerate(overview.kernels):
+        for number in kernel.series:
+            judged = overview.verdicts.series[number]
+            own = {"kernel": at, "name": judged.series.case.name}
+            rows[id(judged.series)] = identities[number] | thresholds(judged) | own
+    for finding in (finding for finding in overview.findings if not finding.is_minor):
+        for change in (change for change in finding.changes if id(change.series) in rows):
+            rows[id(change.series)].setdefault("findings", []).append((change.position, finding.id))
+    return list(rows.values())
 
 
 def _history(overview: Overview) -> dict[str, Any]:

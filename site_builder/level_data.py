@@ -65,7 +65,8 @@ def thresholds(judged: SeriesVerdict) -> dict[str, object]:
         "raw": judged.raw_threshold,
         "adjusted": max(judged.smallest, judged.lines[0].point_threshold),
     }
-    return {name: [_finite(limit), doubt_of(limit)] for name, limit in limits.items()}
+    # Such values have only four digits themselves.
+    return {name: [_finite(round(limit, 6)), doubt_of(limit)] for name, limit in limits.items()}
 
 
 def places(overview: Overview) -> list[object]:

@@ -69,7 +69,8 @@ class Overview:
         self.covered: dict[int, list[Finding]] = {}
         for finding in self.findings:
             self.named.setdefault(finding.position, []).append(finding)
-            for position in () if finding.is_minor else finding.suspects[:-1]:
+            blames_commits = not finding.is_minor and finding.lead.cause is not Cause.MACHINE
+            for position in finding.suspects[:-1] if blames_commits else ():
                 self.covered.setdefault(position, []).append(finding)
         self.counts = self._counts()
 

@@ -115,6 +115,14 @@
     return `${format.counted(here.length, "commit")}${all.at(-1).inGit ? ` on ${line.name}` : ""}, ${measured} measured${others}. Mark a good and a bad one to find the culprit.`;
   }
 
+  // Just under the panel, which stays at the top of the window.
+  async function reveal(commit, branch) {
+    window.history.replaceState(null, "", hashWith({ search: null, ...(branch && { branch: branch.name }) }));
+    await redraw();
+    const above = part("suspects").offsetHeight + rowHeight();
+    scrollBy(0, list.getBoundingClientRect().top + state.commits.indexOf(commit) * rowHeight() - above);
+  }
+
   // Typing a search changes neither the controls nor the suspects, so both are kept.
   const kept = {};
   const redraw = show(async (choices) => {
@@ -126,7 +134,7 @@
     const [good, bad] = marks.map(({ commit }) => commit);
     const keyOf = (...keys) => JSON.stringify(keys.map((key) => choices.get(key)));
     const [controlsKey, marksKey] = [keyOf("kernel", "case", "branch"), keyOf("kernel", "case", "branch", "good", "bad")];
-    const narrowed = marksKey === kept.marksKey ? kept.narrowed : good && bad && await suspects.explain(history, all, good, bad, chosen);
+    const narrowed = marksKey === kept.marksKey ? kept.narrowed : good && bad && await suspects.explain(history, all, good, bad, chosen, reveal);
     if (location.hash !== asked) return;
 
     part("search").value = choices.get("search") ?? "";

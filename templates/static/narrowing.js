@@ -64,16 +64,16 @@ KT.narrowing = (() => {
       return undefined;
     }
 
-    // Whether measuring a commit would tell nothing: it does not build, or the series has tried it.
-    function isSpent(series, at) {
-      const commit = line[at];
-      const isOwn = ({ suite }) => !series || suite === null || suite === series.kernel.suite;
-      const allFail = commit.results > 0 && commit.failed === commit.results;
-      const status = series && pointAt(series, at)?.status;
-      return status ? status !== "ok" : commit.unbuilt.some(isOwn) || (!series && allFail);
+    // Whether a commit is "measured", "broken" (it does not build or run), or still "open".
+    function stateOf(series, at) {
+      const { results, failed, unbuilt } = line[at];
+      if (!series) return results > failed ? "measured" : results || unbuilt.length ? "broken" : "open";
+      const status = pointAt(series, at)?.status;
+      if (status) return status === "ok" ? "measured" : "broken";
+      return unbuilt.some(({ suite }) => suite === null || suite === series.kernel.suite) ? "broken" : "open";
     }
 
-    return { of: (series) => narrowed(ends(series)), worst, isSpent };
+    return { of: (series) => narrowed(ends(series)), worst, stateOf };
   }
 
   return { along };

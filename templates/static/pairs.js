@@ -50,7 +50,7 @@ KT.pairs = (() => {
       const row = { series, base, head, ...(withoutFigures(base, head) ?? withFigures(series, base, head)) };
       if (row.verdict === "unchanged" || !(base?.commit.onTrunk && head?.commit.onTrunk)) return row;
       const [low, high] = [base.commit.position, head.commit.position].sort((a, b) => a - b);
-      return { ...row, finding: series.findings.find(([at]) => low < at && at <= high)?.[1] };
+      return { ...row, finding: series.findings?.find(([at]) => low < at && at <= high)?.[1] };
     });
   }
 

@@ -97,6 +97,9 @@ KT.sides = (() => {
       if (!base.commit && has(head, head.commit)) problems.push(["No earlier commit was measured, so there is nothing to compare with."]);
     }
 
+    if (base.commit?.onTrunk && head.commit.onTrunk && base.commit.position > head.commit.position && !isAcross) {
+      notes.push(["The base is newer than the head, so a loss reads as faster. ", choiceLink({ base: head.commit.short, head: base.commit.short }, "Swap them"), "."]);
+    }
     for (const side of [base, head].filter((each) => each.commit && !has(each, each.commit))) {
       const nearest = newest(side.commit, (commit) => has(side, commit));
       const offer = isAcross

@@ -7,16 +7,16 @@ KT.suspects = (() => {
   const clear = () => el("button", { type: "button", onclick: () => choose({ good: null, bad: null }) }, "Clear");
 
   // The commit to measure is the one nearest the middle that can tell something.
-  function advice(line, { series, from, to, isMeasured }, isSpent) {
+  function advice(line, { series, from, to, isMeasured }, stateOf) {
     if (to - from === 1) return [isMeasured ? "The stored results point at " : "That leaves only ", commitLink(line[to]), ` ${line[to].subject}`];
     const inner = Array.from({ length: to - from - 1 }, (_, i) => from + 1 + i);
-    const open = inner.filter((at) => !isSpent(series, at));
+    const { open = [], broken = [], measured } = Object.groupBy(inner, (at) => stateOf(series, at));
     const count = `${format.counted(to - from, "suspect")}. `;
+    if (!open.length && measured) return [count, "Their stored results do not tell them apart."];
     if (!open.length) return [count, "All but the newest do not build or run, so no measurement can tell them apart."];
     const middle = (from + to) >> 1;
     const next = open.reduce((best, at) => (Math.abs(at - middle) < Math.abs(best - middle) ? at : best));
-    const spent = inner.length - open.length;
-    return [count, "Measure ", commitLink(line[next]), " next.", spent > 0 && ` ${spent.toLocaleString("en")} of them ${spent === 1 ? "does" : "do"} not build or run.`];
+    return [count, "Measure ", commitLink(line[next]), " next.", broken.length > 0 && ` ${broken.length.toLocaleString("en")} of them ${broken.length === 1 ? "does" : "do"} not build or run.`];
   }
 
   function evidence(line, found, isChosen, [good, bad]) {
@@ -42,12 +42,15 @@ KT.suspects = (() => {
     return ["kerneltrend", "bisect", series.name, older.id.slice(0, 12), newer.id.slice(0, 12), ...metric].map(format.quoted).join(" ");
   }
 
-  // Returns the panel's content and the suspects. `chosen` is a kernel and an index in its series.
-  async function explain(history, shown, good, bad, chosen) {
-    const line = shown.includes(bad) ? shown : history.along(revisions.linesOf(history)[bad.position]);
+  // Returns the panel's content and the suspects. `chosen` is a kernel and an index in its series;
+  // `reveal` brings a commit of a line into view.
+  async function explain(history, shown, good, bad, chosen, reveal) {
+    const branch = !shown.includes(bad) && revisions.linesOf(history)[bad.position];
+    const line = branch ? history.along(branch) : shown;
     const marks = [line.indexOf(good), line.indexOf(bad)];
     if (marks[0] < 0 || marks[0] >= marks[1]) {
-      return { content: [el("p", null, "The good commit must be an ancestor of the bad one, along first parents."), el("div", { class: "pills" }, clear())], commits: [] };
+      const swap = good !== bad && el("button", { type: "button", onclick: () => choose({ good: bad.short, bad: good.short }) }, "Swap the marks");
+      return { content: [el("p", null, "The good commit must be an ancestor of the bad one, along first parents."), el("div", { class: "pills" }, swap, clear())], commits: [] };
     }
     const [all, judge] = await Promise.all([data.series(), narrowing.along(history, line, ...marks)]);
     const series = chosen && all.filter(({ kernel }) => kernel === chosen.kernel)[chosen.index];
@@ -60,11 +63,12 @@ KT.suspects = (() => {
     return {
       commits: isCleared ? [] : line.slice(found.from + 1, found.to + 1),
       content: [
-        el("p", null, el("b", null, isCleared ? "The stored results show no step between these commits." : advice(line, found, judge.isSpent))),
+        el("p", null, el("b", null, isCleared ? "The stored results show no difference between these commits." : advice(line, found, judge.stateOf))),
         el("p", { class: "muted" }, evidence(line, found, Boolean(chosen), marks)),
         command && el("pre", { class: "command" }, command),
         el("div", { class: "pills" },
           command && el("button", { type: "button", onclick: copy }, "Copy command"),
+          !isCleared && el("button", { type: "button", onclick: () => reveal(newer, branch) }, "Go to suspects"),
           el("a", { class: "button", href: `compare.html${hashWith({ base: ends[0].short, head: ends[1].short }, new URLSearchParams())}` }, "Compare"),
           history.forge && newer.inGit && el("a", { class: "button", href: `${history.forge}compare/${older.id}...${newer.id}` }, "Diff"),
           clear()),

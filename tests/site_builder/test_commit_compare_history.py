@@ -3,10 +3,10 @@
 import re
 
 import pytest
+from made_up_history import MadeUpHistory, result
 from playwright.sync_api import expect
 
 from kerneltrend.commands.compare.sides import sides
-from made_up_history import MadeUpHistory, result
 from support import Sandbox, serious_faults
 
 UNMEASURED, UNBUILT, SLOW = range(11, 16), 13, 16
@@ -58,7 +58,13 @@ def made(tmp_path_factory):
 
 @pytest.fixture
 def commit_page(made, visit):
-    return lambda commit: visit(made.base, f"commits/{commit}.html")
+    page = visit(made.base, "machines.html")
+
+    def go(commit):
+        page.goto(f"{made.base}commits/{commit}.html")
+        return page
+
+    return go
 
 
 def test_a_findings_commit_lists_the_series_that_moved(made, commit_page):
@@ -154,6 +160,8 @@ def test_the_history_finds_and_narrows_on_other_branches(made, visit):
     expect(page.locator(rows)).to_have_text([re.compile("on feature")])
     page.get_by_role("button", name=f"Mark {made.feature[2][:8]} bad").click()
     expect(page.locator("#suspects")).to_contain_text(f"point at {made.feature[1][:8]}")
+    page.get_by_role("button", name="Go to suspects").click()
+    expect(page.locator(".commit.suspect")).to_be_in_viewport()
     page.goto(made.base + "history.html#good=nonsense&branch=gone&kernel=lost")
     expect(page.locator("#problems p")).to_contain_text(["“gone”", "“lost”", "“nonsense”"])
 

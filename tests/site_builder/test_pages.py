@@ -127,7 +127,9 @@ def test_from_the_front_page_to_the_guilty_commit(built, base, hosted, visit, wh
     )
     expect(page.locator("#moves tbody tr")).to_have_count(4)
     row = page.locator("#results tr", has_text="gemm n=1024 · slow")
-    expect(row.locator("td.number")).to_have_text(["3.07 ms", "6.27 ms", re.compile(r"2.0× slower"), re.compile("±")])
+    expect(row.locator("td.number")).to_have_text(
+        ["3.07 ms", "6.27 ms", re.compile(r"2.0× slower"), re.compile("±")]
+    )
 
     page.go_back()
     plotted(page, 1)

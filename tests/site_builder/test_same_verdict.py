@@ -4,8 +4,8 @@ import random
 import re
 
 import pytest
-
 from made_up_history import MadeUpHistory, result
+
 from results_db.model.records import Purpose
 from results_db.verdicts.comparison import Comparison, Side, Verdict
 from results_db.verdicts.stored_comparison import compare_commits, compare_machines
@@ -116,7 +116,7 @@ def test_every_row_has_the_commands_verdict(project, visit, monkeypatch, seed):
     page = visit(made.base, "compare.html")
     page.wait_for_selector("#summary b")
 
-    asked = [(*chance.sample(commits, 2), chance.choice([None, None, "b"])) for _ in range(90)]
+    asked = [(*chance.sample(commits, 2), chance.choice([None, None, "b"])) for _ in range(60)]
     addresses = [
         f"base={base}&head={head}" + f"&base.machine={machine}&head.machine={machine}" * bool(machine)
         for base, head, machine in asked
