@@ -36,6 +36,7 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
         steps = overview.moves(position)
         moves = [(f, change, direction(change)) for f, change in steps if not change.is_minor]
         own, parent = runs.get(commit.hash, []), history.parent[position]
+        unbuilt = [run for run in own if run.failure and not (run.dirty or run.excluded)]
         yield (
             commit,
             {
@@ -43,12 +44,12 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
                 "findings": [finding for finding in named if not finding.is_minor],
                 "suspected": [each for each in covered if each.lead.kind is not Kind.DRIFT],
                 "drifts": [each for each in covered if each.lead.kind is Kind.DRIFT],
-                "under_finding": bool(named or covered),
+                "has_news": bool(named or covered or unbuilt),
                 "on_trunk": position < history.trunk_length,
                 "older": history.commits[parent] if parent >= 0 else None,
                 "newer": history.commits[child[position]] if position in child else None,
                 "runs": own,
-                "unbuilt": [run for run in own if run.failure and not (run.dirty or run.excluded)],
+                "unbuilt": unbuilt,
                 "results": overview.counts["results"][position],
                 "bases": [history.commits[base] for base in bases if base >= 0],
                 "moves": moves[:_MOST_MOVES],

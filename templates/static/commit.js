@@ -5,12 +5,12 @@
   const { data, pairs, rows: { plain, view }, verdict: { isJudged, tally } } = KT;
   const { fill, part, show } = KT.view;
   const TITLES = ["Before", "Value"];
-  const { position, underFinding } = part("results").dataset;
+  const { position, hasNews } = part("results").dataset;
 
   function summary(rows) {
     const judged = rows.filter(isJudged);
     if (!judged.length) return `Nothing could be judged: ${tally(rows)}.`;
-    if (underFinding || judged.some(({ verdict }) => verdict !== "unchanged")) return `${tally(rows)}.`;
+    if (hasNews || judged.some(({ verdict }) => verdict !== "unchanged")) return `${tally(rows)}.`;
     return `Nothing moved${judged.length < rows.length ? " in the series that could be judged" : ""}: ${tally(rows)}.`;
   }
 

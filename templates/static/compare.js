@@ -90,8 +90,11 @@
     drawSide("Head", head, history, places, choices, results[1]?.started);
     const isJudged = rows.some(verdict.isJudged);
     const headline = isAcross && isJudged ? verdict.tally(rows) : verdict.headline(rows);
-    const level = !isJudged || isAcross ? "" : headline.startsWith("Regression") ? "warn" : "good";
-    part("verdict").className = `verdict ${rows.some((row) => row.verdict === "failed") ? "bad" : level}`;
+    const has = (...names) => rows.some((row) => names.includes(row.verdict));
+    // Green only if nothing went unjudged.
+    const isClear = isJudged && !leftOut.length && !has("unsure", "missing");
+    const level = isAcross ? "" : has("slower") ? "warn" : isClear ? "good" : "";
+    part("verdict").className = `verdict ${has("failed") ? "bad" : level}`;
     fill("summary", el("b", null, problems.length ? "Nothing to compare" : headline));
     const isDisjoint = rows.some((row) => row.base) && rows.some((row) => row.head) && !rows.some((row) => row.base && row.head);
     const notes = [
