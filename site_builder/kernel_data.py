@@ -1,49 +1,143 @@
-"""A kernel's data file: its series, point by point."""
+"""A kernel's data file: its series, point by point, with what the verdict says of each."""
 
+import math
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from results_db.verdicts.changes import Change
+from results_db.model.trends import Series, Trends
+from results_db.verdicts import wording
+from results_db.verdicts.changes import SILENT
+from results_db.verdicts.health import is_too_noisy
+from results_db.verdicts.series_verdict import SeriesVerdict
+from results_db.verdicts.terms import Kind, State
 from site_builder import packing
+from site_builder.kernel_changes import Found, KernelChanges, told
 from site_builder.overview import Kernel, Overview
 
+_ROLES = ("ordinary", "other environment", "excluded", "trial")
 
-def _change(change: Change) -> list[object]:
-    state = "dismissed" if change.dismissal else change.state
-    ratio = change.ratio and round(change.ratio, 4)
-    return [change.kind, change.verdict, state, change.previous, change.position, ratio]
+
+@lru_cache(maxsize=1)
+def _changes_in(overview: Overview) -> KernelChanges:
+    return KernelChanges(overview.findings)
 
 
 def kernel_data(
-    overview: Overview,
-    kernel: Kernel,
-    identities: list[dict[str, Any]],
-    changes: dict[int, list[Change]],
+    overview: Overview, kernel: Kernel, identities: list[dict[str, Any]], *_: object
 ) -> dict[str, Any]:
-    members = [(overview.series[number], identities[number]) for number in kernel.series]
-    used = np.unique(np.concatenate([series.setting for series, _ in members]))
-    reasons: dict[str, int] = {}
-    packed = [
-        identity
-        | {
-            "checked": series.checked,
-            "name": series.case.name,
-            "changes": [_change(c) for c in changes.get(id(series), ()) if c.kind != "failure"],
-            "position": packing.steps(series.position),
-            "value": packing.multiples(series.value, identity["exponent"], identity["centre"]),
-            "spread": packing.per_mille(series.spread),
-            "status": packing.runs(series.status),
-            "setting": packing.runs(np.searchsorted(used, series.setting)),
-            "onLine": packing.runs(series.on_line.astype(int)),
-            "flops": packing.runs(np.nan_to_num(series.flops)),
-            "bytes": packing.runs(np.nan_to_num(series.bytes)),
-            "reason": {
-                index: reasons.setdefault(text, len(reasons))
-                for index, text in series.reasons.items()
-            },
+    changes, history = _changes_in(overview), overview.history
+    members = [overview.series[number] for number in kernel.series]
+    by_interest = sorted(range(len(members)), key=lambda at: changes.drawing_order(members[at]))
+    order = {at: place for place, at in enumerate(by_interest)}
+    texts: dict[str, int] = {}
+    pages: dict[str, bool] = {}
+
+    def numbered(by_index: Any) -> dict[int, int]:
+        return {index: texts.setdefault(text, len(texts)) for index, text in by_index}
+
+    def tell(found: Found) -> dict[str, Any]:
+        if found.finding.id not in pages:
+            pages[found.finding.id] = not found.finding.is_minor
+        return told(found, history)
+
+    packed = []
+    for at, (number, series) in enumerate(zip(kernel.series, members, strict=True)):
+        # A failure that has ended shows in the points themselves.
+        own = [each for each in changes.of(series) if not _is_past_failure(each)]
+        further = {
+            "order": order[at],
+            "retired": overview.verdicts.is_retired(series),
+            "changes": list(map(tell, own)),
+            "reason": numbered(series.reasons.items()),
+            "environment": numbered(_environment_changes(overview.trends, series)),
         }
-        for series, identity in members
-    ]
-    settings = [overview.trends.settings[number].facts() for number in used]
-    return {"series": packed, "settings": settings, "reasons": list(reasons)}
+        judged = _judged(overview.verdicts.series[number])
+        packed.append(identities[number] | _points(series, identities[number]) | judged | further)
+
+    unbuilt: dict[str, list[tuple[int, int | None]]] = {}
+    outages = []
+    for machine in sorted({series.machine for series in members}):
+        label = overview.machines[machine]
+        for found in changes.outages(kernel.suite, machine):
+            change = found.change
+            if change.status != SILENT:
+                unbuilt.setdefault(label, []).append((change.position, change.fixed))
+            if change.is_current:
+                outages.append(tell(found) | {"machine": label, "subject": wording.subject(change)})
+    return {
+        "series": packed,
+        "texts": list(texts),
+        "roles": _ROLES,
+        "unbuilt": unbuilt,
+        "outages": outages,
+        "withPage": [name for name, has_page in pages.items() if has_page],
+    }
+
+
+def _is_past_failure(found: Found) -> bool:
+    return found.change.kind is Kind.FAILURE and found.change.state is State.FIXED
+
+
+def _points(series: Series, identity: dict[str, Any]) -> dict[str, Any]:
+    stands = np.zeros(len(series.value), np.int8)
+    stands[series.standing()] = 1
+    return {
+        "checked": series.checked,
+        "name": series.case.name,
+        "position": packing.steps(series.position),
+        "value": packing.multiples(series.value, identity["exponent"], identity["centre"]),
+        "spread": packing.per_mille(series.spread),
+        "status": packing.runs(series.status),
+        # A trial is also excluded, and what is excluded is also off the line.
+        "role": packing.runs((~series.on_line).astype(np.int8) + series.excluded + series.trial),
+        "stands": packing.runs(stands),
+        "flops": packing.runs(np.nan_to_num(series.flops)),
+        "bytes": packing.runs(np.nan_to_num(series.bytes)),
+    }
+
+
+def _judged(verdict: SeriesVerdict) -> dict[str, Any]:
+    levels: list[tuple[int, float]] = []
+    for stretch in verdict.stretches:
+        level = float(f"{stretch.level:.4g}")
+        if math.isfinite(level) and (not levels or level != levels[-1][1]):
+            levels.append((stretch.position, level))
+    is_judged = len(verdict.lines[0].points) > 1 and math.isfinite(verdict.hidden_loss)
+    judged: dict[str, Any] = {
+        "levels": levels,
+        "scatter": float(f"{verdict.noise:.2g}") if math.isfinite(verdict.noise) else None,
+        "hiddenLoss": round(math.expm1(min(verdict.hidden_loss, 9)), 4) if is_judged else None,
+        "tooNoisy": is_judged and is_too_noisy(verdict),
+    }
+    if verdict.adjusted is not verdict.series.value:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            taken_out = np.log(verdict.series.value / verdict.adjusted)
+        per_mille = np.rint(1000 * np.nan_to_num(taken_out, posinf=0, neginf=0)).astype(int)
+        if per_mille.any():
+            judged["takenOut"] = per_mille.tolist()
+    return judged
+
+
+def _environment_changes(trends: Trends, series: Series) -> Iterator[tuple[int, str]]:
+    """By index: what differs from the point before, of all that can change the case's speed."""
+    if (series.setting == series.setting[0]).all():
+        return
+    history = trends.history
+    line = np.flatnonzero(series.on_line & (series.status == 0))
+    position = series.position[line]
+    before = np.arange(len(line)) - 1
+    off_trunk = position >= history.trunk_length
+    measured = set(position[off_trunk].tolist())
+    for at in np.flatnonzero(off_trunk & (np.diff(position, prepend=-1) != 0)):
+        ancestor = history.parent[position[at]]
+        while ancestor >= history.trunk_length and ancestor not in measured:
+            ancestor = history.parent[ancestor]
+        before[at] = np.searchsorted(position, ancestor, side="right") - 1
+    setting = series.setting[line]
+    for at in np.flatnonzero((before >= 0) & (setting != setting[before])):
+        new, old = trends.settings[setting[at]], trends.settings[setting[before[at]]]
+        if differences := new.changes_since(old):
+            yield int(line[at]), "\n".join(differences)

@@ -4,36 +4,54 @@
 KT.cases = (() => {
   const { format, plot, points } = KT;
   const { el, hashWith, pill, statusPill } = KT.view;
+  const PAGE_ROWS = 16;
 
-  function table(lines, drawnCount, commits, statuses, only) {
-    const onLine = new Map(commits.map((commit) => [commit.position, commit]));
-    const rates = ["flops", "bytes"].filter((name) => lines.some(({ series }) => series[name].some(Boolean)));
+  const positionsOf = (commits) => new Set(commits.map(({ position }) => position));
+
+  // The verdict on a series today.
+  function pills(series) {
+    const change = series.changes.find(({ tone }) => tone === "worse");
+    const word = change && pill("worse", change.effect + (change.standing === "open" ? "" : `, ${change.standing}`));
+    return [
+      change && (change.page ? el("a", { href: change.page }, word) : word),
+      series.tooNoisy && pill("", "too noisy"),
+      series.retired && pill("", "no longer measured"),
+      series.checked === false && pill("", "unchecked"),
+    ].filter(Boolean).flatMap((each) => [" ", each]);
+  }
+
+  function table(lines, drawnCount, { commits, chain, fork, onTrunk }, statuses, only) {
+    const [branch, trunk] = [chain, commits.filter(({ position }) => onTrunk(position))].map(positionsOf);
+    const rates = [points.SCALES.flops, points.SCALES.bytes].filter((rate) => lines.some(({ series }) => rate.suits(series)));
     const columns = [
-      ["Case"], ["Latest", "number"], ["Spread", "number wide"],
-      ...rates.map((name, i) => [points.SCALES[name].label, i ? "number wide" : "number"]),
-      ["Commit", "number wide"],
-    ];
-    return KT.view.table(columns, lines, (line) => {
-      const { series, label } = line;
-      const { colour, dashed } = plot.style(lines.indexOf(line));
+      ["Case"], ["Latest", "number"], fork && ["On the trunk", "number"], ["Spread", "number wide"],
+      ...rates.map(({ label }, i) => [label, i || fork ? "number wide" : "number"]),
+      ["Could hide", "number wide"], ["Commit", "number wide"],
+    ].filter(Boolean);
+    const outcome = (series, i) => (series.status[i] ? statusPill(statuses[series.status[i]]) : format.value(series.value[i], series.unit));
+    return KT.view.table(columns, [...lines.entries()], ([number, { series, label }]) => {
+      const { colour, dashed } = plot.style(number);
       const look = `border-top-color:${colour};border-top-style:${dashed ? "dotted" : "solid"}`;
-      const name = [
-        lines.indexOf(line) < drawnCount && el("span", { class: "swatch", style: look }),
-        lines.length > 1 ? el("a", { href: hashWith(only(series)) }, label) : label,
-        ...(series.checked === false ? [" ", pill("", "unchecked")] : []),
+      const [last, lastOnTrunk] = [branch, trunk].map((positions) => points.newest(series, positions));
+      const commit = chain.find(({ position }) => position === series.position[last]);
+      const isValued = series.status[last] === 0;
+      const figures = rates.map((rate) => isValued && rate.of(series, last, series.value[last]));
+      const absence = series.position.some((position) => branch.has(position)) ? "none counts" : "not on this branch";
+      return [
+        [
+          number < drawnCount && el("span", { class: "swatch", style: look }),
+          lines.length > 1 ? el("a", { href: hashWith(only(series)) }, label) : label,
+          ...pills(series),
+          commit && !isValued && el("pre", null, series.reason(last)),
+        ],
+        commit ? outcome(series, last) : el("small", null, absence),
+        ...(fork ? [lastOnTrunk >= 0 && outcome(series, lastOnTrunk)] : []),
+        isValued && format.spread(series.spread[last]),
+        ...figures.map((figure) => figure && format.number(figure)),
+        series.hiddenLoss === null ? el("small", null, "unknown") : format.percent(series.hiddenLoss),
+        commit && el("a", { class: "hash", href: commit.page }, commit.short),
       ];
-      const last = series.position.findLastIndex((position, i) => onLine.has(position) && series.onLine[i]);
-      if (last < 0) return [name, el("small", null, "not on this branch")];
-      const commit = onLine.get(series.position[last]);
-      const link = el("a", { class: "hash", href: commit.page }, commit.short);
-      if (series.status[last] !== 0) {
-        const reason = el("pre", null, series.reason(last));
-        return [[...name, reason], statusPill(statuses[series.status[last]]), "", ...rates.map(() => ""), link];
-      }
-      const figures = rates.map((rate) => points.SCALES[rate].of(series, last));
-      const shown = [format.value(series.value[last], series.unit), format.spread(series.spread[last])];
-      return [name, ...shown, ...figures.map((figure) => figure && format.number(figure)), link];
-    }, 50);
+    }, PAGE_ROWS);
   }
 
   // As `kerneltrend export` writes it: an apostrophe keeps a spreadsheet from running text.
@@ -43,18 +61,28 @@ KT.cases = (() => {
     return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
   }
 
-  function download(kernel, lines, commits, statuses) {
+  // The points at these commits. `role` and `adjusted` are columns only where they have something to say.
+  function download(kernel, lines, commits, { statuses, adjusted, onlyLines }) {
     const byPosition = new Map(commits.map((commit) => [commit.position, commit]));
     const escaped = (text) => text.replace(/[\\;=]/g, "\\$&");
-    const rows = lines.flatMap(({ series }) => {
+    const chosen = lines.map(({ series }) => [
+      series, [...series.position.keys()].filter((i) => byPosition.has(series.position[i]) && (series.onLine[i] || !onlyLines)),
+    ]);
+    const further = Object.entries({
+      role: chosen.some(([series, indices]) => indices.some((i) => !series.onLine[i])) && ((series, i) => series.role[i]),
+      adjusted: adjusted && ((series, i) => (series.status[i] ? "" : Number(points.valuesOf(series, true)[i].toPrecision(4)))),
+    }).filter(([, of]) => of);
+    const rows = chosen.flatMap(([series, indices]) => {
       const params = [...series.params].map((pair) => pair.map(escaped).join("=")).join(";");
       const metric = series.metric.replace(` (${series.unit})`, "");
-      return [...series.position.keys()].filter((i) => byPosition.has(series.position[i])).map((i) => [
+      return indices.map((i) => [
         byPosition.get(series.position[i]).id, series.machine, kernel.suite, kernel.name, params,
         series.status[i] ? "" : series.value[i], series.unit, metric, statuses[series.status[i]], series.spread[i] ?? "",
+        ...further.map(([, of]) => of(series, i)),
       ].map(cell).join(","));
     });
-    const text = ["commit,machine,suite,kernel,params,value,unit,metric,status,spread", ...rows, ""].join("\n");
+    const header = ["commit,machine,suite,kernel,params,value,unit,metric,status,spread", ...further.map(([name]) => name)];
+    const text = [header.join(","), ...rows, ""].join("\n");
     const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
     el("a", { href, download: `${kernel.id}.csv` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60000);

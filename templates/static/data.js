@@ -78,22 +78,32 @@ window.KT = (() => {
 
   const kernels = () => load("kernels", (rows) => rows.map(([id, suite, name]) => ({ id, suite, name })));
 
-  const kernel = (id) => load(`kernels/${id}`, (data) => ({
-    settings: data.settings,
-    series: data.series.map((series) => ({
-      ...series,
-      params: new Map(series.params),
-      position: steps(series.position),
-      value: series.value.map((whole) => scaled(whole + series.centre, series.exponent)),
-      changes: series.changes.map(([kind, verdict, state, previous, position, ratio]) => (
-        { kind, verdict, state, previous, position, ratio })),
-      spread: (series.spread ?? []).map((perMille) => (perMille < 0 ? undefined : perMille / 1000)),
-      reason: (index) => data.reasons[series.reason[index]],
-      ...Object.fromEntries(
-        ["status", "setting", "onLine", "flops", "bytes"].map((name) => [name, runs(series[name])]),
-      ),
-    })),
-  }));
+  const kernel = (id) => load(`kernels/${id}`, (data) => {
+    const withPage = new Set(data.withPage);
+    const linked = (change) => ({ ...change, page: withPage.has(change.finding) && `${root}findings/${change.finding}.html` });
+    const unbuilt = new Map(Object.entries(data.unbuilt));
+    function unpack(series) {
+      const value = series.value.map((whole) => scaled(whole + series.centre, series.exponent));
+      const role = runs(series.role);
+      return {
+        ...series,
+        params: new Map(series.params),
+        position: steps(series.position),
+        value,
+        adjusted: series.takenOut?.map((perMille, i) => value[i] / Math.exp(perMille / 1000)),
+        changes: series.changes.filter(({ kind }) => kind !== "failure").map(linked),
+        failures: series.changes.filter(({ kind }) => kind === "failure").map(linked),
+        unbuilt: unbuilt.get(series.machine) ?? [],
+        spread: (series.spread ?? []).map((perMille) => (perMille < 0 ? undefined : perMille / 1000)),
+        role: role.map((number) => data.roles[number]),
+        onLine: role.map((number) => number === 0),
+        reason: (index) => data.texts[series.reason[index]],
+        environment: (index) => data.texts[series.environment[index]]?.split("\n"),
+        ...Object.fromEntries(["status", "stands", "flops", "bytes"].map((name) => [name, runs(series[name])])),
+      };
+    }
+    return { series: data.series.map(unpack), outages: data.outages.map(linked) };
+  });
 
   const series = () => load("series", (rows) => rows.map((row) => ({ ...row, params: new Map(row.params) })));
 

@@ -21,7 +21,8 @@ KT.filters = (() => {
     ].map((each) => ({ ...each, values: [...new Set(allSeries.map(each.of))].sort(inOrder) }));
   }
 
-  function apply(allSeries, choices) {
+  // `outdated` are the choices to drop whenever other series are chosen.
+  function apply(allSeries, choices, outdated = {}) {
     const all = dimensions(allSeries);
     const varying = all.filter(({ values }) => values.length > 1);
     const picked = new Map(varying.map(({ key }) => [key, choices.getAll(key)]));
@@ -32,10 +33,11 @@ KT.filters = (() => {
 
     function control(dimension) {
       const current = valuesOf(dimension);
-      const set = (values) => choose({ [dimension.key]: values });
+      const set = (values) => choose({ ...outdated, [dimension.key]: values });
       const options = [[ALL, "all"], ...dimension.values.map((value) => [value, value || "none"])];
       if (options.length > MOST_BUTTONS) {
-        return select(dimension.name, options, current[0] ?? ALL, (value) => set(value === ALL ? [] : [value]));
+        const several = current.length > 1 ? [[current.join(", "), current.join(", ")]] : [];
+        return select(dimension.name, [...several, ...options], current.length ? current.join(", ") : ALL, (value) => set(value === ALL ? [] : [value]));
       }
       const toggled = (value) => (current.includes(value) ? current.filter((v) => v !== value) : [...current, value]);
       return buttons(
@@ -53,7 +55,9 @@ KT.filters = (() => {
       .join(" ");
     return {
       matching,
-      only: (series) => Object.fromEntries(varying.map((dimension) => [dimension.key, dimension.of(series)])),
+      only: (series) => ({ ...outdated, ...Object.fromEntries(varying.map((dimension) => [dimension.key, dimension.of(series)])) }),
+      unknown: [...choices].filter(([key, value]) => /^(p\.|machine$)/.test(key)
+        && !all.some((dimension) => dimension.key === key && dimension.values.includes(value))),
       controls: varying.map(control),
       shared: describe(all.filter(({ values }) => values.length === 1), allSeries[0]),
       label: (series) => describe(telling.length ? telling : varying, series),

@@ -7,6 +7,8 @@ KT.plot = (() => {
   const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   const label = (text, length = 72) => plain(text.length > length ? `${text.slice(0, length - 1)}…` : text);
 
+  const extent = (values) => values.reduce(([a, b], v) => [Math.min(a, v), Math.max(b, v)], [Infinity, -Infinity]);
+
   function style(number) {
     const colours = css("--series").split(/\s+/);
     return { colour: colours[number % colours.length], dashed: number >= colours.length };
@@ -36,6 +38,7 @@ KT.plot = (() => {
     showlegend: false,
     legend: { orientation: "h", yref: "container", y: 0 },
     hovermode: "closest",
+    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger must be able to scroll
     hoverlabel: { bgcolor: css("--card"), font: { color: css("--text"), size: 13 }, align: "left" },
     modebar: { bgcolor: "rgba(0,0,0,0)", color: css("--muted"), activecolor: css("--text") },
     ...more,
@@ -60,13 +63,18 @@ KT.plot = (() => {
     };
     const drawn = traces.filter((trace) => trace.mode?.includes("lines") && !trace.fill);
     const height = yaxis.type === "log" ? Math.log : Number;
-    const extent = (values) => values.reduce(([a, b], v) => [Math.min(a, v), Math.max(b, v)], [Infinity, -Infinity]);
-    const [left, right] = extent(drawn.flatMap(({ x }) => x));
-    const [low, high] = extent(drawn.flatMap(({ y }) => y.map(height)).concat(yaxis.type === "log" ? [] : [0]));
+    const across = (x) => (typeof x === "string" ? Date.parse(x) : x);
+    const [left, right] = extent(drawn.flatMap(({ x }) => x.map(across)));
+    const heights = drawn.flatMap(({ y }) => y.filter((each) => each !== null).map(height));
+    const [low, high] = extent(heights.concat(yaxis.type === "log" ? [] : [0]));
     const picture = svg("svg", { class: "sketch", viewBox: "0 -5 100 110", preserveAspectRatio: "none", "aria-hidden": true });
     for (const { x, y, line } of drawn) {
-      const place = (i) => `${(100 * (x[i] - left)) / (right - left || 1)},${(100 * (high - height(y[i]))) / (high - low || 1)}`;
-      picture.append(svg("polyline", { points: [...x.keys(), x.length - 1].map(place).join(" "), stroke: line.color }));
+      const place = (i) => `${(100 * (across(x[i]) - left)) / (right - left || 1)},${(100 * (high - height(y[i]))) / (high - low || 1)}`;
+      const pieces = [[]];
+      y.forEach((each, i) => (each === null ? pieces.push([]) : pieces.at(-1).push(place(i))));
+      for (const piece of pieces.filter(({ length }) => length)) {
+        picture.append(svg("polyline", { points: [...piece, piece.at(-1)].join(" "), stroke: line.color }));
+      }
     }
     element.replaceChildren(picture);
   }
@@ -74,7 +82,7 @@ KT.plot = (() => {
   const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
 
   // `listeners` are Plotly's events. Of several calls for one element, the last wins.
-  async function draw(element, traces, plotLayout, listeners = {}) {
+  async function draw(element, traces, plotLayout, listeners = {}, config = {}) {
     element.listeners = listeners;
     if (!element.on) {
       sketch(element, traces, plotLayout);
@@ -89,11 +97,12 @@ KT.plot = (() => {
       displaylogo: false,
       showSendToCloud: false,
       modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
+      ...config,
     });
-    for (const name of fresh ? ["click", "relayout"] : []) {
+    for (const name of fresh ? ["click", "relayout", "beforehover"] : []) {
       element.on(`plotly_${name}`, (event) => element.listeners[name]?.(event));
     }
   }
 
-  return { css, label, style, axis, layout, lines, painted, draw };
+  return { css, label, extent, style, axis, layout, lines, painted, draw };
 })();

@@ -2,57 +2,61 @@
 "use strict";
 
 KT.points = (() => {
-  // `of` gives undefined where a point has no such figure.
+  // `of` gives undefined where a point has no such figure. An inverted scale falls as the value rises.
   const rate = (name, unit) => ({
     label: unit,
+    inverted: true,
     unit: () => unit,
-    of: (series, i, value = series.value[i]) => (series[name][i] && value ? series[name][i] / value / 1e9 : undefined),
+    suits: (series) => series.unit === "s" && series[name].some(Boolean),
+    of: (series, i, value) => (series[name][i] && value ? series[name][i] / value / 1e9 : undefined),
   });
   const SCALES = {
-    value: { label: "Value", unit: (series) => series.unit, of: (series, i, value = series.value[i]) => value },
+    value: { label: "Value", unit: (series) => series.unit, suits: () => true, of: (series, i, value) => value },
     flops: rate("flops", "GFLOP/s"),
     bytes: rate("bytes", "GB/s"),
     relative: {
       label: "Relative",
       unit: () => "× baseline",
-      of: (series, i, value = series.value[i], baseline = undefined) => (baseline ? value / baseline : undefined),
+      suits: () => true,
+      of: (series, i, value, baseline) => (baseline ? value / baseline : undefined),
     },
   };
-  const median = (values) => Float64Array.from(values).sort()[values.length >> 1];
+  const valuesOf = (series, adjusted) => (adjusted && series.adjusted) || series.value;
 
-  // Sorted into what is joined by a line, what is loose beside it, and what failed. `places` maps
-  // a commit's position to its place on the x axis. The baseline is the last point up to `base`.
-  function along(series, places, scale, base) {
-    const indices = [...series.position.keys()].filter((i) => places.has(series.position[i]));
-    const good = indices.filter((i) => series.status[i] === 0 && series.onLine[i]);
-    const baseline = series.value[good.findLast((i) => series.position[i] <= base?.position) ?? good[0]];
-    const y = (index, value) => scale.of(series, index, value, baseline);
-    const points = indices.map((index) => ({
-      index,
-      place: places.get(series.position[index]),
-      y: series.status[index] === 0 ? y(index) : undefined,
-    }));
-    const valued = points.filter((point) => point.y !== undefined);
+  // `valued` have a figure, and `failed` a failure. The baseline is the last point up to `base`.
+  function along(series, timeline, { scale, base, adjusted, statuses }) {
+    const values = valuesOf(series, adjusted);
+    const all = [...series.position.keys()]
+      .map((index) => ({ index, place: timeline.places.get(series.position[index]) }))
+      .filter(({ place }) => place !== undefined)
+      .sort((a, b) => a.place - b.place);
+    const good = all.filter(({ index }) => series.status[index] === 0 && series.onLine[index]);
+    const leadsToBase = ({ index }) => base && timeline.leadsTo(series.position[index], base.position);
+    const baseline = values[(good.findLast(leadsToBase) ?? good[0])?.index];
+    const y = (index, value = values[index]) => scale.of(series, index, value, baseline);
+    for (const point of all) point.y = series.status[point.index] === 0 ? y(point.index) : undefined;
     return {
       y,
-      joined: valued.filter(({ index }) => series.onLine[index]),
-      loose: valued.filter(({ index }) => !series.onLine[index]),
-      failed: points.filter(({ index }) => series.status[index] !== 0),
+      valued: all.filter((point) => point.y !== undefined),
+      failed: all.filter(({ index }) => !["ok", "skipped"].includes(statuses[series.status[index]])),
     };
   }
 
-  // The corners of the series' level: flat between its changes, and sloping through a drift.
-  function level(series, joined) {
-    const changes = series.changes.filter(({ state }) => state !== "unconfirmed").sort((a, b) => a.position - b.position);
-    const bounds = [-1, ...changes.flatMap(({ previous, position }) => [previous, position]), Infinity];
-    const corners = [];
-    for (let i = 0; i < bounds.length; i += 2) {
-      const stretch = joined.filter(({ index }) => series.position[index] >= bounds[i] && series.position[index] <= bounds[i + 1]);
-      const value = median(stretch.map(({ index }) => series.value[index]));
-      if (stretch.length) corners.push({ ...stretch[0], value }, { ...stretch.at(-1), value });
+  // The index of the point that counts at the newest of these commits that has an ordinary one.
+  const newest = (series, positions) => series.position.findLastIndex(
+    (position, i) => series.onLine[i] && series.stands[i] && positions.has(position),
+  );
+
+  // The verdict's level at a commit that has a value, with the machine taken out.
+  function levelAt({ levels }, position) {
+    let [low, high] = [0, levels.length];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if (levels[middle][0] <= position) low = middle;
+      else high = middle;
     }
-    return corners;
+    return levels[low]?.[1];
   }
 
-  return { SCALES, median, along, level };
+  return { SCALES, valuesOf, along, newest, levelAt };
 })();

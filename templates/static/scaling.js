@@ -2,47 +2,126 @@
 "use strict";
 
 KT.scaling = (() => {
-  const { filters, format, plot } = KT;
-  const { choose, commitField, el, fill, part, select } = KT.view;
+  const { filters, format, plot, points, zoom } = KT;
+  const { choose, commitField, el, fill, hashWith, part, select, table } = KT.view;
+  const MOST_LINES = 16;
+  const NEWEST = "newest";
+  const UNZOOMED = zoom.cleared("size.min", "size.max", "size.ymin", "size.ymax");
 
-  function draw(matching, history, newest, scale, choices) {
-    const names = filters.sizes(matching);
-    part("scaling").hidden = !names.length || !newest;
-    if (part("scaling").hidden) return undefined;
-    const size = names.includes(choices.get("size")) ? choices.get("size") : names[0];
-    const chosen = choices.getAll("at").map(history.find).filter(Boolean);
-    const commits = chosen.length ? chosen : [newest];
-    const shorts = commits.map(({ short }) => short);
-    const drop = (short) => choose({ at: shorts.filter((other) => other !== short) });
-    fill("scaling-axes",
-      names.length > 1 && select("Size", names.map((name) => [name, name]), size, (name) => choose({ size: name })),
-      commitField("Add a commit", history, undefined, (short) => short && choose({ at: [...new Set([...shorts, short])] })),
-      shorts.map((short) => el("button", { type: "button", "aria-label": `Remove ${short}`, onclick: () => drop(short) }, `${short} ×`)));
-
-    const varies = (of) => matching.some((series) => of(series) !== of(matching[0]));
-    const others = [...matching[0].params.keys()].filter((key) => key !== size && varies((s) => s.params.get(key)));
-    const severalMachines = varies(({ machine }) => machine);
-    const groups = new Map();
-    for (const commit of commits) {
-      for (const series of matching) {
-        const index = series.position.findLastIndex((position, i) => position === commit.position && series.status[i] === 0);
-        const y = index < 0 ? undefined : scale.of(series, index);
-        if (y === undefined) continue;
-        const params = format.pairs(others.map((key) => [key, series.params.get(key) ?? ""]));
-        const name = [params, severalMachines && series.machine, commit.short].filter(Boolean).join(" · ");
-        groups.set(name, [...(groups.get(name) ?? []), [Number(series.params.get(size)), y]]);
-      }
+  // A series' point at a commit, or its own newest on the branch. Without `y`, `why` says why not.
+  function pointOf(series, commit, branch, history, { scale, adjusted, statuses }) {
+    const isThere = (position) => position === commit.position;
+    const index = commit ? series.position.findLastIndex((position, i) => isThere(position) && series.stands[i]) : points.newest(series, branch);
+    if (index < 0) {
+      const wasRun = series.position.some((position, i) => series.role[i] === "excluded" && (commit ? isThere(position) : branch.has(position)));
+      return { series, why: wasRun ? "excluded" : "not measured" };
     }
-    const ys = [...groups.values()].flat().map(([, y]) => y);
-    const [divisor, unit] = format.unitFor(Math.max(0, ...ys), scale.unit(matching[0]));
-    const traces = plot.lines(groups).map((trace) => ({ ...trace, y: trace.y.map((y) => y / divisor) }));
-    const logarithmic = Math.min(...ys) > 0 && Math.max(...ys) / Math.min(...ys) > 20;
-    return plot.draw(part("scaling-chart"), traces, plot.layout({
-      showlegend: true,
-      xaxis: plot.axis(size, true),
-      yaxis: plot.axis(unit, logarithmic, { rangemode: "tozero" }),
+    const point = { series, commit: history.commits[series.position[index]], isTrial: series.role[index] === "trial" };
+    if (series.status[index]) return { ...point, why: statuses[series.status[index]] };
+    const y = scale.of(series, index, points.valuesOf(series, adjusted)[index]);
+    return y === undefined ? { ...point, why: `no ${scale.label}` } : { ...point, y };
+  }
+
+  // One for each commit, machine and choice of the other parameters; those that changed come first.
+  function linesOf(matching, size, commits, pointAt) {
+    const varies = (of) => matching.some((series) => of(series) !== of(matching[0]));
+    const keys = new Set(matching.flatMap(({ params }) => [...params.keys()]));
+    const others = [...keys].filter((key) => key !== size && varies(({ params }) => params.get(key)));
+    const severalMachines = varies(({ machine }) => machine);
+    const nameOf = ({ params, machine }) => [
+      format.pairs(others.filter((key) => params.has(key)).map((key) => [key, params.get(key)])), severalMachines && machine,
+    ].filter(Boolean).join(" · ");
+    return [...Map.groupBy(matching, nameOf)].flatMap(([name, members]) => commits.map((commit) => {
+      const own = members.map((series) => ({ ...pointAt(series, commit), asked: commit, x: Number(series.params.get(size)) }));
+      const measured = own.filter((point) => point.commit).map((point) => point.commit);
+      const at = commit ?? measured.reduce((a, b) => (b.position > a.position ? b : a), measured[0]);
+      return { name: [name, at?.short].filter(Boolean).join(" · "), at, own: own.sort((a, b) => a.x - b.x) };
     }));
   }
 
-  return { draw };
+  function trace({ name, at, own }, number, size, divisor, unit) {
+    const { colour, dashed } = plot.style(number % MOST_LINES);
+    const words = ({ x, y, commit, isTrial }) => [
+      `${format.value(y, unit)} at ${size}=${x}`, name, commit !== at && `last measured at ${commit.short}`, isTrial && "a bisection's trial",
+    ].filter(Boolean).map((text) => plot.label(text)).join("<br>");
+    return {
+      type: "scatter",
+      mode: "lines+markers",
+      name: plot.label(name, innerWidth < 640 ? 40 : 72),
+      x: own.map(({ x }) => x),
+      y: own.map(({ y }) => (y === undefined ? null : y / divisor)),
+      text: own.map((point) => (point.y === undefined ? "" : words(point))),
+      line: { color: colour, width: 1.8, dash: dashed ? "dot" : "solid" },
+      marker: { size: 7, symbol: own.map(({ commit, isTrial }) => (isTrial ? "square-open" : commit === at ? "circle" : "circle-open")) },
+      hovertemplate: "%{text}<extra></extra>",
+    };
+  }
+
+  function notes(all, valued, drawn, label) {
+    const shown = drawn.flatMap(({ at, own }) => own.filter(({ y }) => y !== undefined).map((point) => ({ ...point, at })));
+    const missing = all.flatMap(({ own }) => own.filter(({ why }) => why));
+    const reasons = [...Map.groupBy(missing, ({ why }) => why)].map(([why, some]) => `${some.length.toLocaleString("en")} ${why}`);
+    const toggle = (lines, text) => el("a", { href: hashWith({ "size.lines": lines }) }, text);
+    const newest = new Set(drawn.filter(({ own }) => !own[0].asked).map(({ at }) => at));
+    return [
+      drawn.length < valued.length && el("p", null, `The chart shows ${drawn.length} of ${valued.length} lines. `, toggle("all", "Draw them all"), ", or narrow the cases above."),
+      drawn.length > MOST_LINES && el("p", null, `All ${drawn.length} lines; point at one for its name. `, toggle(null, "Draw fewer")),
+      newest.size > 1 && el("p", null, "Each line is at the newest commit that measured it, and these differ."),
+      shown.some(({ commit, at }) => commit !== at) && el("p", null, "○ was last measured at an earlier commit than the rest of its line."),
+      shown.some(({ isTrial }) => isTrial) && el("p", null, "□ is a bisection's trial."),
+      missing.length > 0 && el("details", null,
+        el("summary", null, `${format.counted(missing.length, "point")} left out: ${reasons.join(", ")}`),
+        table([["Case"], ["Commit", "number"], ["Why", "number"]], missing,
+          ({ series, asked, commit, why }) => [label(series), (asked ?? commit)?.short, why], 20)),
+    ];
+  }
+
+  // `matching` are in the order in which they are drawn. Returns the function that draws the chart.
+  function prepare(matching, history, timeline, view, choices, label) {
+    const names = filters.sizes(matching);
+    part("scaling").hidden = !names.length;
+    if (!names.length) return () => undefined;
+    const size = names.includes(choices.get("size")) ? choices.get("size") : names[0];
+    const asked = choices.getAll("at").filter((name) => name === NEWEST || history.find(name));
+    const chosen = [...new Set(asked.length ? asked.map((name) => history.find(name)?.short ?? NEWEST) : [NEWEST])];
+    const show = (at) => choose({ ...UNZOOMED, at });
+
+    const branch = new Set(timeline.chain.map(({ position }) => position));
+    const all = linesOf(matching, size, chosen.map(history.find), (series, commit) => pointOf(series, commit, branch, history, view));
+    const valued = all.filter(({ own }) => own.some(({ y }) => y !== undefined));
+    const drawn = choices.get("size.lines") === "all" ? valued : valued.slice(0, MOST_LINES);
+    const [low, high] = plot.extent(drawn.flatMap(({ own }) => own.flatMap(({ y }) => y ?? [])));
+    const unit = view.scale.unit(matching[0]);
+    const [divisor, axisUnit] = format.unitFor(Math.max(0, high), unit);
+    const logarithmic = low > 0 && (choices.has("scale") ? choices.get("scale") === "log" : high / low > 20);
+    const xZoom = zoom.numeric(choices, ["size.min", "size.max"], true);
+    const yZoom = zoom.numeric(choices, ["size.ymin", "size.ymax"], logarithmic, divisor);
+
+    fill("scaling-axes",
+      names.length > 1 && select("Size", names.map((name) => [name, name]), size, (name) => choose({ ...UNZOOMED, size: name })),
+      commitField("Add a commit", history, undefined, (short) => short && show([...new Set([...chosen, short])])),
+      asked.length > 0 && chosen.map((name) => el("button", {
+        type: "button", "aria-label": `Remove ${name}`, onclick: () => show(chosen.filter((other) => other !== name)),
+      }, `${name} ×`)),
+      (xZoom.isSet || yZoom.isSet) && el("button", { type: "button", onclick: () => choose(UNZOOMED) }, "Reset zoom"));
+    fill("scaling-notes", notes(all, valued, drawn, label));
+
+    const chart = part("scaling-chart");
+    const hasLegend = drawn.length <= MOST_LINES;
+    const legendColumns = Math.max(1, Math.floor(Math.min(innerWidth - 60, 1000) / (60 + 7 * Math.max(0, ...drawn.map(({ name }) => name.length)))));
+    const legendPixels = hasLegend ? 20 * Math.ceil(drawn.length / legendColumns) + 12 : 0;
+    const height = (innerWidth < 640 ? 300 : 380) + legendPixels;
+    chart.hidden = !drawn.length;
+    chart.style.height = `${height}px`;
+    return () => drawn.length && plot.draw(chart, drawn.map((line, number) => trace(line, number, size, divisor, unit)), plot.layout({
+      height,
+      showlegend: hasLegend,
+      // Hiding a line from the legend would make a view without an address.
+      legend: { orientation: "h", yref: "container", y: 0, maxheight: legendPixels + 20, itemclick: false, itemdoubleclick: false },
+      xaxis: plot.axis(size, true, xZoom.layout),
+      yaxis: plot.axis(axisUnit, logarithmic, { rangemode: "tozero", ...yZoom.layout }),
+    }), { relayout: zoom.listener(chart, xZoom, yZoom) }, zoom.CONFIG);
+  }
+
+  return { NEWEST, prepare };
 })();

@@ -2,132 +2,180 @@
 "use strict";
 
 KT.trend = (() => {
-  const { format, plot, points } = KT;
+  const { format, marks, plot, points, zoom } = KT;
   const MOST_BANDS = 8;
-  const LETTER_PIXELS = 7;
+  const MOST_DOTS = 120;
 
-  function settingChanges(before, after) {
-    return [...new Set([...Object.keys(before), ...Object.keys(after)])]
-      .filter((key) => before[key] !== after[key])
-      .map((key) => `${key} ${before[key] ?? "none"} → ${after[key] ?? "none"}`);
+  // The points in view and one either side, so that y fits what is seen.
+  function cropped(line, timeline) {
+    const first = line.findIndex(({ place }) => timeline.share(place) >= 0);
+    const last = line.findLastIndex(({ place }) => timeline.share(place) <= 1);
+    return first < 0 || last < 0 ? [] : line.slice(Math.max(0, first - 1), last + 2);
   }
 
-  function band(series, { joined, y }, xs, divisor, colour) {
-    const corners = points.level(series, joined);
-    const edge = (sign) => corners.map(({ index, value }) => y(index, value * Math.exp(2 * sign * series.noise)) / divisor);
-    const x = corners.map(({ place }) => xs[place]);
+  // With a point without a value wherever the line would pass a failure. `failures` are sorted places.
+  function broken(line, failures) {
+    let next = 0;
+    return line.flatMap((point, i) => {
+      const from = next;
+      while (failures[next] < point.place) next++;
+      return i > 0 && next > from ? [{ place: failures[from], y: null }, point] : [point];
+    });
+  }
+
+  // The trunk's line; on a side branch, also the branch's, from the last point that both share.
+  function strands(joined, failures, { fork }) {
+    if (!fork) return [{ line: joined, failures }];
+    const onBranch = (place) => place > fork.place && place <= fork.tip;
+    const shared = joined.filter(({ place }) => place <= fork.place);
+    const own = joined.filter(({ place }) => onBranch(place));
+    return [
+      { line: joined.filter(({ place }) => !onBranch(place)), failures: failures.filter((place) => !onBranch(place)), beside: true },
+      { line: own.length ? [...shared.slice(-1), ...own] : [], failures: failures.filter((place) => place <= fork.tip), isBranch: true },
+    ];
+  }
+
+  // The verdict's level, two deviations either way.
+  function band(series, line, y, { xs }, divisor, colour) {
+    const levels = line.map(({ index }) => points.levelAt(series, series.position[index]));
+    const corners = [...line.keys()].filter((i) => levels[i] !== levels[i - 1] || levels[i] !== levels[i + 1]);
+    const edge = (sign) => corners.map((i) => y(line[i].index, levels[i] * Math.exp(2 * sign * series.scatter)) / divisor);
+    const x = corners.map((i) => xs[line[i].place]);
     return {
       type: "scatter", mode: "none", fill: "toself", fillcolor: `${colour}2b`, hoverinfo: "skip",
       x: [...x, ...x.toReversed()], y: [...edge(1), ...edge(-1).reverse()],
     };
   }
 
-  function figure({ lines, commits, scale, log, byDate, base, range, settings, statuses }) {
-    const places = new Map(commits.map(({ position }, place) => [position, place]));
-    const xs = commits.map(({ time }, place) => (byDate ? time * 1000 : place));
-    const sorted = lines.map(({ series }) => points.along(series, places, scale, base));
-    const values = sorted.flatMap(({ joined, loose }) => [...joined, ...loose].map(({ y }) => y));
-    const [low, high] = values.reduce(([a, b], y) => [Math.min(a, y), Math.max(b, y)], [Infinity, -Infinity]);
+  // The places at which the series' suite could not be built or loaded, and so it has no point.
+  function unbuiltPlaces(series, { commits, onTrunk }) {
+    if (!series.unbuilt.length) return [];
+    const measured = new Set(series.position);
+    const isUnbuilt = ({ position, unbuilt }) => unbuilt && onTrunk(position) && !measured.has(position)
+      && series.unbuilt.some(([from, fixed]) => position >= from && position < (fixed ?? Infinity));
+    return [...commits.keys()].filter((place) => isUnbuilt(commits[place]));
+  }
+
+  // Each trace has `about`, which tells of one of its points: its commit, words and changes.
+  function figure(lines, timeline, view, choices) {
+    const { commits, xs, fork } = timeline;
+    const { scale, statuses } = view;
+    const sorted = lines.map(({ series }) => points.along(series, timeline, view));
+    const isWanted = (series, { index }) => series.onLine[index] || !view.onlyLines;
+    const values = sorted.flatMap(({ valued }, i) => valued.filter((point) => isWanted(lines[i].series, point)).map(({ y }) => y));
+    const [low, high] = plot.extent(values);
     const unit = scale.unit(lines[0].series);
     const [divisor, axisUnit] = format.unitFor(values.length ? high : 0, unit);
-    const logarithmic = low > 0 && (log ?? high / low > 20);
-    const [traces, overlays, bands] = [[], [], []];
-    const marks = new Map(commits.flatMap(({ tags }, place) => (tags.length ? [[place, tags[0]]] : [])));
+    const logarithmic = low > 0 && (choices.has("scale") ? choices.get("scale") === "log" : high / low > 20);
+    const width = innerWidth < 640 ? 36 : 72;
+    const [traces, overlays, bands, keys] = [[], [], [], new Map()];
+    const labels = new Map(commits.flatMap(({ tags }, place) => (tags.length ? [[place, tags[0]]] : [])));
+    const explain = (key) => keys.set(key.glyph + key.meaning, key);
+    const commitLabels = [];
+    let offLine = 0;
 
     lines.forEach(({ series, label }, number) => {
       const { colour, dashed } = plot.style(number);
-      const { joined, loose, failed } = sorted[number];
-      const name = plot.label(label);
-      const add = (to, chosen, detail, look) => chosen.length && to.push({
+      const { valued, failed, y } = sorted[number];
+      const name = plot.label(label, width);
+      const isSeen = (point) => timeline.inView(point.place) && isWanted(series, point);
+      const side = (place) => (fork && place > fork.place ? [`on ${place <= fork.tip ? fork.branch : fork.trunk}`] : []);
+      const add = (to, chosen, wordsOf, look) => chosen.length && to.push({
         type: "scatter",
         mode: "markers",
         x: chosen.map(({ place }) => xs[place]),
-        y: chosen.map(({ y }) => y / divisor),
-        places: chosen.map(({ place }) => place),
+        y: chosen.map((point) => (point.y === null ? null : point.y / divisor)),
         text: chosen.map((point) => {
-          const commit = commits[point.place];
-          commit.label ??= plot.label(`${commit.short} ${commit.subject}`);
-          return `${detail(point)}<br>${name}<br>${commit.label}`;
+          if (point.y === null) return "";
+          const { short, subject } = commits[point.place];
+          commitLabels[point.place] ??= [`${short} ${subject}`, ...side(point.place)].map((text) => plot.label(text, width)).join("<br>");
+          return [...wordsOf(point).map((text) => plot.label(text, width)), name, commitLabels[point.place]].join("<br>");
         }),
+        about: (i) => ({ commit: commits[chosen[i].place], label, words: [...wordsOf(chosen[i]), ...side(chosen[i].place)], change: chosen[i].change }),
         hovertemplate: "%{text}<extra></extra>",
         hoverlabel: { bordercolor: colour },
         cliponaxis: false,
         ...look,
       });
-      const notes = new Map();
-      joined.forEach((point, i) => {
-        const [before, after] = [series.setting[(joined[i - 1] ?? point).index], series.setting[point.index]];
-        if (before === after) return;
-        const changes = settingChanges(settings[before], settings[after]);
-        notes.set(point, changes.map((change) => `<br>${plot.label(change)}`).join(""));
-        marks.set(point.place, changes[0] ?? "environment");
-      });
-      const amount = (point) => plot.label(`${format.value(point.y, unit)} ${format.spread(series.spread[point.index])}`.trim())
-        + (notes.get(point) ?? "");
+      const role = (index) => (series.onLine[index] ? [] : [marks.ROLES[series.role[index]].meaning]);
+      const amount = ({ index, y: shown }) => [
+        `${format.value(shown, unit)} ${format.spread(series.spread[index])}`.trim(),
+        ...(view.adjusted && series.adjusted ? [`measured as ${format.value(series.value[index], series.unit)}`] : []),
+        ...role(index),
+        ...(series.environment(index) ?? []),
+      ];
 
-      if (series.noise && joined.length > 2 && lines.length <= MOST_BANDS) bands.push(band(series, sorted[number], xs, divisor, colour));
-      add(traces, joined, amount, {
-        mode: joined.length > 120 ? "lines" : "lines+markers",
-        line: { color: colour, width: 1.6, dash: dashed ? "dot" : "solid" },
-        marker: { color: colour, size: joined.length === 1 ? 10 : 5 },
-      });
-      add(overlays, loose, (point) => `${amount(point)}<br>excluded, or measured later in another environment`, {
-        marker: { color: colour, size: 8, symbol: "diamond-open" },
-      });
+      const joined = valued.filter(({ index }) => series.onLine[index]);
+      for (const { index, place } of joined) if (series.environment(index)) labels.set(place, series.environment(index)[0]);
+      const unbuilt = unbuiltPlaces(series, timeline);
+      const failures = failed.filter(({ index }) => series.stands[index] && series.onLine[index]).map(({ place }) => place);
+      for (const strand of strands(joined, [...failures, ...unbuilt].sort((a, b) => a - b), timeline)) {
+        const whole = cropped(strand.line, timeline);
+        const line = broken(whole, strand.failures);
+        const dotted = whole.length <= MOST_DOTS;
+        add(traces, line, amount, {
+          name,
+          mode: dotted ? "lines+markers" : "lines",
+          opacity: strand.beside ? 0.55 : 1,
+          line: { color: colour, width: strand.isBranch ? 3 : 1.6, dash: dashed ? "dot" : "solid" },
+          marker: { color: colour, size: whole.length === 1 ? 10 : strand.isBranch ? 8 : 5 },
+        });
+        const isAlone = (point, i) => point.y !== null && [line[i - 1], line[i + 1]].every((other) => (other?.y ?? null) === null);
+        if (!dotted) add(overlays, line.filter(isAlone), amount, { marker: { color: colour, size: 5 } });
+        // The level is that of the values that were judged.
+        const hasBand = series.scatter && whole.length > 2 && (view.adjusted || !series.adjusted);
+        if (hasBand && !strand.isBranch && lines.length <= MOST_BANDS) {
+          bands.push(band(series, whole, y, timeline, divisor, colour));
+          explain({ glyph: "▬", colour: "--muted", meaning: "level and its noise", faint: true });
+        }
+      }
+
       const steps = series.changes.flatMap((change) => {
-        const point = joined.find(({ index }) => series.position[index] === change.position);
-        return point ? [{ ...point, change }] : [];
+        const there = valued.filter(({ index }) => series.position[index] === change.position && series.role[index] !== "excluded");
+        const point = there.findLast(({ index }) => series.stands[index]) ?? there[0];
+        return point && timeline.inView(point.place) ? [{ ...point, change, look: marks.step(change, series, scale) }] : [];
       });
-      const worse = steps.map(({ change }) => change.verdict === "regression");
-      add(overlays, steps, ({ change, ...point }) => (
-        `${amount(point)}<br>${change.kind}: ${change.ratio ? format.change(change.ratio, 1) : "changed"}, ${change.verdict} (${change.state})`
-      ), {
-        marker: {
-          size: 13,
-          symbol: worse.map((is) => (is ? "triangle-up" : "triangle-down")),
-          color: worse.map((is) => plot.css(is ? "--worse" : "--better")),
-          line: { color: plot.css("--card"), width: 1.5 },
-        },
+      const each = (key) => steps.map(({ look }) => look[key]);
+      each("key").forEach(explain);
+      add(overlays, steps, (point) => [...new Set([...amount(point), ...point.look.words])], {
+        meta: "steps",
+        marker: { size: each("size"), symbol: each("symbol"), color: each("fill"), opacity: 1, line: { color: each("edge"), width: 1.5 } },
       });
-      const broken = failed.filter(({ index }) => statuses[series.status[index]] !== "skipped");
-      add(overlays, broken, ({ index }) => plot.label(`${statuses[series.status[index]]}: ${series.reason(index).split("\n")[0]}`), {
-        y: broken.map(() => 0.97),
+
+      offLine += [...valued, ...failed].filter(({ index, place }) => !series.onLine[index] && timeline.inView(place)).length;
+      for (const [kind, own] of Map.groupBy(valued.filter((point) => !series.onLine[point.index] && isSeen(point)), ({ index }) => series.role[index])) {
+        add(overlays, own, amount, { meta: kind, marker: { color: colour, size: 9, symbol: marks.ROLES[kind].symbol } });
+        explain({ ...marks.ROLES[kind], colour: "--text" });
+      }
+
+      const crosses = [...failed.filter(isSeen), ...unbuilt.filter(timeline.inView).map((place) => ({ place }))];
+      const why = ({ index }) => (index === undefined ? ["the suite could not be built or loaded"]
+        : [`${statuses[series.status[index]]}: ${series.reason(index).split("\n")[0]}`, ...role(index)]);
+      const counts = ({ index }) => index === undefined || (series.stands[index] && series.onLine[index]);
+      add(overlays, crosses, why, {
+        meta: "failures",
+        y: crosses.map(() => 0.97),
         yaxis: "y2",
-        marker: { color: plot.css("--bad"), size: 10, symbol: "x" },
+        marker: { color: crosses.map((point) => plot.css(counts(point) ? "--bad" : "--muted")), size: 10, symbol: "x" },
       });
+      if (crosses.some(counts)) explain({ glyph: "✖", colour: "--bad", meaning: "failure" });
+      if (!crosses.every(counts)) explain({ glyph: "✖", colour: "--muted", meaning: "failure that does not count" });
     });
 
-    const shown = [...marks].sort(([a], [b]) => a - b).slice(-30);
+    const { shapes, annotations, unmarked } = marks.rules(labels, timeline);
+    const yZoom = zoom.numeric(choices, ["ymin", "ymax"], logarithmic, divisor);
     const layout = plot.layout({
-      xaxis: plot.axis("", false, { showgrid: false, ...(byDate ? { type: "date" } : commitAxis(commits, range)) }),
-      yaxis: plot.axis(axisUnit, logarithmic, { rangemode: low >= 0 ? "tozero" : "normal" }),
+      xaxis: plot.axis("", false, { showgrid: false, ...timeline.axis() }),
+      yaxis: plot.axis(axisUnit, logarithmic, { rangemode: low >= 0 ? "tozero" : "normal", ...yZoom.layout }),
       yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
-      shapes: shown.map(([place]) => ({
-        type: "line", x0: xs[place], x1: xs[place], yref: "paper", y0: 0, y1: 1, layer: "below",
-        line: { color: plot.css("--muted"), width: 1, dash: "dot" },
-      })),
-      annotations: apart(shown, xs).map(([place, text]) => ({
-        x: xs[place], yref: "paper", y: 1, yanchor: "bottom", showarrow: false, text: plot.label(text, 32),
-        xanchor: ["left", "center", "center", "right"][Math.floor((4 * place) / xs.length)],
-      })),
+      shapes,
+      annotations,
     });
-    return { traces: [...traces, ...overlays, ...bands], layout, logarithmic, hasValues: values.length > 0 };
-  }
-
-  // The marks that get a label: the newest of those that would print over each other.
-  function apart(marks, xs) {
-    const least = ((xs.at(-1) - xs[0]) * LETTER_PIXELS) / Math.min(innerWidth - 100, 1000);
-    return marks.reduceRight((kept, mark) => (
-      kept.every(([place, text]) => Math.abs(xs[place] - xs[mark[0]]) >= (least * (Math.min(text.length, 32) + Math.min(mark[1].length, 32))) / 2)
-        ? [...kept, mark] : kept), []);
-  }
-
-  // Places, labelled with hashes: on an axis of hashes, Plotly would take 12e4567 for a number.
-  function commitAxis(commits, [first, last] = [0, commits.length - 1]) {
-    const step = Math.ceil((last - first + 1) / Math.max(2, Math.floor(Math.min(innerWidth, 1100) / 130)));
-    const tickvals = [];
-    for (let place = first + (step >> 1); place <= last; place += step) tickvals.push(place);
-    return { range: [first - 0.5, last + 0.5], tickvals, ticktext: tickvals.map((place) => plot.label(commits[place].short)) };
+    return {
+      traces: [...traces, ...overlays, ...bands], layout, logarithmic, yZoom, unmarked, offLine,
+      keys: [...keys.values()],
+      valueless: sorted.filter(({ valued }) => !valued.length).length,
+    };
   }
 
   return { figure };
