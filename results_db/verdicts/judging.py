@@ -20,6 +20,7 @@ from results_db.verdicts.failures import (
 from results_db.verdicts.findings import Finding, group, ranked
 from results_db.verdicts.health import Health, health_of
 from results_db.verdicts.levels import find_levels
+from results_db.verdicts.references import corrected_values
 from results_db.verdicts.series_verdict import SeriesVerdict
 from results_db.verdicts.steps import machine_changes
 from results_db.verdicts.terms import ChangeVerdict, State
@@ -56,7 +57,7 @@ class Verdicts:
 
 
 def judge(trends: Trends) -> Verdicts:
-    levels, machine_steps = find_levels(trends)
+    levels, machine_steps = find_levels(trends, corrected_values(trends))
     series = [SeriesVerdict(trends, each) for each in levels]
     changes = [change for each in series for change in _changes_of(trends, each)]
     changes += [change for step in machine_steps for change in machine_changes(trends, step)]
