@@ -8,9 +8,9 @@ KT.cases = (() => {
 
   const positionsOf = (commits) => new Set(commits.map(({ position }) => position));
 
-  // The verdict on a series today.
-  function pills(series) {
-    const change = series.changes.find(({ tone }) => tone === "worse");
+  // The verdict on a series today, as far as it concerns this branch.
+  function pills(series, branch) {
+    const change = series.changes.find(({ tone, position }) => tone === "worse" && branch.has(position));
     const word = change && pill("worse", change.effect + (change.standing === "open" ? "" : `, ${change.standing}`));
     return [
       change && (change.page ? el("a", { href: change.page }, word) : word),
@@ -20,11 +20,11 @@ KT.cases = (() => {
     ].filter(Boolean).flatMap((each) => [" ", each]);
   }
 
-  function table(lines, drawnCount, { commits, chain, fork, onTrunk }, statuses, only) {
+  function table(lines, drawnCount, { commits, chain, fork, onTrunk }, { statuses, adjusted }, only) {
     const [branch, trunk] = [chain, commits.filter(({ position }) => onTrunk(position))].map(positionsOf);
     const rates = [points.SCALES.flops, points.SCALES.bytes].filter((rate) => lines.some(({ series }) => rate.suits(series)));
     const columns = [
-      ["Case"], ["Latest", "number"], fork && ["On the trunk", "number"], ["Spread", "number wide"],
+      ["Case"], [adjusted ? "Measured" : "Latest", "number"], fork && ["On the trunk", "number"], ["Spread", "number wide"],
       ...rates.map(({ label }, i) => [label, i || fork ? "number wide" : "number"]),
       ["Could hide", "number wide"], ["Commit", "number wide"],
     ].filter(Boolean);
@@ -41,7 +41,7 @@ KT.cases = (() => {
         [
           number < drawnCount && el("span", { class: "swatch", style: look }),
           lines.length > 1 ? el("a", { href: hashWith(only(series)) }, label) : label,
-          ...pills(series),
+          ...pills(series, branch),
           commit && !isValued && el("pre", null, series.reason(last)),
         ],
         commit ? outcome(series, last) : el("small", null, absence),

@@ -4,7 +4,7 @@
 KT.caveats = (() => {
   const { format, scaling, zoom } = KT;
   const { el, hashWith } = KT.view;
-  const link = (changes, text) => el("a", { href: hashWith(changes) }, text);
+  const link = (changes, text) => el("a", { href: hashWith(changes), "data-key": Object.keys(changes).at(-1) }, text);
   const say = (...parts) => el("p", null, ...parts);
 
   // "This case is", or "3 of 4 cases are".
@@ -55,7 +55,7 @@ KT.caveats = (() => {
     const { offLine, unmarked, valueless } = figure;
     const toggleOffLine = (points, text) => link({ ...zoom.OF_VALUES, points }, text);
     return [
-      drawn.length < lines.length && say(`The chart shows ${drawn.length} of ${format.counted(lines.length, "case")}, those with a change first. `, link({ lines: "all" }, "Draw them all")),
+      drawn.length < lines.length && say(`The chart shows ${drawn.length} of ${format.counted(lines.length, "case")}, those with a change first. `, link({ lines: "all" }, "Draw them all"), ", or pick one below."),
       isCrowded && drawn.length === lines.length && say(`The chart shows all ${format.counted(lines.length, "case")}. `, link({ lines: null }, "Draw fewer")),
       valueless > 0 && valueless < drawn.length && say(`${subject({ length: valueless }, drawn, "has", "have")} no line, for want of a result that this scale can show.`),
       offLine > 0 && say(`${format.counted(offLine, "point")} ${offLine === 1 ? "is" : "are"} not part of a line`,

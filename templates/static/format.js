@@ -41,7 +41,7 @@ KT.format = (() => {
     // As one word for a POSIX shell.
     quoted: (text) => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`),
     spread: (fraction) => (fraction === undefined ? "" : `±${(fraction * 100).toFixed(1)}%`),
-    percent: (fraction) => `${(fraction * 100).toLocaleString("en", { maximumFractionDigits: fraction < 0.095 ? 1 : 0 })}%`,
+    percent: (fraction) => `${fraction < 0.0995 ? (fraction * 100).toFixed(1) : Math.round(fraction * 100).toLocaleString("en")}%`,
     day: (seconds) => (seconds === null ? "" : new Date(seconds * 1000).toISOString().slice(0, 10)),
     counted: (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`,
     pairs: (entries) => [...entries].map(([key, text]) => `${key}=${text}`).join(" "),

@@ -41,7 +41,7 @@
     };
   }
 
-  function controls(kernel, lines, history, timeline, view, figure) {
+  function controls(lines, history, timeline, view, figure) {
     const title = (name) => (name === "value" && lines[0].series.metric === "time" ? "Time" : points.SCALES[name].label);
     const toggle = (label, key, options, current, outdated) => buttons(label, options, (v) => v === current, (v) => choose({ ...outdated, [key]: v }));
     return [
@@ -51,7 +51,6 @@
       toggle("Scale", "scale", [["linear", "Linear"], ["log", "Log"]], figure.logarithmic ? "log" : "linear"),
       ...timeline.controls(),
       figure.yZoom.isSet && el("button", { type: "button", onclick: () => choose({ ...KT.timeline.WHOLE, ymin: null, ymax: null }) }, "Reset zoom"),
-      el("button", { type: "button", onclick: () => cases.download(kernel, lines, timeline.visible, view) }, "Download CSV"),
     ];
   }
 
@@ -79,7 +78,7 @@
     const { matching, only } = chosen;
     const label = (series) => chosen.label(series) || kernel.name;
     const line = lineFor(history, allSeries, choices.get("branch"));
-    const timeline = KT.timeline.of(history, line, choices);
+    const timeline = KT.timeline.of(history, line, matching, choices);
     const listed = matching.map((series) => ({ series, label: label(series) }));
     const pairs = (texts) => texts.map((text) => [text, text]);
     document.title = `${kernel.suite}/${kernel.name} · ${siteTitle}`;
@@ -89,7 +88,7 @@
       history.lines.length > 1 && select("Branch", pairs(history.lines.map(({ name }) => name)), line.name,
         (branch) => choose({ ...KT.timeline.WHOLE, ...zoom.OF_VALUES, branch })),
       metrics.length > 1 && select("Metric", pairs(metrics), metric, (name) => choose({ ...zoom.OF_VALUES, metric: name })));
-    news.tell(listed, outages, history);
+    news.tell(matching.map((series) => ({ series, label: chosen.label(series) })), outages, history);
     const unknown = caveats.ofAddress(choices, history, timeline, metrics, chosen.unknown);
     if (!matching.length) {
       showOnly("No case has all the chosen values.", unknown);
@@ -106,11 +105,12 @@
     notify(unknown, isEmpty && "These cases have no successful result here.", caveats.ofVerdict(listed));
     part("figure").hidden = false;
     chart.hidden = isEmpty && !figure.traces.length;
-    fill("axes", controls(kernel, lines, history, timeline, view, figure));
+    fill("axes", controls(lines, history, timeline, view, figure));
     fill("point");
     fill("symbols", figure.keys.map(symbol));
+    part("download").onclick = () => cases.download(kernel, lines, timeline.visible, view);
     fill("left-out", caveats.ofChart(figure, lines, drawn, timeline, view, isCrowded));
-    fill("cases", cases.table(lines, drawn.length, timeline, history.statuses, only));
+    fill("cases", cases.table(lines, drawn.length, timeline, view, only));
     const map = isCrowded && heatmap.build(listed, timeline, view, only);
     part("map-section").hidden = !map;
     fill("map", map);

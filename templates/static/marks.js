@@ -8,8 +8,9 @@ KT.marks = (() => {
   const MOST_RULES = 30;
   const TONES = {
     worse: { colour: "--worse", size: 14, meaning: "open regression" },
+    unconfirmed: { colour: "--worse", size: 12, open: true, meaning: "unconfirmed regression" },
     better: { colour: "--better", size: 12, meaning: "improvement" },
-    settled: { colour: "--muted", size: 11, open: true, meaning: "change that needs nothing now" },
+    settled: { colour: "--muted", size: 11, open: true, meaning: "change that needs no action" },
     minor: { colour: "--muted", size: 7, meaning: "too small to act on" },
   };
   const ROLES = {
@@ -22,7 +23,7 @@ KT.marks = (() => {
   function step(change, series, scale) {
     const valueRises = (change.verdict === "regression") !== Boolean(series.higher);
     const rises = valueRises !== Boolean(scale.inverted);
-    const { colour, size, open, meaning } = TONES[change.tone];
+    const { colour, size, open, meaning } = TONES[change.tone === "worse" && change.state === "unconfirmed" ? "unconfirmed" : change.tone];
     const moved = change.ratio && (scale.inverted ? `${format.change(1, change.ratio)} ${scale.label}` : format.change(change.ratio, 1));
     return {
       size,

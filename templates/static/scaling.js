@@ -57,11 +57,22 @@ KT.scaling = (() => {
     };
   }
 
+  // The sizes themselves, as far as their labels fit.
+  function sizeTicks(lines) {
+    const sizes = [...new Set(lines.flatMap(({ own }) => own.map(({ x }) => x)))].sort((a, b) => a - b);
+    const perLetter = (9 * Math.log(sizes.at(-1) / sizes[0])) / Math.min(innerWidth - 130, 950);
+    const tickvals = [];
+    for (const size of sizes) {
+      if (!tickvals.length || Math.log(size / tickvals.at(-1)) >= perLetter * (String(size).length + 1)) tickvals.push(size);
+    }
+    return { tickvals, ticktext: tickvals.map(String) };
+  }
+
   function notes(all, valued, drawn, label) {
     const shown = drawn.flatMap(({ at, own }) => own.filter(({ y }) => y !== undefined).map((point) => ({ ...point, at })));
     const missing = all.flatMap(({ own }) => own.filter(({ why }) => why));
     const reasons = [...Map.groupBy(missing, ({ why }) => why)].map(([why, some]) => `${some.length.toLocaleString("en")} ${why}`);
-    const toggle = (lines, text) => el("a", { href: hashWith({ "size.lines": lines }) }, text);
+    const toggle = (lines, text) => el("a", { href: hashWith({ "size.lines": lines }), "data-key": "size.lines" }, text);
     const newest = new Set(drawn.filter(({ own }) => !own[0].asked).map(({ at }) => at));
     return [
       drawn.length < valued.length && el("p", null, `The chart shows ${drawn.length} of ${valued.length} lines. `, toggle("all", "Draw them all"), ", or narrow the cases above."),
@@ -118,7 +129,7 @@ KT.scaling = (() => {
       showlegend: hasLegend,
       // Hiding a line from the legend would make a view without an address.
       legend: { orientation: "h", yref: "container", y: 0, maxheight: legendPixels + 20, itemclick: false, itemdoubleclick: false },
-      xaxis: plot.axis(size, true, xZoom.layout),
+      xaxis: plot.axis(size, true, { ...(xZoom.isSet ? {} : sizeTicks(drawn)), ...xZoom.layout }),
       yaxis: plot.axis(axisUnit, logarithmic, { rangemode: "tozero", ...yZoom.layout }),
     }), { relayout: zoom.listener(chart, xZoom, yZoom) }, zoom.CONFIG);
   }

@@ -25,7 +25,7 @@ KT.timeline = (() => {
     return { chain, commits: [...chain, ...later], fork, onTrunk, leadsTo };
   }
 
-  function of(history, line, choices) {
+  function of(history, line, shown, choices) {
     const arranged = arrange(history, line);
     const { commits, fork } = arranged;
     const last = commits.length - 1;
@@ -35,7 +35,11 @@ KT.timeline = (() => {
       ? ["since", "until"].map((key) => secondsOf(choices.get(key)))
       : ["from", "to"].map((key) => commits.indexOf(history.find(choices.get(key)))).map((place) => (place < 0 ? NaN : place));
     const coordinates = commits.map(({ time }, place) => (byDate ? time : place));
-    const whole = plot.extent(coordinates);
+    const places = new Map(commits.map(({ position }, place) => [position, place]));
+    // A kernel that is younger than the project starts at its own first result.
+    const firsts = shown.flatMap(({ position }) => places.get(position.find((each) => places.has(each))) ?? []);
+    const start = firsts.length ? Math.min(plot.extent(firsts)[0], fork ? fork.place : last) : 0;
+    const whole = plot.extent(coordinates.slice(start));
     const ends = given.map((end, i) => (Number.isNaN(end) ? whole[i] : end)).sort((a, b) => a - b);
     const isZoomed = !given.every(Number.isNaN);
     const inView = (place) => coordinates[place] >= ends[0] && coordinates[place] <= ends[1];
@@ -56,9 +60,9 @@ KT.timeline = (() => {
     }
 
     function controls() {
-      const ranges = new Map([50, 200, 1000].filter((count) => count <= last).map((count) => [`Last ${count}`, commits.slice(-count)]));
-      const nearFork = fork && commits.slice(Math.max(0, fork.place - NEAR_FORK), fork.tip + 1 + NEAR_FORK);
-      if (nearFork && nearFork.length <= last) ranges.set("Near the fork", nearFork);
+      const ranges = new Map([50, 200, 1000].filter((count) => count <= last - start).map((count) => [`Last ${count}`, commits.slice(-count)]));
+      const nearFork = fork && commits.slice(Math.max(start, fork.place - NEAR_FORK), fork.tip + 1 + NEAR_FORK);
+      if (nearFork && nearFork.length <= last - start) ranges.set("Near the fork", nearFork);
       const wanted = (name) => spanning(ranges.get(name) ?? []);
       const isChosen = (name) => (name === "All" ? !isZoomed : Object.entries(wanted(name)).every(([key, value]) => choices.get(key) === value));
       return [
@@ -80,8 +84,7 @@ KT.timeline = (() => {
     }
 
     return {
-      ...arranged, byDate, isZoomed, visible, inView, controls, axis,
-      places: new Map(commits.map(({ position }, place) => [position, place])),
+      ...arranged, places, byDate, isZoomed, visible, inView, controls, axis,
       xs: byDate ? coordinates.map(dateText) : coordinates,
       share: (place) => (coordinates[place] - ends[0]) / (ends[1] - ends[0] || 1), // of the width
       choices: zoomChoices,

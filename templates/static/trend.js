@@ -70,7 +70,7 @@ KT.trend = (() => {
     const width = innerWidth < 640 ? 36 : 72;
     const [traces, overlays, bands, keys] = [[], [], [], new Map()];
     const labels = new Map(commits.flatMap(({ tags }, place) => (tags.length ? [[place, tags[0]]] : [])));
-    const explain = (key) => keys.set(key.glyph + key.meaning, key);
+    const explain = (key) => keys.set(key.meaning, { ...key, glyph: [...new Set((keys.get(key.meaning)?.glyph ?? "") + key.glyph)].join("") });
     const commitLabels = [];
     let offLine = 0;
 

@@ -9,10 +9,12 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
+from results_db.model.records import Machine, Run
+from results_db.store.writing import save_progress
 from site_builder.addresses import kernel_page
 from support import Sandbox, serious_faults
 
-COMMITS, STEP, FORK = 160, 100, 140
+COMMITS, STEP, FORK, UNBUILT = 160, 100, 140, 70
 FAILING = range(40, 44)
 STEPPING = (37, 222, 391)
 COLUMNS = "commit,machine,suite,kernel,params,value,unit,status,reason,flops,purpose,run"
@@ -46,7 +48,9 @@ def make_rows(trunk, side):
         rows.append(f"{commit},{machine},s,{kernel},{params},{outcome},2e6,{purpose},{run}")
 
     for i, commit in enumerate(trunk):
-        add(commit, "step", 2 if i >= STEP else 1)
+        if i == UNBUILT:
+            continue
+        add(commit, "step", 1.5 if i >= STEP else 1)
         add(commit, "fails", None if i in FAILING or i == FAILING.stop + 1 else 1)
         add(commit, "noisy", 1, noise=0.25)
         add(commit, "undone", 1.5 if 50 <= i < 90 else 1)
@@ -60,6 +64,10 @@ def make_rows(trunk, side):
             spike = 3 if case < 20 and i == COMMITS - 16 + case % 3 else 1
             params = f"kind={case // 10};n={case % 10 + 1}"
             add(commit, "many", value * spike, params, noise=0.15 if case % 10 == 5 else 0.004)
+    for commit in trunk[-40:]:
+        runner = rng.choice([1, 1.3, 1.6])
+        for number in range(12):
+            add(commit, f"hosted{number}", runner, machine="hosted")
     for commit in side:
         add(commit, "step", 3)
     add(trunk[20], "sizes", 7, "n=1", "ahead", purpose="bisect", run="trial")
@@ -71,6 +79,8 @@ def site(tmp_path_factory):
     project = Sandbox(tmp_path_factory.mktemp("kernel page"))
     trunk, side = make_history(project)
     project.import_rows(make_rows(trunk, side), COLUMNS)
+    failed = Run(trunk[UNBUILT], Machine("m"), uid="unbuilt", suite="s", failure="make failed")
+    save_progress(project.store, failed, [])
     project.write(
         "kerneltrend.toml",
         f'[[exclude]]\ncommit = "{trunk[-1]}"\nmachine = "ahead"\nreason = "A backup ran"\n',
@@ -159,7 +169,7 @@ def test_a_zoom_outlasts_a_reload_and_the_download_follows_it(site, kernel, alon
     expect(page.get_by_role("button", name="Reset zoom")).to_be_visible()
     x, y = ranges(page)
     page.reload()
-    assert ranges(page) == [x, pytest.approx(y)] and y[0] > 0.4
+    assert ranges(page) == [x, pytest.approx(y)] and y[0] > 0.3
 
     commits = [row["commit"] for row in downloaded(page)]
     first = site.trunk.index(commits[0])
@@ -189,16 +199,31 @@ def test_a_line_stops_at_failures_and_a_point_between_two_still_shows(kernel):
     page = kernel("fails")
     (line,) = traces(page)
     gaps = [x for x, y in zip(line["x"], line["y"], strict=True) if y is None]
-    assert gaps == [FAILING.start, FAILING.stop + 1]
+    assert gaps == [FAILING.start, FAILING.stop + 1, UNBUILT]
     assert traces(page, "trace.mode === 'markers' && !trace.meta")[0]["x"] == [FAILING.stop]
-    assert "error: It broke" in traces(page, "trace.meta === 'failures'")[0]["text"][0]
+    reasons = traces(page, "trace.meta === 'failures'")[0]["text"]
+    assert "error: It broke" in reasons[0] and "could not be built" in reasons[-1]
+
+
+def test_values_are_raw_until_the_machine_is_taken_out(site, kernel):
+    page = kernel("hosted0")
+    raw = traces(page)[0]["y"]
+    assert max(raw) / min(raw) > 1.5 and ranges(page)[0][0] == COMMITS - 40.5
+    page.get_by_role("button", name="Machine taken out").click()
+    expect(page).to_have_url(re.compile("values=adjusted"))
+    expect(page.locator("#left-out")).to_contain_text("is taken out of these values")
+    adjusted = traces(page)[0]["y"]
+    assert max(adjusted) / min(adjusted) < 1.05
+    assert [1000 * float(row["value"]) for row in downloaded(page)] == pytest.approx(raw)
+    (data,) = (site.project.root / "site/data/kernels").glob("s-sizes-*")
+    assert "takenOut" not in data.read_text()
 
 
 def test_a_marker_is_easy_to_hover_and_goes_the_way_of_its_line(kernel):
     page = kernel("step")
     for scale, symbol, words in [
-        ("Time", "triangle-up", r"step (2\.0×|\+99\.\d%): .* slower \(open\)"),
-        ("GFLOP/s", "triangle-down", r"step -(49|50)\.\d% GFLOP/s: .* slower \(open\)"),
+        ("Time", "triangle-up", r"step \+(49|50)\.\d%: .* slower \(open\)"),
+        ("GFLOP/s", "triangle-down", r"step -33\.\d% GFLOP/s: .* slower \(open\)"),
     ]:
         page.get_by_role("button", name=scale).click()
         expect(page.get_by_role("button", name=scale)).to_have_attribute("aria-pressed", "true")
@@ -232,8 +257,8 @@ def test_a_side_branch_is_drawn_beside_the_trunk_from_its_fork(site, kernel):
     fork = page.locator("#chart .annotation-text", has_text="fork")
     expect(fork).to_have_text(f"fork at {site.trunk[FORK][:8]}")
     trunk, branch = traces(page)
-    assert len(trunk["y"]) == COMMITS and branch["x"][0] == FORK
-    assert branch["y"] == pytest.approx([2, 3, 3, 3], rel=0.03)
+    assert trunk["x"][-1] == COMMITS + 2 and branch["x"][0] == FORK
+    assert branch["y"] == pytest.approx([1.5, 3, 3, 3], rel=0.03)
     assert branch["line"]["width"] > trunk["line"]["width"]
     assert branch["text"][-1].endswith("on side") and trunk["text"][-1].endswith("on main")
 
@@ -288,8 +313,11 @@ def test_it_fits_a_phone_and_axe_finds_nothing_serious(site, kernel, scheme):
     page = kernel("step", "&branch=side")
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": 360, "height": 700})
-    for name, ready in [("undone", "#other-changes p"), ("many", "#scaling-chart .point")]:
-        page.goto(site.base + kernel_page("s", name) + "&branch=side")
+    for name, choices, ready in [
+        ("undone", "&branch=side", "#other-changes p"),
+        ("many", "", "#scaling-chart .point"),
+    ]:
+        page.goto(site.base + kernel_page("s", name) + choices)
         page.wait_for_selector(ready)
         page.wait_for_function("document.documentElement.scrollWidth === 360")
         assert not serious_faults(page, ["color-contrast"] if scheme == "dark" else None)
