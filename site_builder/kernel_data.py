@@ -1,5 +1,6 @@
 """A kernel's data file: its series, point by point, with what the verdict says of each."""
 
+import base64
 import math
 from collections.abc import Iterator
 from functools import lru_cache
@@ -112,13 +113,22 @@ def _judged(verdict: SeriesVerdict) -> dict[str, Any]:
         "hiddenLoss": round(math.expm1(min(verdict.hidden_loss, 9)), 4) if is_judged else None,
         "tooNoisy": is_judged and is_too_noisy(verdict),
     }
-    if verdict.adjusted is not verdict.series.value:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            taken_out = np.log(verdict.series.value / verdict.adjusted)
-        per_mille = np.rint(1000 * np.nan_to_num(taken_out, posinf=0, neginf=0)).astype(int)
-        if per_mille.any():
-            judged["takenOut"] = per_mille.tolist()
-    return judged
+    return judged | _taken_out(verdict)
+
+
+def _taken_out(verdict: SeriesVerdict) -> dict[str, Any]:
+    """Each value over its adjusted one, as a log: one byte, if the noise hides the rounding."""
+    if verdict.adjusted is verdict.series.value:
+        return {}
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.nan_to_num(np.log(verdict.series.value / verdict.adjusted), posinf=0, neginf=0)
+    largest = float(np.abs(logs).max())
+    if not largest:
+        return {}
+    width = 1 if largest / 127 <= verdict.noise / 2 else 2
+    unit = float(f"{largest / (2 ** (8 * width - 1) - 1):.7g}")
+    multiples = np.rint(logs / unit).astype(f"<i{width}")
+    return {"takenOut": [unit, width, base64.b64encode(multiples.tobytes()).decode()]}
 
 
 def _environment_changes(trends: Trends, series: Series) -> Iterator[tuple[int, str]]:

@@ -82,6 +82,11 @@ window.KT = (() => {
     const withPage = new Set(data.withPage);
     const linked = (change) => ({ ...change, page: withPage.has(change.finding) && `${root}findings/${change.finding}.html` });
     const unbuilt = new Map(Object.entries(data.unbuilt));
+    function adjusted(values, unit, width, base64) {
+      const { buffer } = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+      const logs = width === 1 ? new Int8Array(buffer) : new Int16Array(buffer);
+      return values.map((value, i) => value / Math.exp(unit * logs[i]));
+    }
     function unpack(series) {
       const value = series.value.map((whole) => scaled(whole + series.centre, series.exponent));
       const role = runs(series.role);
@@ -90,7 +95,7 @@ window.KT = (() => {
         params: new Map(series.params),
         position: steps(series.position),
         value,
-        adjusted: series.takenOut?.map((perMille, i) => value[i] / Math.exp(perMille / 1000)),
+        adjusted: series.takenOut && adjusted(value, ...series.takenOut),
         changes: series.changes.filter(({ kind }) => kind !== "failure").map(linked),
         failures: series.changes.filter(({ kind }) => kind === "failure").map(linked),
         unbuilt: unbuilt.get(series.machine) ?? [],

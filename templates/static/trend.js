@@ -47,14 +47,10 @@ KT.trend = (() => {
     };
   }
 
-  // The places at which the series' suite could not be built or loaded, and so it has no point.
-  function unbuiltPlaces(series, { commits, onTrunk }) {
-    if (!series.unbuilt.length) return [];
-    const measured = new Set(series.position);
-    const isUnbuilt = ({ position, unbuilt }) => unbuilt && onTrunk(position) && !measured.has(position)
-      && series.unbuilt.some(([from, fixed]) => position >= from && position < (fixed ?? Infinity));
-    return [...commits.keys()].filter((place) => isUnbuilt(commits[place]));
-  }
+  // The start of each spell in which the series' suite could not be built or loaded.
+  const unbuiltSpells = (series, { places, commits }) => series.unbuilt
+    .filter(([from]) => places.has(from))
+    .map(([from, fixed]) => ({ place: places.get(from), until: commits[places.get(fixed)]?.short }));
 
   // Each trace has `about`, which tells of one of its points: its commit, words and changes.
   function figure(lines, timeline, view, choices) {
@@ -107,9 +103,9 @@ KT.trend = (() => {
 
       const joined = valued.filter(({ index }) => series.onLine[index]);
       for (const { index, place } of joined) if (series.environment(index)) labels.set(place, series.environment(index)[0]);
-      const unbuilt = unbuiltPlaces(series, timeline);
-      const failures = failed.filter(({ index }) => series.stands[index] && series.onLine[index]).map(({ place }) => place);
-      for (const strand of strands(joined, [...failures, ...unbuilt].sort((a, b) => a - b), timeline)) {
+      const unbuilt = unbuiltSpells(series, timeline);
+      const failures = failed.filter(({ index }) => series.stands[index] && series.onLine[index]);
+      for (const strand of strands(joined, [...failures, ...unbuilt].map(({ place }) => place).sort((a, b) => a - b), timeline)) {
         const whole = cropped(strand.line, timeline);
         const line = broken(whole, strand.failures);
         const dotted = whole.length <= MOST_DOTS;
@@ -148,8 +144,8 @@ KT.trend = (() => {
         explain({ ...marks.ROLES[kind], colour: "--text" });
       }
 
-      const crosses = [...failed.filter(isSeen), ...unbuilt.filter(timeline.inView).map((place) => ({ place }))];
-      const why = ({ index }) => (index === undefined ? ["the suite could not be built or loaded"]
+      const crosses = [...failed.filter(isSeen), ...unbuilt.filter(({ place }) => timeline.inView(place))];
+      const why = ({ index, until }) => (index === undefined ? ["the suite could not be built or loaded", until ? `until ${until}` : "from here on"]
         : [`${statuses[series.status[index]]}: ${series.reason(index).split("\n")[0]}`, ...role(index)]);
       const counts = ({ index }) => index === undefined || (series.stands[index] && series.onLine[index]);
       add(overlays, crosses, why, {
