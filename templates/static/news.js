@@ -12,6 +12,11 @@ KT.news = (() => {
     const link = (position) => el("a", { class: "hash", href: history.commits[position].page }, history.commits[position].short);
     const others = rest.filter(({ standing, label }) => standing === lead.standing && label !== lead.label).length;
     const remarks = lead.remarks.join(" · ");
+    const notes = [
+      lead.label + (others ? ` and ${format.counted(others, "more case")}` : ""),
+      remarks.length > LONGEST_REMARKS ? `${remarks.slice(0, LONGEST_REMARKS)}…` : remarks,
+      lead.page && el("a", { href: lead.page }, "See the finding"),
+    ].filter(Boolean);
     const isLoud = ["bad", "worse", "better"].includes(lead.tone);
     const when = lead.kind === "drift"
       ? [" from ", link(lead.previous), " to ", link(lead.position)]
@@ -19,10 +24,7 @@ KT.news = (() => {
     return el("p", null,
       pill(isLoud ? lead.tone : "", lead.effect), when, " ",
       !["open", "improvement"].includes(lead.standing) && pill("", lead.standing),
-      el("small", null,
-        [lead.label + (others ? ` and ${format.counted(others, "more case")}` : ""), remarks.slice(0, LONGEST_REMARKS)].filter(Boolean).join(" · "),
-        remarks.length > LONGEST_REMARKS && "…",
-        lead.page && [" · ", el("a", { href: lead.page }, "See the finding")]));
+      el("small", null, notes.flatMap((note, i) => (i ? [" · ", note] : [note]))));
   }
 
   // The rest are made only when asked for: a noisy history has hundreds.

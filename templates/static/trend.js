@@ -150,7 +150,7 @@ KT.trend = (() => {
       const counts = ({ index }) => index === undefined || (series.stands[index] && series.onLine[index]);
       add(overlays, crosses, why, {
         meta: "failures",
-        y: crosses.map(() => 0.97),
+        y: crosses.map(() => 0.03),
         yaxis: "y2",
         marker: { color: crosses.map((point) => plot.css(counts(point) ? "--bad" : "--muted")), size: 10, symbol: "x" },
       });
