@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from site_builder.kernel_changes import KernelChanges
 from results_db.model.history import History
 from results_db.model.names import parse_pairs
 from results_db.model.trends import STATUSES, Series
@@ -53,9 +54,7 @@ def _contents(overview: Overview) -> Iterator[tuple[str, Any]]:
             overview.series, overview.noise, exponents, centres, strict=True
         )
     ]
-    changes: dict[int, list[Change]] = {}
-    for change in (change for finding in overview.findings for change in finding.changes):
-        changes.setdefault(id(change.series), []).append(change)
+    changes = KernelChanges(overview.findings)
 
     yield "history", _history(overview)
     yield "kernels", [[kernel.id, kernel.suite, kernel.name] for kernel in overview.kernels]

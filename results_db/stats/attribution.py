@@ -133,6 +133,7 @@ def _fit(step: Step, alike: Floats, belief: float, equal: bool = False) -> Accou
         off = np.abs(sizes + fitted @ design.T)
         weights = (1 + (off / _CHANGED) ** 2) ** -2 if turn < 6 else 1e-6 + (off < _CHANGED)
         normal = (weights @ products).reshape(-1, *precision.shape) + precision
+        normal += 1e-10 * normal * np.eye(len(precision))  # for series that move exactly alike
         fitted = -np.linalg.solve(normal, (weights * sizes @ design)[..., None])[..., 0]
     off = np.minimum(np.abs(sizes + fitted @ design.T), _CHANGED)
     costs = np.sum(off**2, axis=1) + np.sum(fitted @ precision * fitted, axis=1)

@@ -87,6 +87,13 @@ def suite_failures(trends: Trends) -> Iterator[Change]:
             yield replace(failure, dismissal=RETIRED if len(without_it) >= _MISSED else None)
 
 
+def machines_failed_by(trends: Trends, run: RunSummary) -> list[Machine]:
+    """Those for which a run's failure to build stands: all, if it never named its device."""
+    if not run.failure or run.machine.processor:
+        return [run.machine] if run.failure else []
+    return sorted({run.machine, *(s.machine for s in trends.series if s.case.suite == run.suite)})
+
+
 def silent_machines(trends: Trends) -> Iterator[Change]:
     """Those that reported regularly, and have let the trunk move on without them."""
     history, runs = trends.history, _trunk_runs(trends)

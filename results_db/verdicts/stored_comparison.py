@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from results_db.verdicts.failures import machines_failed_by
 from results_db.model.errors import UserError
 from results_db.model.records import Machine, Quantity, Result
 from results_db.model.trends import STATUSES, WORK_TREE, RunSummary, Setting, Trends
@@ -41,11 +42,7 @@ def compare_commits(
         for commit in commits
     ]
     unbuilt = {
-        (suite, own): run.failure
-        for suite, own in set(map(_place, base))
-        for run in runs[1]
-        # A program that never ran has not named its device, so its failure stands for any.
-        if run.failure and run.suite == suite and (run.machine == own or not run.machine.processor)
+        (run.suite, own): run.failure for run in runs[1] for own in machines_failed_by(trends, run)
     }
     for side, points, own in zip(sides, (base, head), runs, strict=True):
         if not points and not any(run.failure for run in own):
