@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.model.trends import RunSummary
+from results_db.verdicts.failures import machines_failed_by
 from results_db.verdicts.series_verdict import SeriesVerdict
 from site_builder import packing
 from site_builder.addresses import commit_id
@@ -24,8 +25,9 @@ def unbuilt_suites(overview: Overview) -> dict[int, dict[tuple[str | None, str],
     failures: dict[int, dict[tuple[str | None, str], str]] = {}
     for position, run in _counted_runs(overview):
         if run.failure:
-            place = run.suite, overview.machines[run.machine]
-            failures.setdefault(position, {})[place] = run.failure
+            for machine in machines_failed_by(overview.trends, run):
+                place = run.suite, overview.machines[machine]
+                failures.setdefault(position, {})[place] = run.failure
     return failures
 
 

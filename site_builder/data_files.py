@@ -13,15 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from site_builder.kernel_changes import KernelChanges
 from results_db.model.history import History
 from results_db.model.names import parse_pairs
 from results_db.model.trends import STATUSES, Series
-from results_db.verdicts.changes import Change
 from results_db.verdicts.stretches import DOUBTS
 from site_builder import packing
 from site_builder.addresses import commit_id, metric_label
 from site_builder.commit_data import commit_files, unbuilt_suites
+from site_builder.kernel_changes import KernelChanges
 from site_builder.kernel_data import kernel_data
 from site_builder.level_data import COMMITS_PER_FILE, level_files, places, thresholds
 from site_builder.overview import Overview

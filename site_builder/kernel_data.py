@@ -3,7 +3,6 @@
 import base64
 import math
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 import numpy as np

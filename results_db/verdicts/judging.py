@@ -20,7 +20,6 @@ from results_db.verdicts.failures import (
 from results_db.verdicts.findings import Finding, group, ranked
 from results_db.verdicts.health import Health, health_of
 from results_db.verdicts.levels import find_levels
-from results_db.verdicts.references import corrected_values
 from results_db.verdicts.series_verdict import SeriesVerdict
 from results_db.verdicts.steps import machine_changes
 from results_db.verdicts.terms import ChangeVerdict, State

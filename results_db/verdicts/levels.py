@@ -2,21 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from results_db.stats.references import Correction
-from results_db.verdicts.references import corrected_values, corrections
 from results_db.model.trends import Series, Trends
-from results_db.stats.detection import Shift, analyse
+from results_db.stats.detection import Floor, Shift, analyse
 from results_db.stats.noise import Floats
 from results_db.stats.placement import could_be_at
+from results_db.stats.references import Correction
 from results_db.verdicts.machine_noise import MachineStep as MachineStep
 from results_db.verdicts.machine_noise import take_out_machine
+from results_db.verdicts.references import corrected_values, corrections
 
 Indices = NDArray[np.intp]
 _NEARBY = 3  # points by which noise can misplace a small step
@@ -45,9 +45,9 @@ def find_levels(trends: Trends) -> tuple[list[Levels], list[MachineStep]]:
     for number, (series, references) in enumerate(zip(trends.series, by_references, strict=True)):
         shared = by_runs.get(number)
         adjusted, lines = shared.adjusted if shared else steadied[number], []
-        for line in _lines(series, trends.history.trunk_length):
-            floors = [each.floor(line) for each in (references, shared) if each]
-            lines.append(Line(line, *analyse(adjusted[line], _highest(floors))))
+        for own in _lines(series, trends.history.trunk_length):
+            floors = [each.floor(own) for each in (references, shared) if each]
+            lines.append(Line(own, *analyse(adjusted[own], _highest(floors))))
         found.append(Levels(series, adjusted, lines, references))
     votes = Counter(
         int(levels.series.position[line.indices[shift.start]])

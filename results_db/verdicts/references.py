@@ -76,5 +76,3 @@ def _as_rounds(series: Series, references: References) -> Rounds:
 
 def _point_keys(of: Series | References) -> NDArray[np.int64]:
     return of.position.astype(np.int64) << 32 | of.setting.astype(np.int64) << 1 | of.excluded
-
-

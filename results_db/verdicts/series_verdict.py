@@ -90,7 +90,9 @@ def _stands_out(levels: Levels, line: Line, threshold: float) -> bool:
     if levels.adjusted is values or min(jump.before, jump.after) <= 0:
         return True
     if levels.adjusted[newest] == values[newest]:  # too small a run, or one without references
-        threshold = jump_threshold(point_noise(on_working_scale(values[line.indices])), len(line.indices))
+        threshold = jump_threshold(
+            point_noise(on_working_scale(values[line.indices])), len(line.indices)
+        )
     elif levels.references:
         left_in = levels.references.floor(line.indices)(slice(-1), slice(-1, None), 0)
         threshold = math.hypot(threshold, left_in)

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from results_db.verdicts.levels import Levels, Line
 from results_db.model.metrics import metric_named
 from results_db.model.trends import Series
 from results_db.model.units import SECONDS
 from results_db.stats.detection import LEAST_NOISE, Shift
 from results_db.stats.differences import Estimate, log_ratio
 from results_db.stats.noise import Floats
+from results_db.verdicts.levels import Levels, Line
 
 _CERTAIN = 1000.0  # standard errors
 _SIGMAS = 6.0
@@ -41,7 +41,8 @@ def exact_shifts(values: Floats) -> list[Shift]:
     return [Shift(at, at, float(values[at - 1]), float(values[at]), _CERTAIN) for at in places]
 
 
-def short_series(levels: Levels, line: Line, smallest: float, count: int
+def short_series(
+    levels: Levels, line: Line, smallest: float, count: int
 ) -> tuple[list[Shift], float]:
     """Its shifts, and the least move that counts as one; infinite if nothing tells its noise.
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from results_db.verdicts.failures import machines_failed_by
 from results_db.model.errors import UserError
 from results_db.model.records import Machine, Quantity, Result
 from results_db.model.trends import STATUSES, WORK_TREE, RunSummary, Setting, Trends
@@ -21,6 +20,7 @@ from results_db.verdicts.comparison import (
     row_without_figures,
     with_unit_changes_joined,
 )
+from results_db.verdicts.failures import machines_failed_by
 from results_db.verdicts.judging import Verdicts
 from results_db.verdicts.series_verdict import SeriesVerdict
 from results_db.verdicts.stretches import DOUBTS, Stretch, doubt_of
@@ -111,7 +111,9 @@ def _judged(row: Row, base: Stretch, head: Stretch, higher_is_better: bool) -> R
     if abs(change := log_ratio(head.code_level, base.code_level)) > threshold:
         ratio = ratio_of(head.code_level, base.code_level)
         if measured and ratio and abs(math.log(measured / ratio)) > threshold:
-            row = row._replace(note=f"as measured {measured - 1:+.1%}; the change is the code's part")
+            row = row._replace(
+                note=f"as measured {measured - 1:+.1%}; the change is the code's part"
+            )
         return row._replace(verdict=direction_of(change, higher_is_better), ratio=ratio)
     if abs(log_ratio(head.level, base.level)) > threshold:
         return row._replace(note=_NOT_THE_CODE)

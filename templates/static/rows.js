@@ -34,13 +34,6 @@ KT.rows = (() => {
     return el("details", { class: "note" }, el("summary", null, first), el("pre", null, rest.join("\n")));
   }
 
-  // The verdict is on levels, so the two values may seem to tell another story.
-  function disagreement({ verdict, base, head, ratio, threshold }) {
-    if (!["slower", "faster"].includes(verdict) || !ratio) return undefined;
-    const differs = Math.abs(Math.log(head.value / base.value / ratio)) > Math.max(0.01, Math.log1p(threshold));
-    return differs && el("small", { class: "aside" }, `as measured ${format.change(head.value, base.value)}; the change is the code's part`);
-  }
-
   function cells(row, showsMachine) {
     const { series, base, head } = row;
     const details = [format.pairs(row.params ?? series.params), row.variant, series.metric !== "time" && series.metric, showsMachine && series.machine];
@@ -48,7 +41,7 @@ KT.rows = (() => {
     const name = el("a", { href: seriesLink(series.kernel, series) }, `${series.kernel.suite}/${series.kernel.name}`);
     const finding = row.finding && el("a", { class: "finding-link", href: `${KT.root}findings/${row.finding}.html` }, "finding");
     return [
-      [name, " ", el("small", null, details.filter(Boolean).join(" · ")), note(row.note), disagreement(row)],
+      [name, " ", el("small", null, details.filter(Boolean).join(" · ")), note(row.note)],
       shown(base),
       shown(head),
       [pill(STYLES[row.verdict] ?? "", effect(row)), finding],

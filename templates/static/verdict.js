@@ -19,14 +19,17 @@ KT.verdict = (() => {
     const threshold = Math.max(base.threshold, head.threshold);
     const measured = ratioOf(head.value, base.value);
     const row = { ratio: measured, threshold: threshold < 50 ? Math.expm1(threshold) : undefined, note: "" };
+    const asMeasured = `as measured ${measured < 1 ? "" : "+"}${(100 * (measured - 1)).toFixed(1)}%`;
     const change = logRatio(head.codeLevel, base.codeLevel);
     if (Math.abs(change) > threshold) {
-      return { ...row, verdict: (change > 0) === Boolean(higherIsBetter) ? "faster" : "slower", ratio: ratioOf(head.codeLevel, base.codeLevel) };
+      const ratio = ratioOf(head.codeLevel, base.codeLevel);
+      const note = Math.abs(Math.log(measured / ratio)) > threshold ? `${asMeasured}; the change is the code's part` : "";
+      return { ...row, verdict: (change > 0) === Boolean(higherIsBetter) ? "faster" : "slower", ratio, note };
     }
     if (Math.abs(logRatio(head.level, base.level)) > threshold) return { ...row, verdict: "unsure", note: NOT_THE_CODE };
     if (base.doubt || head.doubt) return { ...row, verdict: "unsure", note: doubts[base.doubt || head.doubt] };
     if (measured && Math.abs(Math.log(measured)) > threshold) {
-      const note = `as measured ${measured < 1 ? "" : "+"}${(100 * (measured - 1)).toFixed(1)}%, which the machine or its noise explains`;
+      const note = `${asMeasured}, which the machine or its noise explains`;
       return { ...row, verdict: "unchanged", ratio: ratioOf(head.level, base.level), note };
     }
     return { ...row, verdict: "unchanged" };

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from synthetic_fleet import as_trends, on_runners
 
 from results_db.model.trends import Setting
+from results_db.verdicts.judging import judge
 from results_db.verdicts.levels import find_levels
 
 RUNS, WIDTH = 120, 24
@@ -276,3 +277,25 @@ def test_any_history_gets_finite_values_and_shifts_within_it(seed, runs, width, 
         assert np.isfinite(each.adjusted).all() and (each.adjusted > 0).all()
         for line in each.lines:
             assert all(0 < s.start <= s.end < len(line.indices) for s in line.shifts)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_degenerate_suites_are_judged_without_a_fault(seed):
+    """Made-up and rounded results often move exactly alike, or not at all."""
+    rng = np.random.default_rng(seed)
+    runs, width = rng.choice([12, 13, 20, 60]), rng.choice([6, 7, 30])
+    wobbles = 1 + rng.choice([0.003, 0.3]) * rng.integers(
+        0, rng.choice([2, 9]), (runs, rng.choice([1, 2]))
+    )
+    values = wobbles[:, rng.integers(wobbles.shape[1], size=width)] * 10.0 ** rng.integers(
+        -9, 9, width
+    )
+    for _ in range(rng.integers(4)):
+        values[rng.integers(runs) :, rng.random(width) < rng.choice([0.2, 1])] *= rng.choice(
+            [0, 0.5, 1.3, 100]
+        )
+    values[rng.random(values.shape) < rng.choice([0, 0.4])] = np.nan
+    with np.errstate(divide="raise", invalid="raise", over="raise"):
+        verdicts = judge(as_trends(values, forks=[3] * (seed % 2)))
+        assert all(np.isfinite(each.adjusted).all() for each in verdicts.series)
+        assert all(np.isfinite(s.level) for each in verdicts.series for s in each.stretches)

@@ -7,7 +7,12 @@ from contextlib import suppress
 from typing import Any
 
 from collector.runners.kernels.fingerprints.under_test import CODE
-from collector.runners.kernels.fingerprints.variables import is_global, last_name, variables_in, written
+from collector.runners.kernels.fingerprints.variables import (
+    is_global,
+    last_name,
+    variables_in,
+    written,
+)
 
 _CHECKS = ("expect", "check", "rtol", "atol", "flops", "metrics", "against")
 _REMARK = re.compile(r"assert.*|print|warn(ing)?|info|debug|require_memory|importorskip")
