@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from results_db.model.trends import Series, Trends
 from results_db.stats.detection import Floor, Shift, analyse
 from results_db.stats.noise import Floats
-from results_db.stats.placement import could_be_at
+from results_db.stats.placement import as_step_at, could_be_at
 from results_db.stats.references import Correction
 from results_db.verdicts.machine_noise import MachineStep as MachineStep
 from results_db.verdicts.machine_noise import take_out_machine
@@ -20,6 +20,7 @@ from results_db.verdicts.references import corrected_values, corrections
 
 Indices = NDArray[np.intp]
 _NEARBY = 3  # points by which noise can misplace a small step
+_COMMON_STEP = 3  # series
 
 
 class Line(NamedTuple):
@@ -60,7 +61,22 @@ def find_levels(trends: Trends) -> tuple[list[Levels], list[MachineStep]]:
         for line in levels.lines:
             for number in range(len(line.shifts)):
                 line.shifts[number] = _placed(levels, line, number, votes)
+            _join_steps_to_drifts(line.shifts)
     return found, machine_steps
+
+
+def _join_steps_to_drifts(shifts: list[Shift]) -> None:
+    """Beside a drift, a step has the drift's own end as its level, not a median of part of it."""
+    for at in range(len(shifts) - 1):
+        one, other = shifts[at : at + 2]
+        is_drift, is_next_drift = one.start < one.end, other.start < other.end
+        # Neither step may turn round by it.
+        keeps_first = (other.before > one.before) == (one.after > one.before)
+        keeps_second = (other.after > one.after) == (other.after > other.before)
+        if is_next_drift and not is_drift and keeps_first:
+            shifts[at] = one._replace(after=other.before)
+        elif is_drift and not is_next_drift and other.confirmed and keeps_second:
+            shifts[at + 1] = other._replace(before=one.after)
 
 
 def _highest(floors: list[Floor]) -> Floor | None:
@@ -78,7 +94,7 @@ def _lines(series: Series, trunk: int) -> Iterator[Indices]:
 def _placed(levels: Levels, line: Line, number: int, votes: Counter[int]) -> Shift:
     """Move a step that noise leaves in doubt to a new environment, or to where others stepped."""
     shift = line.shifts[number]
-    if shift.start != shift.end or not shift.confirmed or math.isnan(line.noise):
+    if not shift.confirmed or math.isnan(line.noise):
         return shift
     series, indices = levels.series, line.indices
 
@@ -89,6 +105,11 @@ def _placed(levels: Levels, line: Line, number: int, votes: Counter[int]) -> Shi
     values = levels.adjusted[indices]
     since = line.shifts[number - 1].end if number else 0
     until = line.shifts[number + 1].start if number + 1 < len(line.shifts) else len(indices)
+    if shift.start != shift.end:  # a noisy step can pass for a drift
+        within = range(max(since + 1, shift.start - _NEARBY), min(until, shift.end + 1))
+        at = max(within, key=lambda at: votes[int(series.position[indices[at]])], default=0)
+        is_common = votes[int(series.position[indices[at]])] >= _COMMON_STEP
+        return (is_common and as_step_at(values, shift, at)) or shift
     nearby = range(max(since + 1, shift.start - _NEARBY), min(until, shift.start + _NEARBY + 1))
     at = max(
         (at for at in nearby if could_be_at(values, shift, at, line.noise)),

@@ -9,13 +9,15 @@ import numpy as np
 from results_db.model.decisions import Decisions
 from results_db.model.records import Case
 from results_db.model.trends import Trends
-from results_db.stats.detection import jump_threshold, step_threshold
+from results_db.stats.detection import Shift, jump_threshold, step_threshold
 from results_db.stats.differences import SMALLEST, log_ratio
-from results_db.stats.noise import on_working_scale, point_noise
+from results_db.stats.noise import Floats, on_working_scale, point_noise
 from results_db.verdicts.levels import Levels, Line
 from results_db.verdicts.special_series import exact_shifts, is_exact, short_series
 from results_db.verdicts.steps import changes_on, checked_by_reruns
 from results_db.verdicts.stretches import JudgedLine, Stretch, stretches_of
+
+_RECENT, _FAINT = 10, 3.0  # points, and standard deviations of a point
 
 
 def smallest_change(decisions: Decisions, case: Case, metric: str, exact: bool) -> float:
@@ -78,10 +80,23 @@ class SeriesVerdict:
             for_level = step_threshold(line.noise, len(values))
             if shifts and not shifts[-1].confirmed and not _stands_out(levels, line, for_point):
                 shifts = shifts[:-1]
+            elif shifts and _is_tentative(values, shifts[-1], line.noise, for_point):
+                shifts = [*shifts[:-1], shifts[-1]._replace(confirmed=False)]
         line = checked_by_reruns(levels, line._replace(shifts=shifts))
         changes = changes_on(self._trends, self.series, line, self.smallest)
         bounds = [(shift.start, shift.end) for shift in line.shifts]
         return JudgedLine(line.indices, changes, bounds, for_point, for_level)
+
+
+def _is_tentative(values: Floats, step: Shift, noise: float, threshold: float) -> bool:
+    """Whether a recent step is too faint for the few points that show it."""
+    points = len(values) - step.start
+    if step.start != step.end or points >= _RECENT or values.min() <= 0:
+        return False
+    if points == 2:
+        return min(abs(log_ratio(each, step.before)) for each in values[-2:]) < threshold / 2
+    lately = point_noise(np.log(values[-2 * _RECENT :]))
+    return abs(log_ratio(step.after, step.before)) < _FAINT * max(noise, lately)
 
 
 def _stands_out(levels: Levels, line: Line, threshold: float) -> bool:

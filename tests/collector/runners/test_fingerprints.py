@@ -99,7 +99,8 @@ def bound(ctx):
 def nested(ctx):
     data = make_input(33)
     def run():
-        return data.cumsum()
+        sums = data.cumsum()
+        return sums
     return kt.Work(run=run)
 
 @kt.kernel

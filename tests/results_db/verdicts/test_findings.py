@@ -177,3 +177,14 @@ def test_a_short_count_that_leaves_zero_has_changed_without_a_percentage(project
     project.import_history(hashes, {"k": ["0,events", "0,events", "5,events"]})
     (change,) = project.json("changes")
     assert (change["commit"], change["state"], change["ratio"]) == (hashes[2], "unconfirmed", None)
+
+
+def test_a_faint_step_stays_unconfirmed_while_few_points_show_it(project):
+    hashes, wobble = project.commits(60), [0.98, 1.02, 1, 0.99, 1.01, 1.03, 0.97]
+    series = {
+        name: [wobble[at % 7] * (size if at >= start else 1) for at in range(60)]
+        for name, start, size in (("faint", 52, 1.06), ("lasting", 35, 1.06), ("plain", 57, 1.3))
+    }
+    project.import_history(hashes, series)
+    states = {each["kernel"]: each["state"] for each in project.json("changes")}
+    assert states == {"faint": "unconfirmed", "lasting": "open", "plain": "open"}

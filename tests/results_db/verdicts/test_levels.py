@@ -299,3 +299,15 @@ def test_degenerate_suites_are_judged_without_a_fault(seed):
         verdicts = judge(as_trends(values, forks=[3] * (seed % 2)))
         assert all(np.isfinite(each.adjusted).all() for each in verdicts.series)
         assert all(np.isfinite(s.level) for each in verdicts.series for s in each.stretches)
+
+
+def test_a_drift_is_a_step_where_others_stepped_only_if_a_step_fits_it(rng):
+    logs = rng.normal(0, 0.003, (120, 5))
+    logs[80:, :3] += 0.3
+    logs[80:, 3] += np.linspace(0.07, 0.11, 40)
+    logs[:, 4] += np.interp(np.arange(120), [60, 100], [0, 0.2])
+    *_, uneven, creeping = (
+        each.lines[0].shifts for each in find_levels(as_trends(np.exp(logs)))[0]
+    )
+    assert (uneven[0].start, uneven[0].end) == (80, 80)
+    assert [shift.end - shift.start > 30 for shift in creeping] == [True]
