@@ -35,6 +35,10 @@ def commit_page(commit: str) -> str:
     return f"commits/{commit_id(commit)}.html"
 
 
+def finding_page(finding_id: str) -> str:
+    return f"findings/{finding_id}.html"
+
+
 def cluster_run_id(uid: str) -> str:
     return commit_id(uid)
 

@@ -1,22 +1,33 @@
 """What the front page says: first of all, whether anything is broken."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from results_db.model.records import Case, Machine
-from results_db.model.trends import Series
+from results_db.model.records import Machine
+from results_db.verdicts import wording
+from results_db.verdicts.changes import SILENT, Change
 from results_db.verdicts.findings import Finding
-from site_builder.overview import Kernel, Overview
+from results_db.verdicts.series_verdict import SeriesVerdict
+from results_db.verdicts.terms import Kind
+from site_builder.listings import Listing
+from site_builder.machines_page import MachineRecord
+from site_builder.overview import Overview
+from site_builder.small_charts import Charts
 from site_builder.sparkline import Index, index_of
 
 _SUITE_RANGE, _KERNEL_RANGE = 1.1, 2  # the least ratio that a small line's height stands for
+_Item = tuple[dict[str, Any], str]
 
 
-class KernelRow(NamedTuple):
-    kernel: Kernel
+class Summary(NamedTuple):
+    """Of a kernel, or of a suite on a machine."""
+
     cases: int
-    failing: int
     trend: Index
+    troubles: list[tuple[Finding, Change]]  # the current findings, each with its worst change here
+    troubled: int  # the cases that the first of them concerns
+    failing: int  # cases
     unchecked: bool
     retired: bool
 
@@ -24,54 +35,135 @@ class KernelRow(NamedTuple):
 def front_page(overview: Overview) -> dict[str, Any]:
     history = overview.history
     measured = [p for p in range(history.trunk_length) if overview.counts["results"][p]]
-    position = {commit.hash: index for index, commit in enumerate(history.commits)}
-    failing = {
-        c.series.case for f in overview.findings if f.is_current for c in f.changes if c.status
-    }
-    unbuilt = [
-        run
-        for run in overview.trends.runs
-        if run.failure and max(measured, default=-1) < position[run.commit] < history.trunk_length
-    ]
-    is_retired = overview.verdicts.is_retired
-    members: dict[tuple[str, Machine], list[int]] = {}
-    for number, series in enumerate(overview.series):
-        members.setdefault((series.case.suite, series.machine), []).append(number)
-    stories = _by_commit([each for each in overview.findings if not each.is_minor])
-    current = [story for story in stories if story[0].is_current]
     return {
         "health": overview.verdicts.health,
         "measured": len(measured),
         "newest": history.commits[measured[-1]] if measured else None,
-        "unbuilt": unbuilt,
-        "attention": current,
-        "past": sorted(
-            (s for s in stories if not s[0].is_current), key=lambda s: -s[0].lead.position
-        ),
-        "indices": [
-            (*key, index_of(overview, numbers, _SUITE_RANGE)) for key, numbers in members.items()
-        ],
-        "kernels": [_row(overview, kernel, failing, is_retired) for kernel in overview.kernels],
-        "newest_runs": {run.machine: run for run in overview.trends.runs},
         "only_dirty": bool(overview.trends.runs) and not overview.series,
     }
 
 
-def _by_commit(findings: list[Finding]) -> list[list[Finding]]:
-    """All that one commit did, its most urgent finding first."""
-    stories: dict[object, list[Finding]] = {}
-    for number, finding in enumerate(findings):
-        key = ("drift", number) if finding.lead.kind == "drift" else finding.lead.position
-        stories.setdefault(key, []).append(finding)
-    return list(stories.values())
+def state_of(finding: Finding) -> str:
+    if finding.is_current and finding.lead.kind is Kind.FAILURE:
+        return SILENT if finding.lead.status == SILENT else "failing"
+    return "minor" if finding.is_minor else wording.standing(finding.lead)
 
 
-def _row(
-    overview: Overview, kernel: Kernel, failing: set[Case], is_retired: Callable[[Series], bool]
-) -> KernelRow:
-    members = [overview.series[number] for number in kernel.series]
-    cases = {series.case for series in members}
-    unchecked = any(series.checked is False for series in members)
-    retired = all(map(is_retired, members))
-    index = index_of(overview, kernel.series, _KERNEL_RANGE)
-    return KernelRow(kernel, len(cases), len(cases & failing), index, unchecked, retired)
+def choices(listings: Iterable[Listing]) -> dict[str, list[str]]:
+    """What each filter offers."""
+    keys = [each for listing in listings for each in listing.keys]
+    return {
+        name: sorted({value for each in keys for value in each.get(name, ())})
+        for name in ("suite", "machine", "state")
+    }
+
+
+def front_listings(
+    overview: Overview, charts: Charts, machines: list[MachineRecord], macros: Any
+) -> list[Listing]:
+    """`macros` are those of cards.html."""
+    groups: dict[str, list[_Item]] = {"attention": [], "past": [], "minor": []}
+    current = [finding for finding in overview.findings if finding.is_current]
+    rest = [finding for finding in overview.findings if not finding.is_current]
+    for finding in current + sorted(rest, key=lambda finding: -finding.position):
+        group = "attention" if finding.is_current else "minor" if finding.is_minor else "past"
+        chart, state = charts.of_change(finding.lead, charts.window(finding)), state_of(finding)
+        groups[group].append((_keys(finding, overview), macros.card(finding, chart, state)))
+    troubles = _Troubles(overview)
+    machine_rows = [
+        ({"machine": [each.machine.name]}, macros.machine_row(number, each))
+        for number, each in enumerate(machines, 1)
+    ]
+    return [
+        _listing("attention", 12, groups["attention"]),
+        _listing("past", 4, groups["past"]),
+        _listing("minor", 12, groups["minor"])._replace(is_folded=True),
+        _listing("indices", 12, _tiles(overview, troubles, macros)),
+        _listing("kernels", 50, _kernel_rows(overview, troubles, macros)),
+        _listing("machines", 12, machine_rows),
+    ]
+
+
+class _Troubles:
+    """The current findings of any set of series, the most urgent first."""
+
+    def __init__(self, overview: Overview) -> None:
+        self._overview = overview
+        self._changes: dict[object, list[tuple[int, int]]] = defaultdict(list)
+        for rank, finding in enumerate(overview.findings):
+            for number, change in enumerate(finding.changes):
+                if change.is_current:
+                    series = change.series
+                    whole = series.case.suite, series.machine.name
+                    place = rank, -1 if change is finding.lead else number
+                    self._changes[id(series) if series.case.kernel else whole].append(place)
+
+    def summary(self, verdicts: list[SeriesVerdict], least_range: float) -> Summary:
+        overview, members = self._overview, [each.series for each in verdicts]
+        # A suite that does not build, or a silent machine, concerns all its series.
+        wholes = {(suite, s.machine.name) for s in members for suite in ("", s.case.suite)}
+        places = sorted(
+            p for key in (*map(id, members), *wholes) for p in self._changes.get(key, ())
+        )
+        own: dict[int, list[Change]] = defaultdict(list)
+        for rank, number in places:
+            finding = overview.findings[rank]
+            own[rank].append(finding.lead if number < 0 else finding.changes[number])
+        failing = {c.series.case for changes in own.values() for c in changes if c.status}
+        live = [each for each in verdicts if not overview.verdicts.is_retired(each.series)]
+        moved = next((each for each in own.values() if not each[0].status), [])
+        return Summary(
+            len({each.case for each in members}),
+            index_of(live or verdicts, overview.history.trunk_length, least_range),
+            [(overview.findings[rank], changes[0]) for rank, changes in own.items()],
+            len({change.series.case for change in moved}),
+            sum(bool(case.kernel) for case in failing),
+            any(each.checked is False for each in members),
+            not live,
+        )
+
+
+def _listing(name: str, page_size: int, items: Iterable[_Item]) -> Listing:
+    pairs = list(items)
+    return Listing(name, page_size, [keys for keys, _ in pairs], [html for _, html in pairs])
+
+
+def _keys(finding: Finding, overview: Overview) -> dict[str, Any]:
+    series = [change.series for change in finding.changes]
+    machines, suites = {each.machine.name for each in series}, {each.case.suite for each in series}
+    kernels = {each.case[:2] for each in series}
+    if not finding.lead.series.case.kernel:  # it concerns every kernel that is not being measured
+        kernels |= {
+            each.case[:2]
+            for each in overview.series
+            if each.machine.name in machines and not suites.isdisjoint(("", each.case.suite))
+        }
+    return {
+        "suite": sorted({suite for suite, _ in kernels} - {""}),
+        "machine": sorted(machines),
+        "state": [state_of(finding)],
+        "names": sorted(map("/".join, kernels)),
+    }
+
+
+def _tiles(overview: Overview, troubles: _Troubles, macros: Any) -> Iterator[_Item]:
+    members: dict[tuple[str, Machine], list[SeriesVerdict]] = defaultdict(list)
+    for each in overview.verdicts.series:
+        members[each.series.case.suite, each.series.machine].append(each)
+    for (suite, machine), verdicts in members.items():
+        keys = {"suite": [suite], "machine": [machine.name], "names": [suite]}
+        yield keys, macros.tile(suite, machine, troubles.summary(verdicts, _SUITE_RANGE))
+
+
+def _kernel_rows(overview: Overview, troubles: _Troubles, macros: Any) -> Iterator[_Item]:
+    for kernel in overview.kernels:
+        verdicts = [overview.verdicts.series[number] for number in kernel.series]
+        summary = troubles.summary(verdicts, _KERNEL_RANGE)
+        keys = {
+            "suite": [kernel.suite],
+            "machine": sorted({each.series.machine.name for each in verdicts}),
+            "names": [f"{kernel.suite}/{kernel.name}"],
+            "cases": summary.cases,
+            "change": round(summary.trend.loss, 4),
+        }
+        yield keys, macros.kernel_row(kernel, summary)

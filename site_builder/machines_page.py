@@ -1,11 +1,17 @@
-"""What the machines page says: hardware, environment history, noise and throttling."""
+"""What the machines page says: hardware, environment history, noise, throttling and silence."""
 
 import math
 import statistics
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from results_db.model.records import Machine
 from results_db.model.trends import RunSummary, Setting
+from results_db.verdicts.changes import SILENT
+from results_db.verdicts.findings import Finding
+from results_db.verdicts.health import is_too_noisy
+from results_db.verdicts.series_verdict import SeriesVerdict
 from site_builder.overview import Overview
 
 
@@ -13,7 +19,10 @@ class MachineRecord(NamedTuple):
     machine: Machine
     runs: list[RunSummary]
     series: int
-    noise: float | None  # the median of its series'
+    raw_noise: float | None  # the median of its series'
+    noise: float | None  # likewise, with the machine taken out; None if nothing was
+    too_noisy: int  # series
+    silence: Finding | None
     throttled: int  # results
     results: int
     environments: list[
@@ -22,21 +31,48 @@ class MachineRecord(NamedTuple):
 
 
 def machine_records(overview: Overview) -> list[MachineRecord]:
-    records = []
-    for machine in overview.machines:
-        runs = [run for run in overview.trends.runs if run.machine == machine]
-        noises = [
-            n for s, n in zip(overview.series, overview.noise, strict=True) if s.machine == machine
-        ]
-        known = [noise for noise in noises if not math.isnan(noise)]
-        throttled, results = sum(run.throttled for run in runs), sum(run.results for run in runs)
-        noise = statistics.median(known) if known else None
-        records.append(
-            MachineRecord(
-                machine, runs, len(noises), noise, throttled, results, _environments(runs)
-            )
-        )
-    return records
+    runs: dict[Machine, list[RunSummary]] = defaultdict(list)
+    for run in overview.trends.runs:
+        runs[run.machine].append(run)
+    series: dict[Machine, list[SeriesVerdict]] = defaultdict(list)
+    for verdict in overview.verdicts.series:
+        if not overview.verdicts.is_retired(verdict.series):
+            series[verdict.series.machine].append(verdict)
+    silences = {
+        change.series.machine.name: finding
+        for finding in overview.findings
+        for change in finding.changes
+        if change.status == SILENT
+    }
+    return [
+        _record(machine, runs[machine], series[machine], silences.get(machine.name))
+        for machine in overview.machines
+    ]
+
+
+def _record(
+    machine: Machine, runs: list[RunSummary], series: list[SeriesVerdict], silence: Finding | None
+) -> MachineRecord:
+    noisy = [each for each in series if not each.exact]
+    is_adjusted = any(each.adjusted is not each.series.value for each in noisy)
+    adjusted = (each.raw_noise if math.isnan(each.noise) else each.noise for each in noisy)
+    return MachineRecord(
+        machine,
+        runs,
+        len(series),
+        _median(each.raw_noise for each in noisy),
+        _median(adjusted) if is_adjusted else None,
+        sum(len(each.lines[0].points) > 1 and is_too_noisy(each) for each in series),
+        silence,
+        sum(run.throttled for run in runs),
+        sum(run.results for run in runs),
+        _environments(runs),
+    )
+
+
+def _median(noises: Iterable[float]) -> float | None:
+    known = [noise for noise in noises if not math.isnan(noise)]
+    return statistics.median(known) if known else None
 
 
 def _environments(runs: list[RunSummary]) -> list[tuple[RunSummary, list[str]]]:

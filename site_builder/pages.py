@@ -1,6 +1,5 @@
 """Rendering the HTML pages from the Jinja2 templates."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -12,16 +11,17 @@ from results_db.model.names import parse_pairs
 from results_db.model.units import counted, format_change, format_value
 from results_db.verdicts import wording
 from results_db.verdicts.changes import ratio_of
-from site_builder import addresses, sparkline
+from site_builder import addresses, evidence, small_charts, sparkline
 from site_builder.cluster_pages import Cluster
 from site_builder.commit_pages import commit_pages
-from site_builder.front_page import front_page
+from site_builder.data_files import data_file
+from site_builder.finding_pages import finding_pages
+from site_builder.front_page import choices, front_listings, front_page, state_of
+from site_builder.listings import NOT_IN_XML
 from site_builder.machines_page import machine_records
 from site_builder.overview import Overview
+from site_builder.small_charts import Charts
 from site_builder.template_files import TEMPLATES
-
-_FEED_ENTRIES = 50
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def pages(overview: Overview, clusters: list[Cluster], title: str) -> Iterator[tuple[str, str]]:
@@ -32,16 +32,24 @@ def pages(overview: Overview, clusters: list[Cluster], title: str) -> Iterator[t
     def render(template: str, root: str = "", **values: Any) -> str:
         return environment.get_template(template).render(root=root, **values)
 
-    front = front_page(overview)
-    for name in ("index.html", "badge.svg"):
-        yield name, render(name, **front)
-    regressions = [finding for finding in overview.findings if finding.is_announced]
-    regressions.sort(key=lambda finding: -finding.lead.position)
-    yield (
-        "feed.xml",
-        _NOT_IN_XML.sub("", render("feed.xml", regressions=regressions[:_FEED_ENTRIES])),
+    charts, machines, front = Charts(overview), machine_records(overview), front_page(overview)
+    listings = front_listings(
+        overview, charts, machines, environment.get_template("cards.html").module
     )
-    yield "machines.html", render("machines.html", records=machine_records(overview))
+    offered = choices(listings)
+    yield data_file("front/choices", offered)
+    for listing in listings:
+        yield from listing.files()
+    lists = {listing.name: listing for listing in listings}
+    yield "index.html", render("index.html", lists=lists, choices=offered, **front)
+    yield "badge.svg", render("badge.svg", **front)
+    announced = [finding for finding in overview.findings if finding.is_announced]
+    announced.sort(key=lambda finding: -finding.position)
+    yield "feed.xml", NOT_IN_XML.sub("", render("feed.xml", announced=announced))
+    for finding, values in finding_pages(overview, charts):
+        page = render("finding.html", "../", finding=finding, state=state_of(finding), **values)
+        yield addresses.finding_page(finding.id), page
+    yield "machines.html", render("machines.html", records=machines)
     for name in ("history.html", "kernel.html", "compare.html"):
         yield name, render(name)
     if clusters:
@@ -74,7 +82,12 @@ def _environment(overview: Overview, title: str) -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals.update(
-        title=title, overview=overview, addresses=addresses, sparkline=sparkline, wording=wording
+        title=title,
+        overview=overview,
+        addresses=addresses,
+        sparkline=sparkline,
+        wording=wording,
+        small_charts=small_charts,
     )
     environment.filters.update(
         value=format_value,
@@ -83,6 +96,8 @@ def _environment(overview: Overview, title: str) -> jinja2.Environment:
         counted=counted,
         moment=_moment,
         iso=_iso,
+        percent=evidence.percent,
+        sentence=evidence.sentence,
     )
     return environment
 

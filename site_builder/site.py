@@ -27,8 +27,7 @@ class Built(NamedTuple):
 def build_site(verdicts: Verdicts, cluster_runs: Stored, folder: Path, title: str) -> Built:
     with replacing(folder) as draft:
         overview = Overview(verdicts)
-        for name in ("commits", "nodes", "data/commits", "data/kernels", "data/nodes", "static"):
-            (draft / name).mkdir(parents=True)
+        (draft / "static").mkdir()
         clusters: list[Cluster] = []
         _write(draft, judge_clusters(cluster_runs, clusters))
         for file in (*(TEMPLATES / "static").iterdir(), _plotly_bundle()):
@@ -51,7 +50,11 @@ def build_site(verdicts: Verdicts, cluster_runs: Stored, folder: Path, title: st
 
 
 def _write(folder: Path, files: Iterable[tuple[str, str]]) -> None:
+    made = set()
     for name, text in files:
+        if (parent := name.rpartition("/")[0]) not in made:
+            (folder / parent).mkdir(parents=True, exist_ok=True)
+            made.add(parent)
         (folder / name).write_bytes(text.encode())
 
 

@@ -1,42 +1,64 @@
-"""Many series as one index, and an index as one small line."""
+"""The levels of many series as one index, and an index as one small line."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from results_db.model.metrics import TIME
-from site_builder.overview import Overview
+from results_db.model.metrics import metric_named, with_metric
+from results_db.verdicts import wording
+from results_db.verdicts.causes import REFUTED
+from results_db.verdicts.series_verdict import SeriesVerdict
+from results_db.verdicts.terms import Cause, Kind
 
 WIDTH, HEIGHT = 120, 28
-_MOST_POINTS = 60
+_NOT_THE_PROJECTS = (Cause.BENCHMARK, Cause.MACHINE)
 
 
 class Index(NamedTuple):
     points: str  # for an SVG polyline; up is worse. Empty if nothing was measured twice
-    ratio: float  # of its end to its start
+    loss: float = 0  # from its start to its end, as a log
+    words: str = ""
 
 
-def index_of(overview: Overview, numbers: Sequence[int], least_range: float) -> Index:
-    """The geometric mean of the series' steps, chained, so that cases may come and go.
+def index_of(verdicts: Sequence[SeriesVerdict], trunk_length: int, least_range: float) -> Index:
+    """The geometric mean of the series' levels, each against its own first one.
 
-    The line spans at least that ratio, so that noise does not fill its height and look like news.
+    It moves only where a change was found, so it cannot disagree with the findings. The line spans
+    at least that ratio, so that a small step does not look like a large one.
     """
-    metrics = [overview.series[number].metric for number in numbers]
-    shown = TIME.name if TIME.name in metrics else metrics[0]
-    positions, steps = overview.steps(
-        [n for n, metric in zip(numbers, metrics, strict=True) if metric == shown]
-    )
-    on_trunk = positions < overview.history.trunk_length
-    count = np.bincount(positions[on_trunk])
-    if not count.any():
-        return Index("", 1)
-    total = np.bincount(positions[on_trunk], steps[on_trunk])
-    level = np.concatenate([[0], np.cumsum(total[count > 0] / count[count > 0])])
-    width = -(-len(level) // _MOST_POINTS)
-    level = np.median(level[len(level) % width :].reshape(-1, width), axis=1)
-    middle, span = (level.max() + level.min()) / 2, max(np.ptp(level), np.log(least_range))
-    xs = np.linspace(1, WIDTH - 1, len(level)).tolist()
-    ys = (HEIGHT / 2 - (level - middle) / span * (HEIGHT - 4)).tolist()
-    points = " ".join(f"{x:.0f},{y:.1f}" for x, y in zip(xs, ys, strict=True))
-    return Index(points, float(np.exp(np.clip(level[-1] - level[0], -50, 50))))
+    measured = [each for each in verdicts if len(each.lines[0].points) > 1]
+    if not measured:
+        return Index("")
+    shown = max((each.series for each in measured), key=lambda s: metric_named(s.metric).is_main)
+    alike = [v for v in measured if (v.series.metric, v.series.unit) == (shown.metric, shown.unit)]
+    changes = [
+        change
+        for each in alike
+        for change in each.lines[0].changes
+        if change.cause not in _NOT_THE_PROJECTS and change.dismissal != REFUTED
+    ]
+    scale = (WIDTH - 2) / max(1, trunk_length - 1)
+    moves: dict[int, float] = defaultdict(float)
+    for change in changes:
+        loss = math.log(change.ratio or 1) * (-1 if change.series.higher_is_better else 1)
+        start = change.suspects.start if change.kind is Kind.DRIFT else change.position
+        columns = range(1 + round(start * scale), 2 + round(change.position * scale), 6)
+        for x in columns:
+            moves[x] += loss / len(alike) / len(columns)
+    xs, levels = [1], [0.0]
+    for x in sorted(moves):
+        xs += [x, x]
+        levels += [levels[-1], levels[-1] + moves[x]]
+    low, high, loss = min(levels), max(levels), levels[-1]
+    span = max(high - low, math.log(least_range))
+    ys = [HEIGHT / 2 - (level - (low + high) / 2) / span * (HEIGHT - 4) for level in levels]
+    corners = zip([*xs, WIDTH - 1], [*ys, ys[-1]], strict=True)
+    points = " ".join(dict.fromkeys(f"{x},{y:.0f}" for x, y in corners))
+    if abs(loss) < 0.0005:  # it would read "0.0% slower"
+        is_unsized = any(change.ratio is None for change in changes)
+        return Index(points, 0, "changed" if is_unsized else "about the same" if changes else "")
+    ratio = math.exp(max(-50, min(50, -loss if shown.higher_is_better else loss)))
+    whole = replace(changes[0], series=shown, kind=Kind.STEP, before=1, after=ratio)
+    return Index(points, loss, with_metric(wording.effect(whole), shown.metric))

@@ -18,6 +18,10 @@ from results_db.verdicts.comparison import Comparison, Row, Side, Verdict
 _MOST_BYTES = 50_000_000
 _text, _object = reader(str, "text"), reader(dict, "an object")
 _number = reader(Annotated[float, Meta(gt=-1e300, lt=1e300)] | None, "a finite number or null")
+# It becomes part of a link. Files from before there were findings lack it.
+_finding = reader(
+    Annotated[str, Meta(pattern=r"\A[0-9a-f]{1,64}\Z")] | None, "a finding's id or null"
+)
 _DOCUMENT = {
     "base": _object,
     "head": _object,
@@ -27,6 +31,7 @@ _DOCUMENT = {
 _SIDE: Readers = {"name": _text, "commit": lambda value: _text(value) if value else None}
 _ROW = {
     "params": _object,
+    "finding": _finding,
     "verdict": one_of(*(each.value for each in Verdict)),
     **dict.fromkeys(["suite", "kernel", "metric", "unit", "machine", "note"], _text),
     **dict.fromkeys(["base", "head", "ratio", "threshold"], _number),

@@ -13,6 +13,7 @@ from results_db.verdicts.changes import Change
 from results_db.verdicts.findings import Finding
 from results_db.verdicts.judging import Verdicts
 from results_db.verdicts.terms import Cause, ChangeVerdict, HealthLevel, Kind, State
+from site_builder.addresses import finding_page
 
 _PLAIN_KEYS = (
     "ratio", "now", "kind", "verdict", "cause", "state", "before", "after", "confidence", "sigmas",
@@ -60,7 +61,7 @@ def _details(finding: Finding, history: History) -> list[Text]:
     lines = [wording.subject(lead) + (f", and {others}" if others else "")]
     lines += filter(None, ["; ".join(wording.remarks(finding, history))])
     command = [Text(f"$ {lead.bisect}", "dim")] if finding.is_current and lead.bisect else []
-    return [*map(Text, lines), *command]
+    return [*map(Text, lines), *command, Text(f"on the site: {finding_page(finding.id)}", "dim")]
 
 
 def _object(finding: Finding, change: Change, history: History) -> dict[str, Any]:
@@ -74,5 +75,6 @@ def _object(finding: Finding, change: Change, history: History) -> dict[str, Any
         | {key: getattr(change, key) for key in _PLAIN_KEYS}
         | {"unit": series.unit, "fixed": hash_at(change.fixed)}
         | {"overtaken": hash_at(change.overtaken), "minor": change.is_minor, "finding": finding.id}
+        | {"page": finding_page(finding.id)}
         | {"suspects": [] if change.kind is Kind.DRIFT else list(map(hash_at, change.suspects))}
     )

@@ -9,7 +9,7 @@ from kerneltrend.integrations.github.comments import MARKER, MOST_BYTES
 from results_db.model.metrics import with_metric
 from results_db.model.units import format_change, format_value
 from results_db.verdicts.comparison import Comparison, Row, Verdict
-from site_builder.addresses import series_page
+from site_builder.addresses import finding_page, series_page
 
 _MARKERS = {Verdict.FAILED: "-", Verdict.SLOWER: "-", Verdict.FASTER: "+", Verdict.UNSURE: "!"}
 _MOST_UNFOLDED, _MOST_LINKS, _MOST_NOTES = 25, 10, 10
@@ -66,6 +66,7 @@ def _document(
 def _section(rows: list[Row], site: str | None) -> list[str]:
     changed = [row for row in rows if row.verdict is not Verdict.UNCHANGED]
     lines = ["", *_block(changed[:_MOST_UNFOLDED])] if changed else []
+    lines += _findings(changed, site)
     with_trends = [row for row in changed if row.base is not None][:_MOST_LINKS]
     if site and with_trends:
         lines += ["", "Trends:"]
@@ -78,6 +79,21 @@ def _section(rows: list[Row], site: str | None) -> list[str]:
             summary = f"<details><summary>{len(folded):,} {label}</summary>"
             lines += ["", summary, "", *_block(folded), "", "</details>"]
     return lines
+
+
+def _findings(rows: list[Row], site: str | None) -> list[str]:
+    """Each once, named after its most urgent row. Without a site there is only the page's path."""
+    by_page: dict[str, list[Row]] = {}
+    for row in rows:
+        if row.finding:
+            by_page.setdefault(finding_page(row.finding), []).append(row)
+    lines = []
+    for page, (first, *others) in list(by_page.items())[:_MOST_LINKS]:
+        name = _code(_name(first)) + (f" and {len(others):,} more" if others else "")
+        lines.append(f"- [{name}]({_address(site, page)})" if site else f"- {name}: {_code(page)}")
+    if len(by_page) > _MOST_LINKS:
+        lines.append(f"- and {len(by_page) - _MOST_LINKS:,} more, on the site's front page")
+    return ["", "Findings:", *lines] if lines else []
 
 
 def _address(site: str, page: str) -> str:

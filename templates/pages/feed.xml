@@ -7,15 +7,15 @@
   <author><name>kerneltrend</name></author>
   <link href="index.html"/>
   <updated>{{ commits | map(attribute="date") | select | max | default(none) | iso }}</updated>
-  {% for finding in regressions %}
+  {% for finding in announced %}
     {% set lead = finding.lead %}
-    {% set commit = commits[lead.position] %}
+    {% set commit = commits[finding.position] %}
     <entry>
       <id>{{ feed_id }}:{{ finding.id }}</id>
-      <title>{{ lead.series.case.suite }}/{{ lead.series.case.kernel }}: {{ wording.effect(finding.lead) }} at {{ addresses.short_commit(commit.hash) }}{% if lead.state != "open" %} ({{ lead.state }}){% endif %}</title>
-      <link href="{{ addresses.commit_page(commit.hash) }}"/>
+      <title>{{ lead.series.case[:2] | join("/") if lead.series.case.kernel else wording.subject(lead) }}: {{ wording.effect(lead) }} {{ "since" if lead.status else "at" }} {{ addresses.short_commit(commit.hash) }}{% if lead.state != "open" %} ({{ lead.state }}){% endif %}</title>
+      <link href="{{ addresses.finding_page(finding.id) }}"/>
       <updated>{{ commit.date | iso }}</updated>
-      <summary>{{ commit.subject }}: {{ lead.series.case.name }} on {{ lead.series.machine.name }}{% if wording.others(finding) %}, and {{ wording.others(finding) }}{% endif %}. {{ wording.remarks(finding, overview.history) | join("; ") }}</summary>
+      <summary>{% if commit.subject and lead.cause != "machine" and lead.kind != "drift" %}{{ commit.subject }}: {% endif %}{{ wording.subject(lead) }}{% if wording.others(finding) %}, and {{ wording.others(finding) }}{% endif %}. {{ wording.remarks(finding, overview.history) | join("; ") }}</summary>
     </entry>
   {% endfor %}
 </feed>
