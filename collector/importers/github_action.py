@@ -8,8 +8,9 @@ from collector.importers import results
 from collector.importers.google_names import split_aggregate
 from collector.importers.source import Source
 from results_db.model.batch import Batch
+from results_db.model.metrics import default_metric
 from results_db.model.records import Machine, Result, Run
-from results_db.model.units import is_rate, seconds_fraction
+from results_db.model.units import is_rate, seconds_fraction, to_stored
 
 
 def recognises(source: Source) -> bool:
@@ -51,7 +52,10 @@ def read(source: Source) -> Batch:
 def _results(
     source: Source, suite: str, tool: str, benches: Sequence[Mapping[str, Any]], place: str = ""
 ) -> Iterator[Result]:
-    names = {bench["name"] for bench in benches}
+    namesakes: dict[str, list[Mapping[str, Any]]] = {}
+    for bench in benches:
+        namesakes.setdefault(bench["name"], []).append(bench)
+    names = set(namesakes)
     for number, bench in enumerate(benches, 1):
         with source.at(f"{place}benchmark {number}"):
             name, aggregate = (
@@ -63,9 +67,9 @@ def _results(
             unit, more, _ = str(bench["unit"]).partition("\t")
             if more:
                 source.notes.append("left out further metrics that Go put into a unit")
-            what = results.quantity(
-                results.case(suite, name), unit, better=_direction(source, tool, unit)
-            )
+            params, metric = _what_tells_apart(bench, namesakes[bench["name"]], tool)
+            case = results.case(suite, name, params)
+            what = results.quantity(case, unit, metric, _direction(source, tool, unit))
             value = results.number(bench["value"])
             if tool == "googlecpp" and value == 0:
                 yield results.failed(what, "a time of 0, which is how the action copies an error")
@@ -73,6 +77,28 @@ def _results(
                 yield results.measured(
                     what, unit, value, [value], spread=_spread(bench, tool, value)
                 )
+
+
+def _what_tells_apart(
+    bench: Mapping[str, Any], namesakes: Sequence[Mapping[str, Any]], tool: str
+) -> tuple[dict[str, str], str | None]:
+    """The parameters and metric of an entry whose name others have, unless they are repetitions.
+
+    Counts in several units are named after them. Repetitions' `extra` texts differ only in numbers.
+    """
+
+    def unit_of(entry: Mapping[str, Any]) -> str:
+        return to_stored(0, str(entry["unit"]).partition("\t")[0])[1]
+
+    def label_of(entry: Mapping[str, Any]) -> str:
+        return " ".join(re.sub(r"\S*\d\S*", "", str(entry.get("extra") or "")).split())
+
+    unit = unit_of(bench)
+    units = {u for u in map(unit_of, namesakes) if default_metric(u) == default_metric(unit)}
+    labels = {label_of(each) for each in namesakes if unit_of(each) == unit}
+    is_labelled = tool.startswith("custom") or not tool
+    params = {"extra": label_of(bench)} if is_labelled and len(labels) > 1 else {}
+    return params, unit if len(units) > 1 and unit else None
 
 
 def _direction(source: Source, tool: str, unit: str) -> str | None:

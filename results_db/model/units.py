@@ -20,7 +20,10 @@ _TO_SECONDS = {
     for spelling in spellings.split()
 } | {"min": (60, 1), "minute": (60, 1), "h": (3600, 1), "hour": (3600, 1)}
 _PER_CALL = re.compile(r"\s*(/|per )\s*(op|iter|iteration|call|it)$")
-_RATE = re.compile(r"((/|per[ _])\s*([mnu]?s|sec|second|min)|flops|ops|hz|fps|bps|qps)$")
+# "Mops" is a rate, but "uops", "loops" and "total_ops" are counts.
+_RATE = re.compile(
+    r"((/|(?<![a-z])per[ _])\s*([mnu]?s|sec|second|min)|flops|^[kmgt]?i?ops|hz|fps|bps|qps)$"
+)
 _TIME_STEPS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 
 
