@@ -123,6 +123,9 @@ def page_rows(browser: Browser, base: str, scratch: Path, guilty: set[str]) -> l
     front = f"{base}ours/index.html"
     page, _ = cold_visit(browser, front, "#kernels")
     loaded = page.evaluate("performance.getEntries().map((each) => each.decodedBodySize || 0)")
+    page.goto(f"{front}#show.attention=100000&show.past=100000")
+    for part in ("attention", "past"):
+        page.wait_for_selector(f"#{part} .rest", state="hidden")
     links = "(all) => all.map((each) => each.querySelector('.hash').href.split('/').pop())"
     listed = {
         part: [name.removesuffix(".html") for name in page.eval_on_selector_all(selector, links)]

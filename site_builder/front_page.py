@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from results_db.model.records import Machine
 from results_db.verdicts import wording
-from results_db.verdicts.changes import SILENT, Change
+from results_db.verdicts.changes import SILENT
 from results_db.verdicts.findings import Finding
 from results_db.verdicts.series_verdict import SeriesVerdict
 from results_db.verdicts.terms import Kind
@@ -14,22 +14,10 @@ from site_builder.listings import Listing
 from site_builder.machines_page import MachineRecord
 from site_builder.overview import Overview
 from site_builder.small_charts import Charts
-from site_builder.sparkline import Index, index_of
+from site_builder.summaries import Summaries
 
 _SUITE_RANGE, _KERNEL_RANGE = 1.1, 2  # the least ratio that a small line's height stands for
 _Item = tuple[dict[str, Any], str]
-
-
-class Summary(NamedTuple):
-    """Of a kernel, or of a suite on a machine."""
-
-    cases: int
-    trend: Index
-    troubles: list[tuple[Finding, Change]]  # the current findings, each with its worst change here
-    troubled: int  # the cases that the first of them concerns
-    failing: int  # cases
-    unchecked: bool
-    retired: bool
 
 
 def front_page(overview: Overview) -> dict[str, Any]:
@@ -67,9 +55,10 @@ def front_listings(
     rest = [finding for finding in overview.findings if not finding.is_current]
     for finding in current + sorted(rest, key=lambda finding: -finding.position):
         group = "attention" if finding.is_current else "minor" if finding.is_minor else "past"
-        chart, state = charts.of_change(finding.lead, charts.window(finding)), state_of(finding)
-        groups[group].append((_keys(finding, overview), macros.card(finding, chart, state)))
-    troubles = _Troubles(overview)
+        chart = charts.of_change(finding.lead, charts.window(finding), only_judged=True)
+        card = macros.card(finding, chart, state_of(finding))
+        groups[group].append((_keys(finding, overview), card))
+    summaries = Summaries(overview)
     machine_rows = [
         ({"machine": [each.machine.name]}, macros.machine_row(number, each))
         for number, each in enumerate(machines, 1)
@@ -78,49 +67,10 @@ def front_listings(
         _listing("attention", 12, groups["attention"]),
         _listing("past", 4, groups["past"]),
         _listing("minor", 12, groups["minor"])._replace(is_folded=True),
-        _listing("indices", 12, _tiles(overview, troubles, macros)),
-        _listing("kernels", 50, _kernel_rows(overview, troubles, macros)),
+        _listing("indices", 12, _tiles(overview, summaries, macros)),
+        _listing("kernels", 50, _kernel_rows(overview, summaries, macros)),
         _listing("machines", 12, machine_rows),
     ]
-
-
-class _Troubles:
-    """The current findings of any set of series, the most urgent first."""
-
-    def __init__(self, overview: Overview) -> None:
-        self._overview = overview
-        self._changes: dict[object, list[tuple[int, int]]] = defaultdict(list)
-        for rank, finding in enumerate(overview.findings):
-            for number, change in enumerate(finding.changes):
-                if change.is_current:
-                    series = change.series
-                    whole = series.case.suite, series.machine.name
-                    place = rank, -1 if change is finding.lead else number
-                    self._changes[id(series) if series.case.kernel else whole].append(place)
-
-    def summary(self, verdicts: list[SeriesVerdict], least_range: float) -> Summary:
-        overview, members = self._overview, [each.series for each in verdicts]
-        # A suite that does not build, or a silent machine, concerns all its series.
-        wholes = {(suite, s.machine.name) for s in members for suite in ("", s.case.suite)}
-        places = sorted(
-            p for key in (*map(id, members), *wholes) for p in self._changes.get(key, ())
-        )
-        own: dict[int, list[Change]] = defaultdict(list)
-        for rank, number in places:
-            finding = overview.findings[rank]
-            own[rank].append(finding.lead if number < 0 else finding.changes[number])
-        failing = {c.series.case for changes in own.values() for c in changes if c.status}
-        live = [each for each in verdicts if not overview.verdicts.is_retired(each.series)]
-        moved = next((each for each in own.values() if not each[0].status), [])
-        return Summary(
-            len({each.case for each in members}),
-            index_of(live or verdicts, overview.history.trunk_length, least_range),
-            [(overview.findings[rank], changes[0]) for rank, changes in own.items()],
-            len({change.series.case for change in moved}),
-            sum(bool(case.kernel) for case in failing),
-            any(each.checked is False for each in members),
-            not live,
-        )
 
 
 def _listing(name: str, page_size: int, items: Iterable[_Item]) -> Listing:
@@ -132,7 +82,7 @@ def _keys(finding: Finding, overview: Overview) -> dict[str, Any]:
     series = [change.series for change in finding.changes]
     machines, suites = {each.machine.name for each in series}, {each.case.suite for each in series}
     kernels = {each.case[:2] for each in series}
-    if not finding.lead.series.case.kernel:  # it concerns every kernel that is not being measured
+    if finding.is_current and not finding.lead.series.case.kernel:  # none of these is measured
         kernels |= {
             each.case[:2]
             for each in overview.series
@@ -146,19 +96,19 @@ def _keys(finding: Finding, overview: Overview) -> dict[str, Any]:
     }
 
 
-def _tiles(overview: Overview, troubles: _Troubles, macros: Any) -> Iterator[_Item]:
+def _tiles(overview: Overview, summaries: Summaries, macros: Any) -> Iterator[_Item]:
     members: dict[tuple[str, Machine], list[SeriesVerdict]] = defaultdict(list)
     for each in overview.verdicts.series:
         members[each.series.case.suite, each.series.machine].append(each)
     for (suite, machine), verdicts in members.items():
         keys = {"suite": [suite], "machine": [machine.name], "names": [suite]}
-        yield keys, macros.tile(suite, machine, troubles.summary(verdicts, _SUITE_RANGE))
+        yield keys, macros.tile(suite, machine, summaries.of(verdicts, _SUITE_RANGE))
 
 
-def _kernel_rows(overview: Overview, troubles: _Troubles, macros: Any) -> Iterator[_Item]:
+def _kernel_rows(overview: Overview, summaries: Summaries, macros: Any) -> Iterator[_Item]:
     for kernel in overview.kernels:
         verdicts = [overview.verdicts.series[number] for number in kernel.series]
-        summary = troubles.summary(verdicts, _KERNEL_RANGE)
+        summary = summaries.of(verdicts, _KERNEL_RANGE)
         keys = {
             "suite": [kernel.suite],
             "machine": sorted({each.series.machine.name for each in verdicts}),

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple
 
 from results_db.model.records import Machine
@@ -32,7 +33,12 @@ class MachineRecord(NamedTuple):
 
 def machine_records(overview: Overview) -> list[MachineRecord]:
     runs: dict[Machine, list[RunSummary]] = defaultdict(list)
-    for run in overview.trends.runs:
+    position = {commit.hash: at for at, commit in enumerate(overview.history.commits)}
+    # Imported runs may be undated, and then only their commits tell their order.
+    for run in sorted(
+        overview.trends.runs,
+        key=lambda run: (run.started or datetime.min, position.get(run.commit, -1)),
+    ):
         runs[run.machine].append(run)
     series: dict[Machine, list[SeriesVerdict]] = defaultdict(list)
     for verdict in overview.verdicts.series:

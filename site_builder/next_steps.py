@@ -59,11 +59,10 @@ def next_steps(finding: Finding, overview: Overview, charts: Charts) -> Iterator
 def _for_silence(finding: Finding, overview: Overview) -> Iterator[Step]:
     silent = list(dict.fromkeys(change.series.machine.name for change in finding.leading))
     yield Step("Check its job", "If it should still report, the next run that it stores ends this.")
-    newcomers = list(dict.fromkeys(run.machine.name for run in overview.trends.runs))
-    later = newcomers[newcomers.index(silent[0]) + 1 :]
-    early = {commit.hash for commit in overview.history.commits[: finding.suspects.start - 1]}
-    veterans = {run.machine.name for run in overview.trends.runs if run.commit in early}
-    successor = next((name for name in later if name not in veterans), "its new name")
+    runs, commits = overview.trends.runs, overview.history.commits
+    early = {commit.hash for commit in commits[: finding.suspects.start - 1]}
+    newcomers = {r.machine.name for r in runs} - {r.machine.name for r in runs if r.commit in early}
+    successor = newcomers.pop() if len(newcomers) == 1 else "its new name"
     place = "the machines that kerneltrend.toml renames already"
     rename = f"{_quoted(silent[0])} = {_quoted(successor)}"
     if not overview.trends.decisions.machines:

@@ -54,13 +54,12 @@ class Window(NamedTuple):
 
 class Chart(NamedTuple):
     window: Window
-    raw: str = ""
-    adjusted: str = ""  # empty if nothing was taken out
+    dots: dict[str, str]  # "raw", and "adjusted" if the machine was taken out
     level: str = ""
     failures: str = ""
     top: str = ""  # the values at its edges
     bottom: str = ""
-    judged_raw: bool = True  # whether the level is that of the raw values
+    judged: str = "raw"  # the dots whose level it is
 
 
 class Charts:
@@ -111,19 +110,24 @@ class Charts:
             return Window(first, self._last, range(start, self._last + 1))
         return Window(first, self._last, finding.suspects)
 
-    def of_change(self, change: Change, window: Window) -> Chart:
+    def of_change(self, change: Change, window: Window, only_judged: bool = False) -> Chart:
+        """`only_judged` leaves out the values that it was not found in, and their wider range."""
         if not (verdict := self.verdict(change.series)):
             return self._of_runs(change, window)
-        line = self.line(change)
+        line, columns = self.line(change), _columns(verdict)
         if change.cause is Cause.MACHINE and change.kind is Kind.STEP and not change.doubt:
             # Taking the machine out removes this step, so its levels are as they were measured.
-            return _drawn(verdict, line, _corners([change]), window, judged_raw=True)
-        return _drawn(verdict, line, self._level(verdict, line), window)
+            judged, corners = "raw", _corners([change])
+        else:
+            judged, corners = list(columns)[-1], self._level(verdict, line)
+        columns = {judged: columns[judged]} if only_judged else columns
+        return _drawn(change.series, line, columns, corners, window)._replace(judged=judged)
 
     def of_unmoved(self, verdict: SeriesVerdict, window: Window, size: float) -> Chart:
         """Tall enough for a step of that size, so that it can be held against those that moved."""
         line = verdict.lines[0]
-        return _drawn(verdict, line, self._level(verdict, line), window, least_range=size)
+        corners = self._level(verdict, line)
+        return _drawn(verdict.series, line, _columns(verdict), corners, window, size)
 
     def _level(self, verdict: SeriesVerdict, line: JudgedLine) -> tuple[Floats, Floats]:
         if id(line) not in self._levels:
@@ -143,7 +147,7 @@ class Charts:
         good, bad = (np.array(sorted(at for at in failed if failed[at] == b)) for b in (0, 1))
         return Chart(
             window,
-            raw=_marks(window, good, "h0", HEIGHT // 2),
+            {"raw": _marks(window, good, "h0", HEIGHT // 2)},
             failures=_marks(window, bad, "v20", HEIGHT // 2 - 10),
         )
 
@@ -160,28 +164,31 @@ def _corners(changes: list[Change]) -> tuple[Floats, Floats]:
     return np.maximum.accumulate(np.array(positions, float)), np.array(values, float)
 
 
+def _columns(verdict: SeriesVerdict) -> dict[str, Floats]:
+    raw, adjusted = verdict.series.value, verdict.adjusted
+    return {"raw": raw} if adjusted is raw else {"raw": raw, "adjusted": adjusted}
+
+
 def _drawn(
-    verdict: SeriesVerdict,
+    series: Series,
     line: JudgedLine,
+    columns: dict[str, Floats],
     corners: tuple[Floats, Floats],
     window: Window,
     least_range: float = 0,
-    judged_raw: bool = False,
 ) -> Chart:
-    series = verdict.series
-    is_adjusted = verdict.adjusted is not series.value
     failed = series.position[_FAILED[series.status] & ~series.excluded] if series.reasons else None
     failures = "" if failed is None else _marks(window, failed, "v12", HEIGHT - 12)
     points = line.points[window.thinned(series.position[line.points])]
     if not len(points):
-        return Chart(window, failures=failures)
+        return Chart(window, {}, failures=failures)
     positions = series.position[points]
     bends = corners[0][window.thinned(corners[0])]
     bends = np.concatenate([positions[:1], bends[bends > positions[0]], positions[-1:]])
-    columns = [series.value[points], verdict.adjusted[points], np.interp(bends, *corners)]
-    is_log = all(column.min() > 0 for column in columns)
-    raw, adjusted, level = map(np.log, columns) if is_log else columns
-    low, high = _edges(np.concatenate([raw, adjusted]), level)
+    values, level = np.array([c[points] for c in columns.values()]), np.interp(bends, *corners)
+    if is_log := min(values.min(), level.min()) > 0:
+        values, level = np.log(values), np.log(level)
+    low, high = _edges(values.ravel(), level)
     least = max(least_range, _LEAST_RANGE) if is_log else 0 if high > low else abs(high) or 1
     spare = max(0, least - (high - low)) / 2
     low, high = low - spare, high + spare
@@ -192,17 +199,9 @@ def _drawn(
         return "".join(map(form.format, xs, ys.astype(int).tolist()))
 
     xs = window.x(positions)
+    dots = {name: path(xs, own, "M{} {}h0") for name, own in zip(columns, values, strict=True)}
     top, bottom = (format_value(math.exp(y) if is_log else y, series.unit) for y in (high, low))
-    return Chart(
-        window,
-        path(xs, raw, "M{} {}h0"),
-        path(xs, adjusted, "M{} {}h0") if is_adjusted else "",
-        "M" + path(window.x(bends), level, "{} {} ").rstrip(),
-        failures,
-        top,
-        bottom,
-        judged_raw or not is_adjusted,
-    )
+    return Chart(window, dots, f"M{path(window.x(bends), level, ' {} {}')}", failures, top, bottom)
 
 
 def _edges(values: Floats, level: Floats) -> tuple[float, float]:

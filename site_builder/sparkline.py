@@ -56,7 +56,7 @@ def index_of(verdicts: Sequence[SeriesVerdict], trunk_length: int, least_range: 
     ys = [HEIGHT / 2 - (level - (low + high) / 2) / span * (HEIGHT - 4) for level in levels]
     corners = zip([*xs, WIDTH - 1], [*ys, ys[-1]], strict=True)
     points = " ".join(dict.fromkeys(f"{x},{y:.0f}" for x, y in corners))
-    if abs(loss) < 0.0005:  # it would read "0.0% slower"
+    if abs(loss) < 0.005:  # a regression and its fix never cancel exactly
         is_unsized = any(change.ratio is None for change in changes)
         return Index(points, 0, "changed" if is_unsized else "about the same" if changes else "")
     ratio = math.exp(max(-50, min(50, -loss if shown.higher_is_better else loss)))

@@ -77,7 +77,7 @@
     section.classList.toggle("empty", !count);
     section.querySelector(".count").textContent = count === total ? number(total) : `${number(count)} of ${number(total)} match`;
     button.hidden = !left;
-    button.textContent = `Show ${Math.min(left, pageSize)} ${items.length ? "more " : ""}of ${number(left)}`;
+    button.textContent = `Show ${Math.min(left, pageSize)}${items.length ? " more" : ""}${left > pageSize ? ` of ${number(left)}` : ""}`;
   }
 
   function offer(select, values) {

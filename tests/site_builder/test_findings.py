@@ -184,7 +184,7 @@ def test_the_lines_to_paste_settle_that_finding_and_no_other(built, base, visit,
 
     before, path = current(), page_of(built, kernel)
     lines = step(visit(base, path), title).text_content().replace("its new name", "ci")
-    config = built.write("kerneltrend.toml", '[renamed]\nkernels = {}\n' + lines)
+    config = built.write("kerneltrend.toml", "[renamed]\nkernels = {}\n" + lines)
     try:
         assert before - current() == {path}
     finally:

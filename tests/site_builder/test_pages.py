@@ -175,7 +175,7 @@ def test_a_single_point_is_visible_and_only_failures_give_a_notice(base, visit):
 def test_no_page_is_wider_than_a_phone(built, base, visit):
     page = visit(base)
     page.set_viewport_size({"width": 360, "height": 700})
-    kernel = page.locator("#kernels a").last.get_attribute("href")
+    kernel = page.locator("#kernels td > a:first-child").last.get_attribute("href")
     commit = f"commits/{built.hashes[SLOW]}.html"
     for path, ready in [
         ("index.html", "#kernels"),
@@ -335,7 +335,7 @@ def test_an_improvement_is_told_as_a_factor(project, visit):
     project.import_history(hashes, {"one": [12] * 6 + [1] * 6})
     project("build")
     page = visit((project.root / "site").as_uri() + "/")
-    expect(page.locator("#past .pill.better")).to_have_text("12.0× faster")
+    expect(page.locator("#past .better .effect")).to_have_text("12.0× faster")
 
 
 def test_an_upgrade_is_marked_on_the_trend_and_listed_with_its_machine(project, visit):
