@@ -152,9 +152,9 @@ def page_rows(browser: Browser, base: str, scratch: Path, guilty: set[str]) -> l
     page.close()
     page, _ = cold_visit(browser, f"{base}long/history.html", ".commit")
     return [
-        row("front page, kB", sum(loaded) / 1000, 300),
+        row("front page, kB", sum(loaded) / 1000, 200),
         row(f"guilty commits of {len(guilty)} not listed exactly once", len(guilty) - once, 0),
-        row("front page drawn, ms", front_ms, grid_ms / 2, grid_ms),
+        row("front page drawn, ms", front_ms, grid_ms / 3, grid_ms),
         row("trend drawn, ms", trend_ms, graph_ms, graph_ms),
         row("next kernel, ms", switch_ms, 300),
         row("longest frame in a long history, ms", page.evaluate(LONGEST_FRAME), 100),

@@ -64,18 +64,20 @@ def front_listings(
         for number, each in enumerate(machines, 1)
     ]
     return [
-        _listing("attention", 12, groups["attention"]),
-        _listing("past", 4, groups["past"]),
-        _listing("minor", 12, groups["minor"])._replace(is_folded=True),
-        _listing("indices", 12, _tiles(overview, summaries, macros)),
-        _listing("kernels", 50, _kernel_rows(overview, summaries, macros)),
-        _listing("machines", 12, machine_rows),
+        _listing("attention", 12, 12, groups["attention"]),
+        _listing("past", 4, 12, groups["past"]),
+        _listing("minor", 0, 12, groups["minor"]),
+        _listing("indices", 12, 12, _tiles(overview, summaries, macros)),
+        _listing("kernels", 50, 50, _kernel_rows(overview, summaries, macros)),
+        _listing("machines", 12, 12, machine_rows),
     ]
 
 
-def _listing(name: str, page_size: int, items: Iterable[_Item]) -> Listing:
+def _listing(name: str, opening: int, page_size: int, items: Iterable[_Item]) -> Listing:
     pairs = list(items)
-    return Listing(name, page_size, [keys for keys, _ in pairs], [html for _, html in pairs])
+    return Listing(
+        name, opening, page_size, [keys for keys, _ in pairs], [html for _, html in pairs]
+    )
 
 
 def _keys(finding: Finding, overview: Overview) -> dict[str, Any]:

@@ -18,15 +18,15 @@ _PIECE = 50  # items
 
 class Listing(NamedTuple):
     name: str
+    opening: int  # how many items the page opens with
     page_size: int
     keys: list[dict[str, Any]]
     items: list[str]  # HTML that is also XML
-    is_folded: bool = False
 
     @property
     def first(self) -> list[str]:
         shown, size = [], 0
-        for item in [] if self.is_folded else self.items[: self.page_size]:
+        for item in self.items[: self.opening]:
             size += len(item.encode())
             if size > _MOST_BYTES:
                 break

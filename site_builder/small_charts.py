@@ -214,4 +214,7 @@ def _edges(values: Floats, level: Floats) -> tuple[float, float]:
 
 
 def _marks(window: Window, positions: NDArray[Any], stroke: str, y: int) -> str:
-    return "".join(f"M{x} {y}{stroke}" for x in window.x(positions[window.thinned(positions)]))
+    """Marks that would overlap are drawn once."""
+    inside = (window.first <= positions) & (positions <= window.last)
+    xs = {x // 3: x for x in window.x(positions[inside])}
+    return "".join(f"M{x} {y}{stroke}" for x in xs.values())

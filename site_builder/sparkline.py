@@ -56,9 +56,11 @@ def index_of(verdicts: Sequence[SeriesVerdict], trunk_length: int, least_range: 
     ys = [HEIGHT / 2 - (level - (low + high) / 2) / span * (HEIGHT - 4) for level in levels]
     corners = zip([*xs, WIDTH - 1], [*ys, ys[-1]], strict=True)
     points = " ".join(dict.fromkeys(f"{x},{y:.0f}" for x, y in corners))
+    if not any(line.changes for each in measured for line in each.lines):
+        return Index(points, 0, "no change found")
     if abs(loss) < 0.005:  # a regression and its fix never cancel exactly
-        is_unsized = any(change.ratio is None for change in changes)
-        return Index(points, 0, "changed" if is_unsized else "about the same" if changes else "")
+        words = "changed" if any(each.ratio is None for each in changes) else "about the same"
+        return Index(points, 0, f"{shown.metric} {words}" if len(alike) < len(measured) else words)
     ratio = math.exp(max(-50, min(50, -loss if shown.higher_is_better else loss)))
     whole = replace(changes[0], series=shown, kind=Kind.STEP, before=1, after=ratio)
     return Index(points, loss, with_metric(wording.effect(whole), shown.metric))

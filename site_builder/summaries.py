@@ -11,7 +11,7 @@ from site_builder.sparkline import Index, index_of
 
 
 class Summary(NamedTuple):
-    cases: int
+    cases: int  # without retired ones, unless all are
     trend: Index
     troubles: list[tuple[Finding, Change]]  # the current findings, each with its worst change here
     troubled: int  # the cases that the first regression among them concerns
@@ -46,7 +46,7 @@ class Summaries:
         moved = next((pairs for pairs in own.values() if not pairs[0][1].status), [])
         live = [each for each in verdicts if not overview.verdicts.is_retired(each.series)]
         return Summary(
-            len({each.case for each in members}),
+            len({each.series.case for each in live or verdicts}),
             index_of(live or verdicts, overview.history.trunk_length, least_range),
             [pairs[0] for pairs in own.values()],
             len({change.series.case for _, change in moved}),

@@ -57,6 +57,7 @@ def built(tmp_path_factory):
     project.import_rows([text.getvalue()], HEADER + ",status,reason")
     project("build")
     project.changes = project.json("changes")
+    project.table = project("changes").stdout
     return project
 
 
@@ -72,6 +73,11 @@ def address(project):
 def page_of(built, kernel):
     """That of its most urgent finding. A machine has no kernel."""
     return next(change["page"] for change in built.changes if change["kernel"] == kernel)
+
+
+def open_pages(table):
+    pattern = r"^(?:open|unconfirmed) .*\n(?:    .*\n)*?    on the site: (.*)"
+    return set(re.findall(pattern, table, re.MULTILINE))
 
 
 def step(page, title):
@@ -176,19 +182,15 @@ def test_a_findings_page_tells_whether_it_is_real_who_did_it_and_what_to_do(buil
     ],
 )
 def test_the_lines_to_paste_settle_that_finding_and_no_other(built, base, visit, kernel, title):
-    def current():
-        done = built("changes")
-        assert "matches no" not in done.stdout + done.stderr
-        pattern = r"^(?:open|unconfirmed) .*\n(?:    .*\n)*?    on the site: (.*)"
-        return set(re.findall(pattern, done.stdout, re.MULTILINE))
-
-    before, path = current(), page_of(built, kernel)
+    path = page_of(built, kernel)
     lines = step(visit(base, path), title).text_content().replace("its new name", "ci")
     config = built.write("kerneltrend.toml", "[renamed]\nkernels = {}\n" + lines)
     try:
-        assert before - current() == {path}
+        done = built("changes")
     finally:
         config.unlink()
+    assert "matches no" not in done.stderr
+    assert open_pages(built.table) - open_pages(done.stdout) == {path}
 
 
 def test_the_feed_announces_each_finding_once_as_results_arrive(built, tmp_path):
@@ -280,7 +282,27 @@ def test_only_what_was_judged_is_green_and_the_configs_slips_are_told(project, v
     expect(page.locator("#caveats li")).to_contain_text(["noisy enough to hide", "'abcdef12'"])
 
 
-def test_pages_stay_small_with_hundreds_of_findings_and_long_names(project, visit):
+def test_a_change_of_the_machine_shows_raw_and_vanishes_when_taken_out(project, visit):
+    noise = np.random.default_rng(0)
+    runner = noise.lognormal(0, 0.06, 90) * np.repeat([1, 1.2], [50, 40])
+    series = {
+        f"k{k}": runner ** (0.3 + k % 7 / 4) * noise.lognormal(0, 0.005, 90) for k in range(40)
+    }
+    project.import_history(project.commits(90), series)
+    project("build")
+    page = visit(address(project))
+    expect(page.locator("#indices li")).to_contain_text("no change found")
+    page.locator("#past .finding", has_text="cause: machine").locator(".effect").click()
+    expect(page.locator("#lead b")).to_have_text(["As measured", "With the machine taken out"])
+    heights = "all => all.map(dots => dots.getBBox().height)"
+    raw, adjusted = page.locator("#lead .dots").evaluate_all(heights)
+    assert raw > 10 * adjusted
+    expect(page.locator("#suspects")).to_contain_text("No commit")
+    page.get_by_role("link", name="Machines").click()
+    expect(page.locator(".facts")).to_contain_text(re.compile(r"±[4-8]\.\d%.*±0\.\d%", re.DOTALL))
+
+
+def test_pages_stay_small_with_many_findings_and_long_names(project, visit):
     hashes = project.commits(120)
     series = {f"k{n:03}{'x' * 200}": [1] * (5 + n) + [2] * (115 - n) for n in range(110)}
     series |= {f"wide,n={n}": [1] * 60 + [3] * 60 for n in range(60)}
