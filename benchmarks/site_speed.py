@@ -134,8 +134,11 @@ def page_rows(browser: Browser, base: str, scratch: Path, guilty: set[str]) -> l
     for part, commits in listed.items():
         marks = ["G" if any(each.startswith(c) for each in guilty) else "-" for c in commits]
         print(f"{part} findings in order, G for a guilty commit: {''.join(marks)}")
-    shown = [*listed["top"], *listed["past"]]
-    once = sum(sum(each.startswith(commit) for commit in shown) == 1 for each in guilty)
+    # A commit that made some series slower and others faster has a card in each list.
+    once = sum(
+        max(sum(map(each.startswith, commits)) for commits in listed.values()) == 1
+        for each in guilty
+    )
     kernel = page.locator("#kernels a").first.evaluate("(link) => link.href")
     page.close()
 

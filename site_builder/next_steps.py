@@ -37,7 +37,7 @@ def next_steps(finding: Finding, overview: Overview, charts: Charts) -> Iterator
     if commit.in_git and (lead.state is State.UNCONFIRMED or not lead.series.case.kernel):
         suite, machine = lead.series.case.suite, lead.series.machine.name
         words = [*filter(None, [suite]), "--commits", f"{commit.hash[:12]}^!", "--again"]
-        advice = f"On {machine}, with the options of its usual job. A second run confirms it or clears it."
+        advice = f"On {machine}, with its usual options. A second run confirms it or clears it."
         yield Step("Measure it again", advice, shlex.join(["kerneltrend", "run", *words]))
     if lead.bisect:
         title = "Find the commit" if len(finding.suspects) > 1 else "Confirm it"

@@ -6,6 +6,7 @@ import pytest
 from results_db.store.trends import load_trends
 from results_db.verdicts.judging import judge
 from site_builder import site
+from site_builder.folder import _WRITTEN_BY_FIRST_RELEASE
 from support import HEADER
 
 
@@ -41,6 +42,11 @@ def test_a_rebuild_keeps_every_file_that_it_did_not_write(measured, from_first_r
     measured.import_rows([f"{gone},m,s,dropped,,1,s"])
     measured("build")
     if from_first_release:
+        for path in (measured.root / "site").rglob("*.*"):  # it wrote fewer kinds of file
+            if not _WRITTEN_BY_FIRST_RELEASE.fullmatch(
+                str(path.relative_to(measured.root / "site"))
+            ):
+                path.unlink()
         measured.write(
             "site/kerneltrend-site.txt", "`kerneltrend build` replaces this whole folder.\n"
         )
