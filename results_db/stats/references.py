@@ -4,6 +4,7 @@ A kernel's log time is its level, plus any wait for a core, plus its sensitivity
 machine's slowness: the log of the references' time over their time at full speed.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,12 +18,16 @@ Indices = NDArray[np.intp]
 
 _FULL_SPEED_QUANTILE = 0.2  # of the rounds' fastest readings; most rounds see full speed briefly
 _MOST_SENSITIVE = 1.5
-_RIDGE = 0.003  # a machine that has varied by less than about 5% has taught nothing
+_HALF_LEARNT = 0.02  # as a sum of squares: one round that is a fifth slower than its two others
+_LEAST_RISE = 0.15  # halves that differ by less were mostly split by the references' own noise
+_CONTRAST_ERROR = 0.6  # by which the slope of a single contrast may be off
 _LEAST_NOISE = 0.01
 _OUTLIER_SIGMAS = 4.7  # Tukey's
 _ITERATIONS = 6
 _UNTRUSTED_MOVES, _UNTRUSTED_SHARE = 3, 0.1
 _UNTYPICAL_SHARE = 0.1
+_STEADYING_ROUNDS = 15
+_FLOOR_SIGMAS = 4.0
 
 
 class Rounds(NamedTuple):
@@ -48,22 +53,43 @@ class Correction(NamedTuple):
     point: Indices
     value: Floats
     spread: Floats  # between its corrected rounds; NaN if it has only one
+    doubt: Floats  # the log by which it is too high if the sensitivity is as wrong as it may be
+    removed: float  # the deviation taken out, as a log, which points without references still have
+
+    def floor(self, line: Indices) -> Callable[[slice, slice, float], float]:
+        """The largest step, as a log, that the machine could still feign between two stretches.
+
+        The stretches are of the points in `line`. Those without references are noisier than the
+        rest, from which a detector learns the noise.
+        """
+        at = np.minimum(np.searchsorted(self.point, line), len(self.point) - 1)
+        raw = self.point[at] != line
+        doubt = np.where(raw, 0, self.doubt[at])
+
+        def largest(before: slice, after: slice, _noise: float = 0) -> float:
+            share = sum(raw[each].mean() / len(raw[each]) for each in (before, after))
+            left_in = _FLOOR_SIGMAS * self.removed * np.sqrt(share)
+            return float(np.hypot(left_in, doubt[after].mean() - doubt[before].mean()))
+
+        return largest
 
 
 def steadied(figures: Floats, point: Indices) -> Floats:
     """A noisy figure of each round that changes only with the code, with most of its noise gone.
 
-    It is the median of the nearest five points, as far as the point's own rounds allow.
+    It is the median of the nearest points, unless three or more of a point's own rounds all differ.
     """
     steady, known = figures.copy(), np.isfinite(figures)
     if known.any():
         own, starts = figures[known], _starts(point[known])
-        padded = np.pad(_medians(own, point[known]), 2, mode="reflect")
-        nearby = np.median(sliding_window_view(padded, 5), axis=1)
-        allowed = np.clip(
-            nearby, np.minimum.reduceat(own, starts), np.maximum.reduceat(own, starts)
-        )
-        steady[known] = np.repeat(allowed, np.diff(starts, append=len(own)))
+        medians, counts = _medians(own, point[known]), np.diff(starts, append=len(own))
+        reach = _STEADYING_ROUNDS // 2 * len(starts) // len(own)
+        nearby = np.full(len(starts), np.median(own))
+        if len(starts) > 2 * reach:
+            windows = sliding_window_view(np.pad(medians, reach, "reflect"), 2 * reach + 1)
+            nearby = np.median(windows, axis=1)
+        held = np.clip(nearby, np.minimum.reduceat(own, starts), np.maximum.reduceat(own, starts))
+        steady[known] = np.repeat(np.where(counts >= 3, held, nearby), counts)
     return steady
 
 
@@ -80,18 +106,18 @@ def full_speeds(build: Indices, log_least: Floats) -> dict[int, float]:
 
 
 def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None:
-    """One series at the machine's typical speed. None if the machine did nothing to it."""
+    """One series at the machine's typical speed. None if no round has references."""
     builds, build = np.unique(rounds.build, return_inverse=True)
     fastest = np.array([full_speed.get(number, np.nan) for number in builds.tolist()])
     slowness = rounds.log_reference - fastest[build]
     known = np.isfinite(slowness)
     if not known.any():
         return None
-    machine = rounds.waiting + sensitivity_of(rounds.part(known)) * slowness
-    if not machine[known].any():
-        return None
+    sensitivity, error = sensitivity_of(rounds.part(known))
+    machine = rounds.waiting + sensitivity * slowness
     # Points without references stay at the typical speed of their time, so these must too.
-    typical = _trimmed_mean(_medians(machine[known], rounds.point[known]))
+    at_points = _medians(machine[known], rounds.point[known])
+    typical = _trimmed_mean(at_points)
     log_time = rounds.log_time - np.nan_to_num(machine - typical)
     first_of_run = _starts(rounds.run)
     runs = _medians(np.exp(log_time), rounds.run)
@@ -101,20 +127,26 @@ def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None
         rounds.point[starts],
         _medians(runs, rounds.point[first_of_run]),
         np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan)),
+        error * _medians(np.nan_to_num(slowness - slowness[known].mean()), rounds.point),
+        float(at_points.std()),
     )
 
 
-def sensitivity_of(rounds: Rounds) -> float:
-    """How much of the references' change the kernel shares, from contrasts that span no step."""
+def sensitivity_of(rounds: Rounds) -> tuple[float, float]:
+    """How much of the references' change the kernel shares, and how far off that may be.
+
+    It is learnt from contrasts that span no step.
+    """
     rounds = rounds._replace(log_time=rounds.log_time - rounds.waiting)
     x, _ = _deviations(rounds.log_reference, rounds.run)
     y, _ = _deviations(rounds.log_time, rounds.run)
     across_x, across_y = _between_runs(rounds)
+    split = rounds.rise > _LEAST_RISE
     # A difference has twice the variance of its ends.
-    x = np.concatenate([x, rounds.rise / np.sqrt(2), across_x / np.sqrt(2)])
-    y = np.concatenate([y, rounds.response / np.sqrt(2), across_y / np.sqrt(2)])
+    x = np.concatenate([x, rounds.rise[split] / np.sqrt(2), across_x / np.sqrt(2)])
+    y = np.concatenate([y, rounds.response[split] / np.sqrt(2), across_y / np.sqrt(2)])
     varied = np.abs(x) > 1e-9
-    return _slope(x[varied], y[varied]) if varied.any() else 0.0
+    return _slope(x[varied], y[varied]) if varied.any() else (0.0, 1.0)
 
 
 def _between_runs(rounds: Rounds) -> tuple[Floats, Floats]:
@@ -135,8 +167,8 @@ def _between_runs(rounds: Rounds) -> tuple[Floats, Floats]:
     return x[kept], y[kept]
 
 
-def _slope(x: Floats, y: Floats) -> float:
-    """Through the origin, deaf to outliers, and near zero where x tells little."""
+def _slope(x: Floats, y: Floats) -> tuple[float, float]:
+    """Through the origin, deaf to outliers, and near zero where x tells little; and its doubt."""
     ratios = y / x
     order = np.argsort(ratios)
     weights = np.cumsum(np.abs(x[order]))
@@ -147,8 +179,10 @@ def _slope(x: Floats, y: Floats) -> float:
         noise = np.hypot(max(MAD_TO_SIGMA * np.median(np.abs(residuals)), _LEAST_NOISE), 0.1 * x)
         weighted = x * np.maximum(1 - (residuals / (_OUTLIER_SIGMAS * noise)) ** 2, 0) ** 2
         slope = float(weighted @ y / (weighted @ x + 1e-12))
-    evidence = float(weighted @ x)
-    return min(max(slope * evidence / (evidence + _RIDGE), 0.0), _MOST_SENSITIVE)
+    unlearnt = 1 / (1 + (float(weighted @ x) / _HALF_LEARNT) ** 2)
+    shares = weighted * x / (weighted @ x + 1e-12)
+    error = np.sqrt(unlearnt + _CONTRAST_ERROR**2 * (shares @ shares))
+    return min(max(slope * (1 - unlearnt), 0.0), _MOST_SENSITIVE), float(error)
 
 
 def _trimmed_mean(values: Floats) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,8 +13,10 @@ from results_db.model.trends import Series, Trends
 from results_db.stats.detection import Floor, Shift, analyse
 from results_db.stats.noise import Floats
 from results_db.stats.placement import could_be_at
+from results_db.stats.references import Correction
 from results_db.verdicts.machine_noise import MachineStep as MachineStep
 from results_db.verdicts.machine_noise import take_out_machine
+from results_db.verdicts.references import corrected_values, corrections
 
 Indices = NDArray[np.intp]
 _NEARBY = 3  # points by which noise can misplace a small step
@@ -31,24 +33,22 @@ class Levels:
     series: Series
     adjusted: Floats  # for every point; `series.value` itself if nothing was taken out
     lines: list[Line]  # the trunk's trend, then any history back-filled in another environment
+    references: Correction | None = None  # what the reference workloads told
 
 
-def find_levels(
-    trends: Trends, values: Sequence[Floats] | None = None
-) -> tuple[list[Levels], list[MachineStep]]:
-    """The levels of each of `trends.series`, in order. `values` stand in for their own."""
-    trunk = trends.history.trunk_length
-    given = [series.value for series in trends.series] if values is None else values
-    corrections, machine_steps = take_out_machine(trends, given)
+def find_levels(trends: Trends) -> tuple[list[Levels], list[MachineStep]]:
+    """The levels of each of `trends.series`, in order."""
+    by_references = corrections(trends)
+    steadied = list(map(corrected_values, trends.series, by_references))
+    by_runs, machine_steps = take_out_machine(trends, steadied)
     found = []
-    for number, (series, own) in enumerate(zip(trends.series, given, strict=True)):
-        correction = corrections.get(number)
-        adjusted = correction.adjusted if correction else own
-        lines = [
-            _analysed(series, line, adjusted, correction.floor(line) if correction else None)
-            for line in _lines(series, trunk)
-        ]
-        found.append(Levels(series, adjusted, lines))
+    for number, (series, references) in enumerate(zip(trends.series, by_references, strict=True)):
+        shared = by_runs.get(number)
+        adjusted, lines = shared.adjusted if shared else steadied[number], []
+        for own in _lines(series, trends.history.trunk_length):
+            floors = [each.floor(own) for each in (references, shared) if each]
+            lines.append(Line(own, *analyse(adjusted[own], _highest(floors))))
+        found.append(Levels(series, adjusted, lines, references))
     votes = Counter(
         int(levels.series.position[line.indices[shift.start]])
         for levels in found
@@ -63,17 +63,16 @@ def find_levels(
     return found, machine_steps
 
 
+def _highest(floors: list[Floor]) -> Floor | None:
+    return (lambda *sides: max(floor(*sides) for floor in floors)) if floors else None
+
+
 def _lines(series: Series, trunk: int) -> Iterator[Indices]:
     yield series.line(trunk)
     if not series.on_line.all():
         usable = (series.status == 0) & (series.position < trunk) & ~series.excluded
         for setting in np.unique(series.setting[usable & ~series.on_line]):
             yield np.flatnonzero(usable & (series.setting == setting))
-
-
-def _analysed(series: Series, indices: Indices, values: Floats, floor: Floor | None) -> Line:
-    spreads = [each for each in series.spread[indices[:8]].tolist() if not math.isnan(each)]
-    return Line(indices, *analyse(values[indices], max(spreads, default=math.nan), floor))
 
 
 def _placed(levels: Levels, line: Line, number: int, votes: Counter[int]) -> Shift:

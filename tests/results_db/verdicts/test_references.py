@@ -12,6 +12,10 @@ from results_db.verdicts.references import corrected_values, corrections
 SLOW = 0.6  # the log by which the references slow down
 
 
+def first_corrected(trends):
+    return corrected_values(trends.series[0], corrections(trends)[0])
+
+
 class Bench:
     """Stores one kernel's runs. A run's `states` say how slow each round's machine is."""
 
@@ -48,7 +52,7 @@ class Bench:
         return load_trends(self.project.store)
 
     def relative(self):
-        (values,) = corrected_values(self.trends())
+        values = first_corrected(self.trends())
         return values / values[0]
 
 
@@ -71,6 +75,14 @@ def test_two_commits_are_enough(project, bench):
     bench.run(head, 1.2, [0, 0, 0])
     assert bench.relative() == pytest.approx([1, 1.2], rel=0.02)
     assert max(corrections(load_trends(project.store))[0].spread) < 0.02
+
+
+def test_a_machine_that_taught_nothing_leaves_the_step_and_a_doubt(project, bench):
+    for commit, state in zip(project.commits(2), (0, SLOW), strict=True):
+        bench.run(commit, 1, [state] * 3)
+    assert bench.relative() == pytest.approx([1, np.exp(0.7 * SLOW)], rel=0.03)
+    floor = corrections(load_trends(project.store))[0].floor(np.arange(2))
+    assert floor(slice(0, 1), slice(1, 2)) > 0.7 * SLOW
 
 
 def test_one_round_teaches_by_its_own_samples(project, bench):
@@ -108,9 +120,12 @@ def test_results_without_references_stay_raw_and_the_others_keep_their_level(pro
     for at, commit in enumerate(project.commits(24)):
         bench.run(commit, 1, [SLOW * (at % 2)] * 2 + [0], build=("a", 12) if at >= 12 else None)
     trends = bench.trends()
-    raw, (values,) = trends.series[0].value, corrected_values(trends)
+    raw, values = trends.series[0].value, first_corrected(trends)
     assert list(values[:12]) == list(raw[:12])
     assert values[12:] == pytest.approx(np.exp(np.log(raw[:12]).mean()), rel=0.02)
+    floor = corrections(trends)[0].floor(np.arange(24))
+    assert floor(slice(0, 6), slice(6, 12), 0) > 0.3 > floor(slice(0, 12), slice(12, 24), 0)
+    assert floor(slice(12, 18), slice(18, 24), 0) < 0.01
 
 
 def test_a_kernel_that_begins_to_slow_the_references_is_not_excused(project, bench):
@@ -144,4 +159,4 @@ def test_without_usable_references_the_values_are_the_series_own(project, bench,
     for commit in project.commits(2):
         bench.store(commit, value=2.0, rounds=(1.0, 3.0), telemetry=telemetry)
     trends = bench.trends()
-    assert corrected_values(trends)[0] is trends.series[0].value
+    assert first_corrected(trends) is trends.series[0].value
