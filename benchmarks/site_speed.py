@@ -123,6 +123,9 @@ def page_rows(browser: Browser, base: str, scratch: Path, guilty: set[str]) -> l
     front = f"{base}ours/index.html"
     page, _ = cold_visit(browser, front, "#kernels")
     loaded = page.evaluate("performance.getEntries().map((each) => each.decodedBodySize || 0)")
+    page.goto(f"{front}#show.attention=100000&show.past=100000")
+    for part in ("attention", "past"):
+        page.wait_for_selector(f"#{part} .rest", state="hidden")
     links = "(all) => all.map((each) => each.querySelector('.hash').href.split('/').pop())"
     listed = {
         part: [name.removesuffix(".html") for name in page.eval_on_selector_all(selector, links)]
@@ -131,8 +134,11 @@ def page_rows(browser: Browser, base: str, scratch: Path, guilty: set[str]) -> l
     for part, commits in listed.items():
         marks = ["G" if any(each.startswith(c) for each in guilty) else "-" for c in commits]
         print(f"{part} findings in order, G for a guilty commit: {''.join(marks)}")
-    shown = [*listed["top"], *listed["past"]]
-    once = sum(sum(each.startswith(commit) for commit in shown) == 1 for each in guilty)
+    # A commit that made some series slower and others faster has a card in each list.
+    once = sum(
+        max(sum(map(each.startswith, commits)) for commits in listed.values()) == 1
+        for each in guilty
+    )
     kernel = page.locator("#kernels a").first.evaluate("(link) => link.href")
     page.close()
 
@@ -149,9 +155,9 @@ def page_rows(browser: Browser, base: str, scratch: Path, guilty: set[str]) -> l
     page.close()
     page, _ = cold_visit(browser, f"{base}long/history.html", ".commit")
     return [
-        row("front page, kB", sum(loaded) / 1000, 300),
+        row("front page, kB", sum(loaded) / 1000, 200),
         row(f"guilty commits of {len(guilty)} not listed exactly once", len(guilty) - once, 0),
-        row("front page drawn, ms", front_ms, grid_ms / 2, grid_ms),
+        row("front page drawn, ms", front_ms, grid_ms / 3, grid_ms),
         row("trend drawn, ms", trend_ms, graph_ms, graph_ms),
         row("next kernel, ms", switch_ms, 300),
         row("longest frame in a long history, ms", page.evaluate(LONGEST_FRAME), 100),
