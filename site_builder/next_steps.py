@@ -70,12 +70,11 @@ def _for_silence(finding: Finding, overview: Overview) -> Iterator[Step]:
     advice = f"If the same hardware carries on under another name, add this to {place}."
     yield Step("Merge it", advice, rename)
     if commit := _name_of(overview, finding.position):
-        advice = (
-            "If it is gone for good, add this to kerneltrend.toml. Its results stay. "
-            "This also accepts any other regression at that commit."
+        advice = "If it is gone for good, add this to kerneltrend.toml. Its results stay."
+        tables = (
+            _table("accept", commit=commit, machine=name, reason="Retired") for name in silent
         )
-        reason = f"Retired: {', '.join(silent)}"
-        yield Step("Retire it", advice, _table("accept", commit=commit, reason=reason))
+        yield Step("Retire it", advice, "\n\n".join(tables))
 
 
 def _acceptance(finding: Finding, overview: Overview) -> str:

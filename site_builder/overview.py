@@ -1,6 +1,5 @@
 """The verdicts and their points, arranged so that each page can take its slice."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -82,18 +81,6 @@ class Overview:
 
     def point(self, row: int) -> dict[str, Any]:
         return {name: column[row] for name, column in self._points.items()}
-
-    def steps(self, numbers: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The position and size of these series' steps on the trunk, as logs; positive is worse."""
-        positions, sizes = [], []
-        for judged in (self.verdicts.series[number] for number in numbers):
-            line = judged.series.line(self.history.trunk_length)
-            with np.errstate(divide="ignore", invalid="ignore"):
-                size = np.diff(np.log(judged.adjusted[line]))
-            known = np.isfinite(size)
-            positions.append(judged.series.position[line[1:][known]])
-            sizes.append(-size[known] if judged.series.higher_is_better else size[known])
-        return np.concatenate(positions), np.concatenate(sizes)
 
     def moves(self, position: int) -> list[tuple[Finding, Change]]:
         """The steps of the findings that name a commit."""

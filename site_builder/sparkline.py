@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from results_db.model.metrics import metric_named, with_metric
@@ -62,5 +61,4 @@ def index_of(verdicts: Sequence[SeriesVerdict], trunk_length: int, least_range: 
         words = "changed" if any(each.ratio is None for each in changes) else "about the same"
         return Index(points, 0, f"{shown.metric} {words}" if len(alike) < len(measured) else words)
     ratio = math.exp(max(-50, min(50, -loss if shown.higher_is_better else loss)))
-    whole = replace(changes[0], series=shown, kind=Kind.STEP, before=1, after=ratio)
-    return Index(points, loss, with_metric(wording.effect(whole), shown.metric))
+    return Index(points, loss, with_metric(wording.distance(shown, ratio), shown.metric))

@@ -37,7 +37,7 @@ _names = fields.reader(dict[str, fields.Text], 'a table like { "old" = "new" }')
 _tables = fields.reader(list[dict[str, Any]], "written with double brackets")
 
 _DECISIONS = {"accept": _tables, "exclude": _tables, "rule": _tables, "renamed": fields.table}
-_ACCEPT = {"commit": _hash, "cases": fields.text, "reason": fields.text}
+_ACCEPT = {"commit": _hash, "cases": fields.text, "machine": fields.text, "reason": fields.text}
 _EXCLUDE = {"run": _hash, "commit": _hash, "machine": fields.text, "reason": fields.text}
 _RULE: fields.Readers = {
     "cases": fields.text,

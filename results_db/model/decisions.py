@@ -28,6 +28,7 @@ class Accepted(NamedTuple):
     commit: str
     reason: str
     cases: str = ""
+    machine: str = ""
 
 
 class Excluded(NamedTuple):
@@ -80,13 +81,6 @@ class Decisions:
     def higher_is_better(self, case: Case, metric: str, stored: bool) -> bool:
         stated = [rule.better for rule in self._rules(case, metric) if rule.better]
         return stated[-1] == Direction.HIGHER if stated else stored
-
-    def acceptance(self, case: Case, commits: list[str]) -> str | None:
-        """The reason given for a change at any of these commits."""
-        for each in self.accepted:
-            if any(c.startswith(each.commit) for c in commits) and case_matches(each.cases, case):
-                return each.reason
-        return None
 
     def exclusion(self, uid: str, commit: str, machine: Machine) -> str | None:
         for each in self.excluded:

@@ -24,9 +24,10 @@ def accepted_or_bisectable(trends: Trends, change: Change) -> Change:
             # A drift is no one commit's doing, so only its end, or naming its cases, accepts it.
             is_wide = change.kind is not Kind.DRIFT or each.cases
             blamed = (*(change.suspects if is_wide else ()), change.position)
-            if case_matches(each.cases, series.case) and any(
-                commits[at].hash.startswith(each.commit) for at in blamed
-            ):
+            is_meant = each.machine in ("", series.machine.name) and case_matches(
+                each.cases, series.case
+            )
+            if is_meant and any(commits[at].hash.startswith(each.commit) for at in blamed):
                 return replace(change, state=State.ACCEPTED, reason=each.reason)
     if change.previous is None or change.cause is not Cause.CODE or change.dismissal:
         return change
@@ -53,11 +54,11 @@ def unmatched_decisions(trends: Trends) -> Iterator[str]:
             for each in entries:
                 if not any(name.startswith(each.commit) for name in hashes):
                     yield f"[[{table}]] commit", each.commit, "commit of the measured history"
+                if each.machine and each.machine not in machines:
+                    yield f"[[{table}]] machine", each.machine, "stored machine"
         for excluded in decisions.excluded:
             if not any(run.uid.startswith(excluded.run) for run in runs):
                 yield "[[exclude]] run", excluded.run, "stored run"
-            if excluded.machine and excluded.machine not in machines:
-                yield "[[exclude]] machine", excluded.machine, "stored machine"
         for table, patterns in (("accept", decisions.accepted), ("rule", decisions.rules)):
             for pattern in (each.cases for each in patterns if each.cases):
                 if not any(case_matches(pattern, case) for case in cases):

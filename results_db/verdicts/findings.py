@@ -27,7 +27,7 @@ class Finding:
         """The changes that are as urgent as any."""
         return [each for each in self.changes if _urgency(each) == _urgency(self.changes[0])]
 
-    @property
+    @cached_property
     def lead(self) -> Change:
         """The one to show: the largest of those that measure time, if any do."""
         timed = (each for each in self.leading if metric_named(each.series.metric).is_main)
@@ -107,7 +107,8 @@ def _sort_of(change: Change) -> tuple[object, ...]:
         return change.kind, change.cause, change.series.machine.name
     # A drift belongs to no commit, so only those of one kernel go together.
     kernel = change.series.case[:2] if change.kind is Kind.DRIFT else ()
-    return change.kind, change.cause, change.verdict, *kernel
+    never_worked = change.previous is None
+    return change.kind, change.cause, change.verdict, *kernel, *["new"] * never_worked
 
 
 def _overlapping(changes: list[Change]) -> list[Finding]:

@@ -4,6 +4,7 @@ from collections import Counter
 
 from results_db.model.history import History
 from results_db.model.metrics import with_metric
+from results_db.model.trends import Series
 from results_db.model.units import SECONDS, counted, format_change
 from results_db.verdicts.changes import SILENT, Change
 from results_db.verdicts.findings import Finding
@@ -32,7 +33,10 @@ def effect(change: Change) -> str:
     if change.status:
         is_suite = change.status != SILENT and not change.series.case.kernel
         return "not measured" if is_suite else change.status
-    return _distance(change, change.ratio) + " by drift" * (change.kind is Kind.DRIFT)
+    if change.ratio is None:
+        is_worse = change.verdict is ChangeVerdict.REGRESSION
+        return f"changed for the {'worse' if is_worse else 'better'}"
+    return distance(change.series, change.ratio) + " by drift" * (change.kind is Kind.DRIFT)
 
 
 def subject(change: Change) -> str:
@@ -62,6 +66,8 @@ def remarks(finding: Finding, history: History) -> list[str]:
             said.append(f"there or within the {counted(earlier, 'commit')} before")
         else:
             said.append(f"or {counted(earlier, 'unmeasured commit')} before it")
+    if lead.kind is Kind.FAILURE and lead.previous is None:
+        said.append("no earlier run shows it working")
     if lead.fixed is not None:
         said.append(f"undone by {history.commits[lead.fixed].hash[:10]}")
     elif lead.overtaken is not None:
@@ -75,21 +81,18 @@ def remarks(finding: Finding, history: History) -> list[str]:
     elif finding.confidence is not Confidence.HIGH:
         said.append(f"{finding.confidence} confidence")
     rest = Counter(map(standing, finding.changes[len(finding.leading) :]))
-    return said + [f"{count:,} more series {word}" for word, count in rest.items()]
+    return said + [f"{count:,} more series: {word}" for word, count in rest.items()]
 
 
 def today(change: Change) -> str:
     """Where the level stands against where it was before the change."""
     if change.now is None:
         return "at another level"
-    return f"{_distance(change, change.now)} than before"
+    return f"{distance(change.series, change.now)} than before"
 
 
-def _distance(change: Change, ratio: float | None) -> str:
-    series = change.series
+def distance(series: Series, ratio: float) -> str:
     words = ("slower", "faster") if series.unit == SECONDS else ("worse", "better")
-    if ratio is None:
-        return f"changed for the {('worse', 'better')[change.verdict is ChangeVerdict.IMPROVEMENT]}"
     # A twelfth of the time is "12.0× faster"; "91.7% faster" would read as barely twice.
     size = format_change(1 / ratio if ratio <= 0.5 else ratio).lstrip("+-")
     return f"{size} {words[(ratio > 1) == series.higher_is_better]}"

@@ -45,7 +45,7 @@ KT.plot = (() => {
   });
 
   // Lines with a legend, from a map of names to [x, y] pairs.
-  const lines = (groups) => [...groups].slice(0, 16).map(([name, pairs], number) => ({
+  const lines = (groups) => [...groups].map(([name, pairs], number) => ({
     type: "scatter",
     mode: "lines+markers",
     name: label(name),

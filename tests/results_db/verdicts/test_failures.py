@@ -87,7 +87,8 @@ def test_a_machine_that_stops_is_a_finding_but_a_nightly_or_casual_one_is_not(pr
         hashes[39],
     )
     project.write(
-        "kerneltrend.toml", f'[[accept]]\ncommit = "{hashes[40]}"\nreason = "It was sold"'
+        "kerneltrend.toml",
+        f'[[accept]]\ncommit = "{hashes[40]}"\nmachine = "stopped"\nreason = "It was sold"',
     )
     assert "0 to look into" in project("changes").stdout
 
