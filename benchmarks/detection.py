@@ -15,7 +15,7 @@ import synthetic
 from asv.step_detect import detect_steps
 from reporting import print_table, verdict
 
-from results_db.stats.detection import analyse
+from results_db.stats.steps.detection import analyse
 
 
 def alarms(values: object) -> list[int]:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from results_db.model.forge import pages_prefix
 from results_db.model.trends import STATUSES, Series
-from results_db.verdicts.causes import REFUTED
-from results_db.verdicts.changes import Change
-from results_db.verdicts.findings import Finding
+from results_db.verdicts.changes.causes import REFUTED
+from results_db.verdicts.changes.change import Change
+from results_db.verdicts.findings.grouping import Finding
 from results_db.verdicts.judging import Verdicts
 from results_db.verdicts.terms import Cause, ChangeVerdict, Kind
 from site_builder.addresses import kernel_id, machine_labels, series_page

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from results_db.model.errors import UnavailableError
 from results_db.verdicts.judging import Verdicts
-from site_builder.cluster_pages import Cluster, Stored, judge_clusters
-from site_builder.data_files import data_files
+from site_builder.data.files import data_files
 from site_builder.folder import replacing
 from site_builder.overview import Overview
-from site_builder.pages import pages
+from site_builder.pages.cluster import Cluster, Stored, judge_clusters
+from site_builder.pages.rendering import pages
 from site_builder.template_files import TEMPLATES
 
 

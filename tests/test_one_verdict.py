@@ -9,9 +9,9 @@ import pytest
 
 from kerneltrend.config.file import read_config
 from results_db.store.trends import load_trends
-from results_db.verdicts.comparison import Comparison, Side
+from results_db.verdicts.comparisons.rows import Comparison, Side
+from results_db.verdicts.comparisons.stored import compare_commits
 from results_db.verdicts.judging import judge
-from results_db.verdicts.stored_comparison import compare_commits
 from support import HEADER
 
 

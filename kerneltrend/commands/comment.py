@@ -13,7 +13,7 @@ from collector.system.text_files import decode
 from results_db.model.errors import UserError
 from results_db.model.names import format_params
 from results_db.model.records import Case, Quantity
-from results_db.verdicts.comparison import Comparison, Row, Side, Verdict
+from results_db.verdicts.comparisons.rows import Comparison, Row, Side, Verdict
 
 _MOST_BYTES = 50_000_000
 _text, _object = reader(str, "text"), reader(dict, "an object")

@@ -8,9 +8,9 @@ from rich.text import Text
 from kerneltrend.reports import tables
 from results_db.model.history import History
 from results_db.model.units import counted
-from results_db.verdicts import wording
-from results_db.verdicts.changes import Change
-from results_db.verdicts.findings import Finding
+from results_db.verdicts.changes.change import Change
+from results_db.verdicts.findings import wording
+from results_db.verdicts.findings.grouping import Finding
 from results_db.verdicts.judging import Verdicts
 from results_db.verdicts.terms import Cause, ChangeVerdict, HealthLevel, Kind, State
 from site_builder.addresses import finding_page

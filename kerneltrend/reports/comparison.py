@@ -10,7 +10,7 @@ from kerneltrend.reports import tables
 from kerneltrend.reports.markdown import cells, markdown
 from results_db.model.records import Status
 from results_db.model.units import format_change, format_value
-from results_db.verdicts.comparison import Comparison, Verdict
+from results_db.verdicts.comparisons.rows import Comparison, Verdict
 
 _STYLES = {
     Verdict.FAILED: "red",

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from kerneltrend.integrations.github.comments import MARKER, MOST_BYTES
 from results_db.model.metrics import with_metric
 from results_db.model.units import format_change, format_value
-from results_db.verdicts.comparison import Comparison, Row, Verdict
+from results_db.verdicts.comparisons.rows import Comparison, Row, Verdict
 from site_builder.addresses import finding_page, series_page
 
 _MARKERS = {Verdict.FAILED: "-", Verdict.SLOWER: "-", Verdict.FASTER: "+", Verdict.UNSURE: "!"}

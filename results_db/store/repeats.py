@@ -11,7 +11,7 @@ from results_db.model.trends import (
     Repeats,
     Series,
 )
-from results_db.stats.detection import FEWEST_POINTS
+from results_db.stats.steps.detection import FEWEST_POINTS
 
 _Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
 

@@ -8,20 +8,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from results_db.model.trends import Series, Trends
-from results_db.verdicts.changes import Change
-from results_db.verdicts.decided import accepted_or_bisectable, counts, unmatched_decisions
-from results_db.verdicts.failures import (
+from results_db.verdicts.changes.change import Change
+from results_db.verdicts.changes.decided import accepted_or_bisectable, counts, unmatched_decisions
+from results_db.verdicts.changes.failures import (
     RETIRED,
     case_failures,
     retirement,
     silent_machines,
     suite_failures,
 )
-from results_db.verdicts.findings import Finding, group, ranked
-from results_db.verdicts.health import Health, health_of
-from results_db.verdicts.levels import find_levels
-from results_db.verdicts.series_verdict import SeriesVerdict
-from results_db.verdicts.steps import machine_changes
+from results_db.verdicts.changes.series_verdict import SeriesVerdict
+from results_db.verdicts.changes.steps import machine_changes
+from results_db.verdicts.findings.grouping import Finding, group, ranked
+from results_db.verdicts.findings.health import Health, health_of
+from results_db.verdicts.levels.search import find_levels
 from results_db.verdicts.terms import ChangeVerdict, State
 
 

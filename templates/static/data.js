@@ -1,4 +1,4 @@
-// Loading the site's data files, and undoing the packing of site_builder/packing.py.
+// Loading the site's data files, and undoing the packing of site_builder/data/packing.py.
 "use strict";
 
 window.KT = (() => {
@@ -163,7 +163,7 @@ window.KT = (() => {
     });
   }
 
-  // What site_builder/level_data.py says of the commits round this one, by the number of the series.
+  // What site_builder/data/levels.py says of the commits round this one, by the number of the series.
   async function levels(position) {
     const { commitsPerFile, statuses } = await history();
     return load(`levels-${Math.floor(position / commitsPerFile)}`, (data) => {

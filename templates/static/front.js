@@ -1,4 +1,4 @@
-// Filtering, sorting and extending the front page's lists, from the files of site_builder/listings.py.
+// Filtering, sorting and extending the front page's lists, from the files of site_builder/parts/listings.py.
 // It stands alone, and loads nothing until it is asked to, to keep that page light.
 "use strict";
 

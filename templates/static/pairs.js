@@ -1,4 +1,4 @@
-// Pairing the results of two sides, as results_db/verdicts/stored_comparison.py does.
+// Pairing the results of two sides, as results_db/verdicts/comparisons/stored.py does.
 // A row has its `series`, `base` and `head` results, and what verdict.js says of them.
 "use strict";
 

@@ -1,5 +1,5 @@
 // The verdict on two results, from the levels and thresholds that the site ships. This mirrors
-// results_db/verdicts/{stored_comparison,comparison}.py, and a test holds the two together.
+// results_db/verdicts/comparisons/{stored,rows}.py, and a test holds the two together.
 "use strict";
 
 KT.verdict = (() => {

@@ -7,9 +7,10 @@ import pytest
 from made_up_history import MadeUpHistory, result
 
 from results_db.model.records import Purpose
-from results_db.verdicts.comparison import Comparison, Side, Verdict
-from results_db.verdicts.stored_comparison import compare_commits, compare_machines
-from site_builder import data_files, level_data
+from results_db.verdicts.comparisons.rows import Comparison, Side, Verdict
+from results_db.verdicts.comparisons.stored import compare_commits, compare_machines
+from site_builder.data import files as data_files
+from site_builder.data import levels as level_data
 
 # Goes to each address, and reads the page once it is drawn.
 READ = """async (addresses) => {

@@ -13,7 +13,7 @@ from results_db.model.records import Case, Commit, Status
 from results_db.stats import bisection
 from results_db.stats.differences import FEWEST_TO_BLAME, from_pairs, is_settled
 from results_db.store.writing import prepare
-from results_db.verdicts.paired_comparison import smallest_of
+from results_db.verdicts.comparisons.paired import smallest_of
 
 _ATTEMPTS = 2
 

@@ -16,8 +16,8 @@ from kerneltrend.measuring.recording import machine_of
 from kerneltrend.project.git_history import record_history
 from results_db.model.records import Purpose
 from results_db.store.writing import prepare
-from results_db.verdicts.comparison import Comparison, Row, Verdict
-from results_db.verdicts.paired_comparison import TIME_RAN_OUT, needs_no_more, paired_rows
+from results_db.verdicts.comparisons.paired import TIME_RAN_OUT, needs_no_more, paired_rows
+from results_db.verdicts.comparisons.rows import Comparison, Row, Verdict
 
 
 def compare_live(

@@ -4,7 +4,7 @@ from kerneltrend.project import Project
 from results_db.model.errors import UnavailableError, UserError
 from results_db.model.records import RefKind
 from results_db.store.queries import stored_history
-from results_db.verdicts.comparison import Comparison, Side
+from results_db.verdicts.comparisons.rows import Comparison, Side
 
 WORK_TREE = "."
 

@@ -14,7 +14,7 @@ from kerneltrend.reports.markdown import comment_text
 from results_db.model.errors import UnavailableError
 from results_db.model.names import format_params
 from results_db.model.records import Case, Quantity
-from results_db.verdicts.comparison import Comparison, Row, Side, Verdict
+from results_db.verdicts.comparisons.rows import Comparison, Row, Side, Verdict
 from stand_ins.github_api import BOT, JOB_TOKEN, PERSONAL_TOKEN, READ_ONLY_TOKEN, REPOSITORY
 
 STRANGER = {"login": "stranger", "type": "User"}

@@ -4,7 +4,7 @@ import synthetic
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from results_db.stats.detection import analyse
+from results_db.stats.steps.detection import analyse
 
 
 def noisy(levels, sigma=0.01, seed=0):

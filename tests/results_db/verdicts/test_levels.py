@@ -8,7 +8,7 @@ from synthetic_fleet import as_trends, on_runners
 
 from results_db.model.trends import Setting
 from results_db.verdicts.judging import judge
-from results_db.verdicts.levels import find_levels
+from results_db.verdicts.levels.search import find_levels
 
 RUNS, WIDTH = 120, 24
 

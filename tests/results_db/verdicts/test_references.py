@@ -7,7 +7,7 @@ from results_db.model.batch import Batch
 from results_db.model.records import Case, Machine, Quantity, Result, Run, Status
 from results_db.store.trends import load_trends
 from results_db.store.writing import add_batches
-from results_db.verdicts.references import corrected_values, corrections
+from results_db.verdicts.levels.references import corrected_values, corrections
 
 SLOW = 0.6  # the log by which the references slow down
 

@@ -1,0 +1,1 @@
+"""Telling a machine's changing speed from the code's."""

@@ -1,0 +1,1 @@
+"""Finding the steps and drifts in one series."""

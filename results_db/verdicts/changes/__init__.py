@@ -1,0 +1,1 @@
+"""What each series' shifts and failures mean."""

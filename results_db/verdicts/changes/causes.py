@@ -1,0 +1,103 @@
+"""What else changed at a step, and what measuring it again has shown."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from results_db.model.trends import PairedTrial, Series, Trends
+from results_db.stats.differences import from_pairs, log_ratio
+from results_db.stats.noise import point_noise
+from results_db.verdicts.changes.change import Change
+from results_db.verdicts.terms import Cause, State
+
+Indices = NDArray[np.intp]
+BY_DATE = "it follows the dates of the runs better than the order of the commits"
+WITHIN_COMMIT = "it happened between two runs of one commit"
+REFUTED = "a bisection did not reproduce it"
+_FEWEST_STRAYS = 3
+_PLAIN_STEP = 4.0  # standard deviations of a run: beyond it, one run tells which level it is at
+
+
+def with_cause(trends: Trends, step: Change, old: Indices, new: Indices) -> Change:
+    """`old` and `new` are the points of the levels either side. The code is blamed last."""
+    series = step.series
+    before, after = (trends.settings[series.setting[at]] for at in (old[-1], new[0]))
+    if differences := after.changes_since(before):
+        cause = Cause.BENCHMARK if after.is_other_benchmark(before) else Cause.ENVIRONMENT
+        return replace(step, cause=cause, environment=tuple(differences))
+    if (position := _commit_measured_at_both_levels(series, old, new)) is not None:
+        step = replace(step, position=position, previous=position)
+        return replace(step, cause=Cause.MACHINE, doubt=WITHIN_COMMIT)
+    if _follows_run_dates(series, old, new):
+        step = replace(step, doubt=BY_DATE)
+    trials = trends.trials.get((series.case, series.metric, series.machine), [])
+    first, last = series.position[old[0]], series.position[new[-1]]
+    return _remeasured(step, [t for t in trials if first <= t.against < t.at <= last])
+
+
+def _commit_measured_at_both_levels(series: Series, old: Indices, new: Indices) -> int | None:
+    """One beside the step, whose first run is at the old level and whose last is at the new."""
+    if series.position[old[-1]] == series.position[new[0]]:
+        return int(series.position[new[0]])
+    rerun = [at for at in (old[-1], new[0]) if series.earliest[at] > 0 and series.latest[at] > 0]
+    values = series.value[np.concatenate([old, new])]
+    if not rerun or values.min() <= 0:
+        return None
+    low, high = (float(np.median(np.log(series.value[side]))) for side in (old, new))
+    residuals = np.log(values) - np.repeat([low, high], [len(old), len(new)])
+    if abs(high - low) <= _PLAIN_STEP * point_noise(residuals):
+        return None
+    for at in rerun:
+        first, last = (np.log([series.earliest[at], series.latest[at]]) - low) / (high - low)
+        if abs(first) < 1 / 3 and abs(last - 1) < 1 / 3:
+            return int(series.position[at])
+    return None
+
+
+def _follows_run_dates(series: Series, old: Indices, new: Indices) -> bool:
+    """Whether the order of the runs parts high from low far better than that of the commits.
+
+    Then something changed on the day, and the commit only happens to be near the border.
+    """
+    points = np.concatenate([old, new])
+    turns = series.turn[points]
+    if (np.diff(turns) > 0).all():
+        return False
+    low, high = (float(np.median(series.value[side])) for side in (old, new))
+    halfway = math.sqrt(low * high) if min(low, high) > 0 else (low + high) / 2
+    is_new = (series.value[points] > halfway) == (high > low)
+    by_commit = _strays(is_new)
+    return by_commit >= _FEWEST_STRAYS and 4 * _strays(is_new[np.argsort(turns)]) < by_commit
+
+
+def _strays(is_new: NDArray[np.bool_]) -> int:
+    """How many the best single cut leaves on the wrong side, whichever side comes first."""
+    wrong = np.cumsum(is_new) + (~is_new).sum() - np.cumsum(~is_new)
+    return int(min(wrong.min(), len(is_new) - wrong.max()))
+
+
+def _remeasured(step: Change, trials: list[PairedTrial]) -> Change:
+    """Paired trials outweigh the history: they confirm a step and narrow it, or refute it."""
+    if not trials or step.ratio is None or step.previous is None:
+        return step
+    size = log_ratio(step.ratio, 1)
+    estimates = [(trial, from_pairs(trial.log_ratios)) for trial in trials]
+    showing = [
+        trial
+        for trial, found in estimates
+        if found.change / size > 1 / 2 and abs(found.change) > found.margin(0.05)
+    ]
+    lacking = [trial for trial, found in estimates if found.bound() < abs(size) / 2]
+    low, high = step.previous, step.position
+    if not showing:
+        if any(trial.against <= low and high <= trial.at for trial in lacking):
+            return replace(step, state=State.UNCONFIRMED, dismissal=REFUTED)
+        return step
+    closest = min(reversed(showing), key=lambda trial: trial.at - trial.against)
+    if closest.at <= low or high <= closest.against:  # noise had misplaced it
+        low, high = closest.against, closest.at
+    low, high = max(low, closest.against), min(high, closest.at)
+    low = max([low, *(t.at for t in lacking if t.against <= low and t.at < high)])
+    return replace(step, previous=low, position=high, state=State.OPEN, doubt=None, remeasured=True)

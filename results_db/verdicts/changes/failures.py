@@ -1,0 +1,170 @@
+"""What is not being measured: cases that fail, suites that do not load, and silent machines."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import fields, replace
+from datetime import timedelta
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from results_db.model.metrics import TIME
+from results_db.model.records import Case, Machine, Purpose, Status
+from results_db.model.trends import STATUSES, RunSummary, Series, Trends
+from results_db.model.units import counted
+from results_db.verdicts.changes.change import SILENT, Change
+from results_db.verdicts.changes.steps import first_seen
+from results_db.verdicts.terms import Cause, ChangeVerdict, Kind, State
+
+RETIRED = "it is no longer measured"
+_MISSED = 5  # commits; one or two may be a -k, or a job that is still running
+_SILENT_TIME = timedelta(days=7)
+_USUAL_GAPS = 3  # a nightly job has this many of its own longest recent gaps to come back
+
+
+def case_failures(trends: Trends, series: Series) -> Iterator[Change]:
+    """Each stretch of commits at which the last word was a failure."""
+    if not series.reasons:
+        return
+    usable = (series.on_line | series.trial) & (series.position < trends.history.trunk_length)
+    standing = {int(series.position[at]): at for at in np.flatnonzero(usable).tolist()}
+    failing: list[int] = []
+    last_good = None
+
+    def failure() -> Change:
+        newest = failing[-1]
+        return Change(
+            series,
+            Kind.FAILURE,
+            ChangeVerdict.REGRESSION,
+            int(series.position[failing[0]]),
+            last_good,
+            first_seen(trends, series, np.array(failing)),
+            status=STATUSES[series.status[newest]].value,
+            reason=series.reasons[newest],
+        )
+
+    for position, at in standing.items():
+        if STATUSES[series.status[at]].failed:
+            failing.append(at)
+            continue
+        if failing:
+            yield replace(failure(), state=State.FIXED, fixed=position)
+            failing.clear()
+        last_good = position if series.status[at] == 0 else last_good
+    if failing:
+        yield failure()
+
+
+def suite_failures(trends: Trends) -> Iterator[Change]:
+    """Each stretch of commits at which a suite could not be built or loaded, and has no results."""
+    runs = _trunk_runs(trends)
+    for suite, machine in dict.fromkeys((run.suite, run.machine) for _, run in runs if run.failure):
+        # A program that never ran has not named its device, so any machine can end its failure.
+        here = [(at, run) for at, run in runs if run.machine == machine or not machine.processor]
+        outcomes: dict[int, RunSummary] = {at: run for at, run in here if run.suite == suite}
+        whole = _without_points(Case(suite or "", "", ""), machine)
+        failure, last_good = None, None
+        for position, run in sorted(outcomes.items()):
+            if run.failure and not run.results:
+                failure = failure or Change(
+                    whole,
+                    Kind.FAILURE,
+                    ChangeVerdict.REGRESSION,
+                    position,
+                    last_good,
+                    (0, position),
+                )
+                failure = replace(failure, status=Status.ERROR.value, reason=run.failure)
+            elif not run.failure:
+                if failure:
+                    yield replace(failure, state=State.FIXED, fixed=position)
+                failure, last_good = None, position
+        if failure:
+            without_it = {at for at, _ in here if at > max(outcomes)}
+            yield replace(failure, dismissal=RETIRED if len(without_it) >= _MISSED else None)
+
+
+def machines_failed_by(trends: Trends, run: RunSummary) -> list[Machine]:
+    """Those for which a run's failure to build stands: all, if it never named its device."""
+    if not run.failure or run.machine.processor:
+        return [run.machine] if run.failure else []
+    return sorted({run.machine, *(s.machine for s in trends.series if s.case.suite == run.suite)})
+
+
+def silent_machines(trends: Trends) -> Iterator[Change]:
+    """Those that reported regularly, and have let the trunk move on without them."""
+    history, runs = trends.history, _trunk_runs(trends)
+    measured = sorted({at for at, _ in runs})
+    by_name: dict[str, list[tuple[int, RunSummary]]] = defaultdict(list)
+    for at, run in runs:
+        by_name[run.machine.name].append((at, run))
+    for own in by_name.values():
+        reached = sorted({at for at, _ in own})[-10:]
+        last, newest = reached[-1], own[-1][1]
+        missed = history.commits[last + 1 : history.trunk_length]
+        if len(reached) < _MISSED or len(missed) < _MISSED:
+            continue
+        started, tip_date = newest.started, missed[-1].date
+        if newest is runs[-1][1] and started and tip_date and started > tip_date:
+            continue  # it is at work, on older commits
+        places = np.searchsorted(measured, reached)
+        overtaken = len(measured) - 1 - places[-1] >= max(
+            _MISSED, _USUAL_GAPS * np.diff(places).max()
+        )
+        dates = [date for at in reached if (date := history.commits[at].date)]
+        gap = max((after - before for before, after in pairwise(dates)), default=timedelta())
+        waited = missed[-1].date - dates[-1] if dates and missed[-1].date else timedelta()
+        if overtaken or waited > max(_SILENT_TIME, _USUAL_GAPS * gap):
+            since = f", on {newest.started:%Y-%m-%d}" if newest.started else ""
+            yield Change(
+                _without_points(Case("", "", ""), newest.machine),
+                Kind.FAILURE,
+                ChangeVerdict.REGRESSION,
+                last + 1,
+                last,
+                (0, last + 1),
+                cause=Cause.MACHINE,
+                status=SILENT,
+                reason=f"it last reported {counted(len(missed), 'commit')} ago{since}",
+            )
+
+
+def retirement(trends: Trends) -> Callable[[Series], bool]:
+    """Whether a series has ended. One that only a nightly job measures has longer to come back."""
+    trunk = trends.history.trunk_length
+    reached: dict[object, NDArray[np.bool_]] = defaultdict(lambda: np.zeros(trunk, bool))
+    for each in trends.series:
+        counts_here = (each.position < trunk) & ~each.trial
+        reached[each.case.suite, each.machine.name][each.position[counts_here]] = True
+    counts = {key: np.cumsum(marks) for key, marks in reached.items()}
+
+    def is_retired(series: Series) -> bool:
+        positions = series.position[series.position < trunk][-10:]
+        if not len(positions):
+            return False
+        count = counts[series.case.suite, series.machine.name]
+        longest_gap = np.diff(count[positions]).max(initial=0)
+        return bool(count[-1] - count[positions[-1]] >= max(_MISSED, 2 * longest_gap))
+
+    return is_retired
+
+
+def _trunk_runs(trends: Trends) -> list[tuple[int, RunSummary]]:
+    """Those that count for the trends, oldest first, with their positions."""
+    history = trends.history
+    trunk = {commit.hash: at for at, commit in enumerate(history.commits[: history.trunk_length])}
+    return [
+        (trunk[run.commit], run)
+        for run in trends.runs
+        if run.commit in trunk
+        and run.purpose == Purpose.HISTORY
+        and not (run.dirty or run.excluded)
+    ]
+
+
+def _without_points(case: Case, machine: Machine) -> Series:
+    arrays: dict[str, Any] = {each.name: np.empty(0, np.int32) for each in fields(Series)[6:-2]}
+    return Series(case, TIME.name, TIME.unit, False, machine, None, reasons={}, **arrays)

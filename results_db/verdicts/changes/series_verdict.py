@@ -1,0 +1,114 @@
+"""All that is concluded from one series."""
+
+import bisect
+import math
+from functools import cached_property
+
+import numpy as np
+
+from results_db.model.decisions import Decisions
+from results_db.model.records import Case
+from results_db.model.trends import Trends
+from results_db.stats.differences import SMALLEST, log_ratio
+from results_db.stats.noise import Floats, on_working_scale, point_noise
+from results_db.stats.steps.detection import Shift, jump_threshold, step_threshold
+from results_db.verdicts.changes.steps import changes_on, checked_by_reruns
+from results_db.verdicts.changes.stretches import JudgedLine, Stretch, stretches_of
+from results_db.verdicts.levels.search import Levels, Line
+from results_db.verdicts.levels.special_series import exact_shifts, is_exact, short_series
+
+_RECENT, _FAINT = 10, 3.0  # points, and standard deviations of a point
+
+
+def smallest_change(decisions: Decisions, case: Case, metric: str, exact: bool) -> float:
+    """The least that is worth acting on, as a log."""
+    stated = decisions.smallest(case, metric)
+    return stated if stated is not None else 0 if exact else SMALLEST
+
+
+class SeriesVerdict:
+    def __init__(self, trends: Trends, levels: Levels) -> None:
+        self._trends, self.series, self.adjusted = trends, levels.series, levels.adjusted
+        series, trend = levels.series, levels.lines[0]
+        self.exact = is_exact(series, series.value[trend.indices])
+        if self.exact:
+            self.adjusted = series.value
+        self.noise = 0.0 if self.exact else trend.noise  # of an adjusted point; NaN if unknown
+        self.smallest = smallest_change(trends.decisions, series.case, series.metric, self.exact)
+        self.lines = [self._judged(levels, line) for line in levels.lines]
+
+    @property
+    def hidden_loss(self) -> float:
+        """How large a lasting loss could have gone unseen, as a log; infinite if unknown."""
+        return self.lines[0].level_threshold
+
+    @cached_property
+    def raw_noise(self) -> float:
+        """Of a point as it was measured; while the history is short, its runs' largest spread."""
+        series = self.series
+        if math.isnan(self.noise):
+            return math.nan if np.isnan(series.spread).all() else float(np.nanmax(series.spread))
+        if self.adjusted is series.value:
+            return self.noise
+        return point_noise(on_working_scale(series.value[self.lines[0].points]))
+
+    @property
+    def raw_threshold(self) -> float:
+        """For a measured value against one of another series, such as another machine's."""
+        trend = self.lines[0]
+        growth = self.raw_noise / self.noise if self.noise > 0 else 1
+        return max(self.smallest, trend.point_threshold * growth)
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        limits = self.smallest, self.raw_threshold
+        return stretches_of(self._trends, self.series, self.adjusted, self.lines, *limits)
+
+    def stretch_at(self, position: int) -> Stretch:
+        """Of a commit at which it has a value."""
+        return self.stretches[bisect.bisect(self.stretches, position, key=lambda s: s.position) - 1]
+
+    def _judged(self, levels: Levels, line: Line) -> JudgedLine:
+        values, shifts = self.adjusted[line.indices], line.shifts
+        if self.exact:
+            shifts, for_point, for_level = exact_shifts(values), 0.0, 0.0
+        elif math.isnan(line.noise):
+            shifts, for_point = short_series(levels, line, self.smallest, len(self._trends.series))
+            for_level = for_point
+        else:
+            for_point = jump_threshold(line.noise, len(values))
+            for_level = step_threshold(line.noise, len(values))
+            if shifts and not shifts[-1].confirmed and not _stands_out(levels, line, for_point):
+                shifts = shifts[:-1]
+            elif shifts and _is_tentative(values, shifts[-1], line.noise, for_point):
+                shifts = [*shifts[:-1], shifts[-1]._replace(confirmed=False)]
+        line = checked_by_reruns(levels, line._replace(shifts=shifts))
+        changes = changes_on(self._trends, self.series, line, self.smallest)
+        bounds = [(shift.start, shift.end) for shift in line.shifts]
+        return JudgedLine(line.indices, changes, bounds, for_point, for_level)
+
+
+def _is_tentative(values: Floats, step: Shift, noise: float, threshold: float) -> bool:
+    """Whether a recent step is too faint for the few points that show it."""
+    points = len(values) - step.start
+    if step.start != step.end or points >= _RECENT or values.min() <= 0:
+        return False
+    if points == 2:
+        return min(abs(log_ratio(each, step.before)) for each in values[-2:]) < threshold / 2
+    lately = point_noise(np.log(values[-2 * _RECENT :]))
+    return abs(log_ratio(step.after, step.before)) < _FAINT * max(noise, lately)
+
+
+def _stands_out(levels: Levels, line: Line, threshold: float) -> bool:
+    """Whether the newest point's jump is more than the machine could have left in it."""
+    values, newest, jump = levels.series.value, line.indices[-1], line.shifts[-1]
+    if levels.adjusted is values or min(jump.before, jump.after) <= 0:
+        return True
+    if levels.adjusted[newest] == values[newest]:  # too small a run, or one without references
+        threshold = jump_threshold(
+            point_noise(on_working_scale(values[line.indices])), len(line.indices)
+        )
+    elif levels.references:
+        left_in = levels.references.floor(line.indices)(slice(-1), slice(-1, None), 0)
+        threshold = math.hypot(threshold, left_in)
+    return abs(log_ratio(jump.after, jump.before)) >= threshold

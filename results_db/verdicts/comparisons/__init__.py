@@ -1,0 +1,1 @@
+"""Two sides, with a verdict for each series."""

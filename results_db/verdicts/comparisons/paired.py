@@ -1,0 +1,81 @@
+"""Judging two sides that were measured in turn, from the ratio of each round."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from results_db.model.decisions import Decisions
+from results_db.model.metrics import Direction, metric_named
+from results_db.model.records import Quantity, Result
+from results_db.model.units import SECONDS
+from results_db.stats.differences import FEWEST_TO_BLAME, from_pairs, is_settled
+from results_db.verdicts.changes.series_verdict import smallest_change
+from results_db.verdicts.comparisons.rows import Row, Verdict, direction_of, row_without_figures
+
+TIME_RAN_OUT = "time ran out"
+OTHER_BENCHMARK = "the benchmark's own code changed; --todays-suite measures both sides with one"
+_FEWEST_TO_CLEAR = 3  # rounds
+
+
+def smallest_of(decisions: Decisions, quantity: Quantity, log_ratios: Sequence[float]) -> float:
+    """A count that gives the same ratio in every round is exact."""
+    repeats = len(log_ratios) > 1 or metric_named(quantity.metric).exact
+    exact = quantity.unit != SECONDS and repeats and len(set(log_ratios)) == 1
+    return smallest_change(decisions, quantity.case, quantity.metric, exact)
+
+
+def needs_no_more(
+    decisions: Decisions, quantity: Quantity, log_ratios: Sequence[float], rows: int
+) -> bool:
+    return is_settled(log_ratios, rows, smallest_of(decisions, quantity, log_ratios))
+
+
+def paired_rows(
+    decisions: Decisions,
+    machine: str,
+    sides: Sequence[Sequence[Result]],
+    log_ratios: Mapping[Quantity, Sequence[float]],
+    rows: int,
+) -> list[Row]:
+    """The thresholds allow for a table of that many rows."""
+    base, head = ({result.quantity: result for result in side} for side in sides)
+    failed = {quantity.case for quantity, result in head.items() if result.status.failed}
+    found = []
+    for quantity in base | head:
+        row = row_without_figures(quantity, machine, base.get(quantity), head.get(quantity))
+        if row is None:
+            before, after = base[quantity], head[quantity]
+            row = Row(quantity, machine, Verdict.UNSURE, before.value, after.value)
+            row = _judged(decisions, row, log_ratios.get(quantity) or [0.0], rows)
+            is_edited = before.version and after.version and before.version != after.version
+            if is_edited and row.verdict is not Verdict.UNCHANGED:
+                row = row._replace(verdict=Verdict.UNSURE, note=OTHER_BENCHMARK)
+        if quantity in head or quantity.case not in failed:  # a failed case has no other metrics
+            found.append(row)
+    return found
+
+
+def _judged(decisions: Decisions, row: Row, log_ratios: Sequence[float], rows: int) -> Row:
+    quantity, estimate = row.quantity, from_pairs(log_ratios)
+    smallest = smallest_of(decisions, quantity, log_ratios)
+    change, threshold = estimate.change, estimate.threshold(rows, smallest)
+    if abs(change) > threshold:
+        stated = quantity.direction is Direction.HIGHER
+        higher = decisions.higher_is_better(quantity.case, quantity.metric, stated)
+        row = row._replace(verdict=direction_of(change, higher))
+    elif abs(change) > max(2 * smallest, estimate.margin(0.02)):
+        row = row._replace(note="it may have changed; measure it more")
+    else:  # its rounds ended early, once its change was known to be within this bound
+        row, threshold = (
+            row._replace(verdict=Verdict.UNCHANGED),
+            min(threshold, max(smallest, estimate.bound())),
+        )
+    if len(log_ratios) < (
+        _FEWEST_TO_CLEAR if row.verdict is Verdict.UNCHANGED else FEWEST_TO_BLAME
+    ):
+        row = row._replace(
+            verdict=Verdict.UNSURE, note=f"{TIME_RAN_OUT} after round {len(log_ratios)}"
+        )
+    return row._replace(
+        ratio=math.exp(change) if math.isfinite(change) else None,
+        threshold=math.expm1(threshold) if threshold < 50 else None,
+    )

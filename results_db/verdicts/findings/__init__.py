@@ -1,0 +1,1 @@
+"""Changes grouped by their cause, ranked and put into words."""

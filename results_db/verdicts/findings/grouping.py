@@ -1,0 +1,161 @@
+"""Findings: all the changes that share a cause, ranked by what matters today."""
+
+import hashlib
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from results_db.model.history import History
+from results_db.model.metrics import metric_named
+from results_db.verdicts.changes.change import SILENT, Change
+from results_db.verdicts.terms import Cause, ChangeVerdict, Confidence, Kind, State
+
+_CERTAINTY = {Confidence.HIGH: 1.0, Confidence.MEDIUM: 0.6, Confidence.LOW: 0.3}
+_AGEING = 100  # commits after which a finding weighs 0.7 of what it did
+
+
+@dataclass
+class Finding:
+    changes: list[Change]  # the most urgent first, then the largest
+    suspects: range  # the positions that all its changes allow; for drifts, that any covers
+    id: str = field(default="", compare=False)  # it stays the same as results arrive
+
+    @cached_property
+    def leading(self) -> list[Change]:
+        """The changes that are as urgent as any."""
+        return [each for each in self.changes if _urgency(each) == _urgency(self.changes[0])]
+
+    @cached_property
+    def lead(self) -> Change:
+        """The one to show: the largest of those that measure time, if any do."""
+        timed = (each for each in self.leading if metric_named(each.series.metric).is_main)
+        return next(timed, self.leading[0])
+
+    @property
+    def position(self) -> int:
+        return self.suspects.stop - 1
+
+    @property
+    def is_current(self) -> bool:
+        return self.lead.is_current
+
+    @property
+    def is_minor(self) -> bool:
+        return all(change.is_minor for change in self.changes)
+
+    @property
+    def is_announced(self) -> bool:
+        """Whether it is, or once was, a confirmed regression that is worth telling of."""
+        return any(
+            each.verdict is ChangeVerdict.REGRESSION
+            and each.state is not State.UNCONFIRMED
+            and not (each.dismissal or each.size <= each.smallest)
+            for each in self.changes
+        )
+
+    @property
+    def confidence(self) -> Confidence:
+        return max((each.confidence for each in self.leading), key=_CERTAINTY.__getitem__)
+
+    def weight(self, trunk_length: int) -> float:
+        """Size now, breadth, certainty and age. Ten cases at 10% weigh as one at 35%."""
+        sizes: dict[object, float] = defaultdict(float)
+        for each in self.leading:
+            case = each.series.case, each.series.machine  # its metrics tell of the same loss
+            sizes[case] = max(sizes[case], each.size_now * _CERTAINTY[each.confidence])
+        age = max(0, trunk_length - 1 - self.position)
+        return math.hypot(*sizes.values()) / math.sqrt(1 + age / _AGEING)
+
+
+def group(changes: Iterable[Change], history: History) -> list[Finding]:
+    """What needs looking into comes first: failures, then confirmed regressions by weight."""
+    by_sort: dict[tuple[object, ...], list[Change]] = defaultdict(list)
+    for change in changes:
+        by_sort[_sort_of(change)].append(change)
+    findings = [finding for alike in by_sort.values() for finding in _overlapping(alike)]
+    _name(findings, history)
+    return ranked(findings, history)
+
+
+def ranked(findings: Sequence[Finding], history: History) -> list[Finding]:
+    def order(finding: Finding) -> tuple[object, ...]:
+        lead = finding.lead
+        is_broken = lead.kind is Kind.FAILURE and lead.status != SILENT
+        return (
+            _urgency(lead),
+            not is_broken,
+            bool(lead.series.case.kernel) and is_broken,
+            lead.kind is not Kind.FAILURE,
+            -finding.weight(history.trunk_length),
+            -finding.position,
+            finding.id,
+        )
+
+    return sorted(findings, key=order)
+
+
+def _urgency(change: Change) -> tuple[bool, bool, bool, int]:
+    state = list(State).index(change.state)
+    return not change.is_current, change.is_minor, bool(change.dismissal), state
+
+
+def _sort_of(change: Change) -> tuple[object, ...]:
+    """Changes of one sort are one finding if their suspects overlap."""
+    if change.cause is Cause.MACHINE:  # other hardware is faster at some things, slower at others
+        return change.kind, change.cause, change.series.machine.name
+    # A drift belongs to no commit, so only those of one kernel go together.
+    kernel = change.series.case[:2] if change.kind is Kind.DRIFT else ()
+    never_worked = change.previous is None
+    return change.kind, change.cause, change.verdict, *kernel, *["new"] * never_worked
+
+
+def _overlapping(changes: list[Change]) -> list[Finding]:
+    """The narrowest first. A wide range joins a finding of its own kernel, or else the largest."""
+    findings: list[Finding] = []
+    covering: dict[int, Finding] = {}
+    kernels: dict[int, set[object]] = defaultdict(set)
+    for change in sorted(changes, key=lambda each: (len(each.suspects), each.position)):
+        own = change.suspects or range(change.position, change.position + 1)
+        met = {id(each): each for at in own if (each := covering.get(at))}.values()
+        kernel = change.series.case[:2]
+        finding = max(met, key=lambda f: (kernel in kernels[id(f)], len(f.changes)), default=None)
+        if finding is None:
+            findings.append(finding := Finding([], own))
+            covering |= dict.fromkeys(own, finding)
+        elif change.kind is Kind.DRIFT:
+            theirs = finding.suspects
+            finding.suspects = range(min(own.start, theirs.start), max(own.stop, theirs.stop))
+        else:
+            theirs = finding.suspects
+            finding.suspects = range(max(own.start, theirs.start), min(own.stop, theirs.stop))
+            for at in (at for at in theirs if at not in own):
+                del covering[at]
+        finding.changes.append(change)
+        kernels[id(finding)].add(kernel)
+    for finding in findings:
+        finding.changes.sort(key=lambda each: (_urgency(each), -each.size_now))
+    return findings
+
+
+def _name(findings: list[Finding], history: History) -> None:
+    """By the commit of the first run that showed it, which later results cannot change.
+
+    A back-fill's first run may show several, which their first kernels then tell apart.
+    """
+
+    def key_of(finding: Finding) -> tuple[object, ...]:
+        first = min(finding.changes, key=lambda each: each.first_seen)
+        commit = "" if first.kind is Kind.DRIFT else history.commits[first.first_seen[1]].hash
+        is_blamed = first.cause is not Cause.MACHINE and first.kind is not Kind.DRIFT
+        return (first.kind, first.verdict, commit) if is_blamed else (*_sort_of(first), commit)
+
+    keys = list(map(key_of, findings))
+    sharing, taken = Counter(keys), Counter[str]()
+    for finding, key in sorted(zip(findings, keys, strict=True), key=lambda pair: pair[0].position):
+        if sharing[key] > 1 and finding.lead.kind is not Kind.DRIFT:
+            key = *key, min(each.series.case[:2] for each in finding.changes)
+        text = "\0".join(map(str, key))
+        taken[text] += 1
+        finding.id = hashlib.blake2b(f"{text}\0{taken[text]}".encode(), digest_size=5).hexdigest()

@@ -1,0 +1,1 @@
+"""From points to levels, with the machine taken out."""

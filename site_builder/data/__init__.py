@@ -1,0 +1,1 @@
+"""The data files that the pages' scripts load."""

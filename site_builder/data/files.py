@@ -1,0 +1,131 @@
+"""The site's data, cut both ways so that a page loads only what it shows.
+
+A file for each kernel holds its series, and a file for each commit holds its results. The levels
+by which commits are compared have files of their own. All are scripts, because a page opened from
+disk may not fetch.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from datetime import UTC
+from typing import Any
+
+import numpy as np
+
+from results_db.model.history import History
+from results_db.model.names import parse_pairs
+from results_db.model.trends import STATUSES, Series
+from results_db.verdicts.changes.stretches import DOUBTS
+from site_builder.addresses import commit_id, metric_label
+from site_builder.data import packing
+from site_builder.data.commits import commit_files, unbuilt_suites
+from site_builder.data.kernel_changes import KernelChanges
+from site_builder.data.kernels import kernel_data
+from site_builder.data.levels import COMMITS_PER_FILE, level_files, places, thresholds
+from site_builder.overview import Overview
+
+
+def data_files(overview: Overview) -> Iterator[tuple[str, str]]:
+    """Each file's path and text."""
+    return (data_file(name, content) for name, content in _contents(overview))
+
+
+def data_file(name: str, content: object) -> tuple[str, str]:
+    text = json.dumps(content, separators=(",", ":"), allow_nan=False)
+    # As a string: browsers parse JSON faster than code, and "__proto__" stays a key.
+    quoted = text.replace("\\", "\\\\").replace("'", "\\'")
+    return f"data/{name}.js", f"KT.receive({json.dumps(name)},'{quoted}')\n"
+
+
+def _contents(overview: Overview) -> Iterator[tuple[str, Any]]:
+    exponents = np.array(
+        [packing.exponent_for(each.series.value, each.exact) for each in overview.verdicts.series],
+        int,
+    )
+    # Values go as their distance from a typical one, which takes fewer digits.
+    centres = np.array(
+        [packing.centre_of(s.value, e) for s, e in zip(overview.series, exponents, strict=True)]
+    )
+    identities = [
+        _identity(overview, series, noise) | {"exponent": int(exponent), "centre": float(centre)}
+        for series, noise, exponent, centre in zip(
+            overview.series, overview.noise, exponents, centres, strict=True
+        )
+    ]
+    changes = KernelChanges(overview.findings)
+
+    yield "history", _history(overview)
+    yield "kernels", [[kernel.id, kernel.suite, kernel.name] for kernel in overview.kernels]
+    yield "series", _series(overview, identities)
+    yield "places", places(overview)
+    yield from level_files(overview)
+    yield from commit_files(overview, exponents, centres)
+    for kernel in overview.kernels:
+        yield f"kernels/{kernel.id}", kernel_data(overview, kernel, identities, changes)
+
+
+def _series(overview: Overview, identities: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """What a table of results needs to know of each."""
+    rows: dict[int, dict[str, Any]] = {}
+    for at, kernel in enumerate(overview.kernels):
+        for number in kernel.series:
+            judged = overview.verdicts.series[number]
+            own = {"kernel": at, "name": judged.series.case.name}
+            rows[id(judged.series)] = identities[number] | thresholds(judged) | own
+    for finding in (finding for finding in overview.findings if not finding.is_minor):
+        for change in (change for change in finding.changes if id(change.series) in rows):
+            rows[id(change.series)].setdefault("findings", []).append((change.position, finding.id))
+    return list(rows.values())
+
+
+def _history(overview: Overview) -> dict[str, Any]:
+    history = overview.history
+    commits = history.commits
+    authors = {name: i for i, name in enumerate(dict.fromkeys(c.author for c in commits))}
+    return {
+        "id": [commit_id(c.hash) for c in commits],
+        "names": {i: c.hash for i, c in enumerate(commits) if commit_id(c.hash) != c.hash},
+        "subject": [c.subject[:200] for c in commits],
+        "authors": list(authors),
+        "author": [authors[c.author] for c in commits],
+        "time": [c.date and int(c.date.replace(tzinfo=UTC).timestamp()) for c in commits],
+        "parent": packing.steps(np.array(history.parent, int)),
+        "tags": {i: history.tags[c.hash] for i, c in enumerate(commits) if c.hash in history.tags},
+        "unbuilt": {at: [*map(list, suites)] for at, suites in unbuilt_suites(overview).items()},
+        "merged": _merged(history),
+        "lines": history.lines,
+        "trunkLength": history.trunk_length,
+        "statuses": STATUSES,
+        "doubts": DOUBTS,
+        "commitsPerFile": COMMITS_PER_FILE,
+        "forge": overview.forge,
+        "outsideGit": [i for i, c in enumerate(commits) if not c.in_git],
+        "counts": {
+            name: packing.runs(np.array(counts, int)) for name, counts in overview.counts.items()
+        },
+    }
+
+
+def _merged(history: History) -> dict[int, list[int]]:
+    """Each merge's further parents. Off the trunk, -1 stands for one that the history lacks."""
+    position = {commit.hash: at for at, commit in enumerate(history.commits)}
+    merged = {
+        at: [
+            position.get(parent, -1)
+            for parent in commit.parents[1:]
+            if parent in position or at >= history.trunk_length
+        ]
+        for at, commit in enumerate(history.commits)
+    }
+    return {at: parents for at, parents in merged.items() if parents}
+
+
+def _identity(overview: Overview, series: Series, noise: float) -> dict[str, Any]:
+    return {
+        "noise": None if math.isnan(noise) else float(f"{noise:.2g}"),
+        "params": list(parse_pairs(series.case.params).items()),
+        "machine": overview.machines[series.machine],
+        "metric": metric_label(series),
+        "unit": series.unit,
+    } | ({"higher": True} if series.higher_is_better else {})
