@@ -6,16 +6,23 @@ points ─► the machine taken out ─► levels and changes ─► causes ─�
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from results_db.model.trends import Series, Trends
 from results_db.verdicts.changes.change import Change
-from results_db.verdicts.changes.decided import accepted_or_bisectable, counts, unmatched_decisions
+from results_db.verdicts.changes.decided import (
+    accepted,
+    counts,
+    unmatched_decisions,
+    with_bisect_command,
+)
 from results_db.verdicts.changes.failures import (
     RETIRED,
     case_failures,
     retirement,
     silent_machines,
     suite_failures,
+    unmeasured,
 )
 from results_db.verdicts.changes.series_verdict import SeriesVerdict
 from results_db.verdicts.changes.steps import machine_changes
@@ -37,9 +44,10 @@ class Verdicts:
     def changes(self) -> list[Change]:
         return [change for finding in self.findings for change in finding.changes]
 
-    @property
+    @cached_property
     def health(self) -> Health:
-        return health_of(self.findings, [v for v in self.series if not self.is_retired(v.series)])
+        measured = [each for each in self.series if not self.is_retired(each.series)]
+        return health_of(self.findings, measured, list(unmeasured(self.trends)))
 
     def narrowed(self, is_wanted: Callable[[Series], bool], least: float = 0) -> "Verdicts":
         """To some series, and changes of at least that fraction. The others still counted."""
@@ -67,9 +75,13 @@ def judge(trends: Trends) -> Verdicts:
         stands = change.verdict is ChangeVerdict.REGRESSION and change.state is not State.FIXED
         if stands and is_retired(change.series):
             change = replace(change, dismissal=change.dismissal or RETIRED)
-        return accepted_or_bisectable(trends, change)
+        return accepted(trends, change)
 
     findings = group((settled(each) for each in changes if counts(trends, each)), trends.history)
+    findings = [
+        replace(each, changes=[with_bisect_command(trends, c, each.suspects) for c in each.changes])
+        for each in findings
+    ]
     return Verdicts(trends, series, findings, is_retired, list(unmatched_decisions(trends)))
 
 

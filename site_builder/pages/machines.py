@@ -82,14 +82,19 @@ def _median(noises: Iterable[float]) -> float | None:
 
 
 def _environments(runs: list[RunSummary]) -> list[tuple[RunSummary, list[str]]]:
-    """Suites have environments of their own, so each is followed apart."""
-    latest: dict[str | None, Setting] = {}
+    """Suites have environments of their own, so each is followed apart.
+
+    Imported runs name no suite, and go by which versions they state.
+    """
+    latest: dict[object, Setting] = {}
     history = []
     for run in runs:
-        now, before = Setting(run.environment, "", ""), latest.get(run.suite)
+        now = Setting(run.environment, "", "")
+        line = run.suite or frozenset(now.facts())
+        before = latest.get(line)
         if before is None and now not in latest.values() and run.environment:
             history.append((run, [f"{name} {version}" for name, version in now.facts().items()]))
         elif before is not None and before != now:
             history.append((run, now.changes_since(before)))
-        latest[run.suite] = now
+        latest[line] = now
     return history[::-1]

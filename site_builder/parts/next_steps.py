@@ -34,7 +34,7 @@ def next_steps(finding: Finding, overview: Overview, charts: Charts) -> Iterator
         yield from _for_silence(finding, overview)
         return
     commit = overview.history.commits[finding.position]
-    if commit.in_git and (lead.state is State.UNCONFIRMED or not lead.series.case.kernel):
+    if commit.in_git and (lead.state is State.UNCONFIRMED or lead.unbuilt):
         suite, machine = lead.series.case.suite, lead.series.machine.name
         words = [*filter(None, [suite]), "--commits", f"{commit.hash[:12]}^!", "--again"]
         advice = f"On {machine}, with its usual options. A second run confirms it or clears it."
@@ -43,7 +43,7 @@ def next_steps(finding: Finding, overview: Overview, charts: Charts) -> Iterator
         title = "Find the commit" if len(finding.suspects) > 1 else "Confirm it"
         advice = f"On {lead.series.machine.name}. It measures the commits in turn, side by side."
         yield Step(title, advice, lead.bisect)
-    if lead.series.case.kernel and (tables := _acceptance(finding, overview)):
+    if not lead.unbuilt and (tables := _acceptance(finding, overview)):
         advice = (
             "If it is intended, add this to kerneltrend.toml with your reason. "
             "It accepts every regression and failure of those cases at that commit."

@@ -12,7 +12,7 @@
     {% set commit = commits[finding.position] %}
     <entry>
       <id>{{ feed_id }}:{{ finding.id }}</id>
-      <title>{{ lead.series.case[:2] | join("/") if lead.series.case.kernel else wording.subject(lead) }}: {{ wording.effect(lead) }} {{ "since" if lead.status else "at" }} {{ addresses.short_commit(commit.hash) }}{% if lead.state != "open" %} ({{ lead.state }}){% endif %}</title>
+      <title>{{ lead.series.case[:2] | join("/") if lead.series.case.kernel else wording.subject(lead) }}: {{ wording.effect(lead) }} {{ "since" if lead.status else "at" }} {{ addresses.short_commit(commit.hash) }}{% if lead.state != "open" %} ({{ lead.state }}){% endif %}{% if lead.cause != "code" and not lead.status %} (cause: {{ lead.cause }}){% endif %}</title>
       <link href="{{ addresses.finding_page(finding.id) }}"/>
       <updated>{{ commit.date | iso }}</updated>
       <summary>{% if commit.subject and lead.cause != "machine" and lead.kind != "drift" %}{{ commit.subject }}: {% endif %}{{ wording.subject(lead) }}{% if wording.others(finding) %}, and {{ wording.others(finding) }}{% endif %}. {{ wording.remarks(finding, overview.history) | join("; ") }}</summary>

@@ -48,7 +48,7 @@
     .map(({ suite, machine, failure }) => [`At the ${side.key}, ${suite ?? "the project"} could not be measured on ${machine}: ${failure.split("\n")[0]}`]);
 
   function drawSpeedUp(rows, choices) {
-    const comparable = rows.filter(({ ratio, series }) => ratio && series.metric === "time")
+    const comparable = rows.toSorted(KT.verdict.byUrgency).filter(({ ratio, series }) => ratio && series.metric === "time")
       .map(({ series, params, variant, ratio }) => ({ series, variant, params: params ?? series.params, speedUp: series.higher ? ratio : 1 / ratio }));
     const sizesOf = (own) => filters.sizes(own.map(({ params, series }) => ({ params, machine: series.machine })));
     const byKernel = [...Map.groupBy(comparable, ({ series }) => series.kernel)].filter(([, own]) => sizesOf(own).length);

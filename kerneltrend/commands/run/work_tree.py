@@ -39,8 +39,10 @@ def measure_here(
                 runner = stack.enter_context(closing(recording.runner))
                 loaded.append((recording, runner.listing()))
             except (BuildFailed, SuiteNotLoaded) as failure:
+                if not _is_followed(project, suite):
+                    raise
                 failures.append(failure)
-                if head and not dirty and _is_followed(project, suite):
+                if head and not dirty:
                     with suppress(UserError):  # the suite's own failure is the one to tell
                         runner = suite.runner(workspace.unbuilt(suite), request, observer.tick)
                         run = new_run(suite, request, runner.machine_alone(), head, machine)
@@ -59,7 +61,7 @@ def measure_here(
 
 
 def _is_followed(project: Project, suite: Suite) -> bool:
-    """A file that somebody is only trying out should not leave a failure in the history."""
+    """A mistyped name, or a file that is only being tried, should leave no trace in the store."""
     is_configured = suite.name in project.config.suites
     return is_configured or any(case.suite == suite.name for case in measured_cases(project.store))
 

@@ -28,6 +28,7 @@ class Change:
     smallest: float = SMALLEST  # the least that is worth acting on, as a log
     environment: tuple[str, ...] = ()  # what changed along with it
     status: str | None = None  # of a failure
+    unbuilt: bool = False  # it fails because its suite could not be built or loaded
     reason: str | None = None  # why it fails, or why it was accepted
     fixed: int | None = None  # the position of the commit that undid it
     overtaken: int | None = None  # that of the first later change, if they moved the level

@@ -17,25 +17,34 @@ def counts(trends: Trends, change: Change) -> bool:
     return change.ratio is None or change.size >= (stated or 0)
 
 
-def accepted_or_bisectable(trends: Trends, change: Change) -> Change:
+def accepted(trends: Trends, change: Change) -> Change:
     commits, series = trends.history.commits, change.series
     if change.verdict is ChangeVerdict.REGRESSION and change.state is not State.FIXED:
         for each in trends.decisions.accepted:
             # A drift is no one commit's doing, so only its end, or naming its cases, accepts it.
             is_wide = change.kind is not Kind.DRIFT or each.cases
-            blamed = (*(change.suspects if is_wide else ()), change.position)
+            blamed = {*(change.suspects if is_wide else ()), change.position}
+            if change.kind is Kind.FAILURE:  # at those that were measured, it failed in another way
+                blamed -= set(series.position.tolist()) - {change.position}
             is_meant = each.machine in ("", series.machine.name) and case_matches(
                 each.cases, series.case
             )
             if is_meant and any(commits[at].hash.startswith(each.commit) for at in blamed):
                 return replace(change, state=State.ACCEPTED, reason=each.reason)
+    return change
+
+
+def with_bisect_command(trends: Trends, change: Change, suspects: range) -> Change:
+    """Across the suspects of its finding, which other series may have narrowed."""
+    commits, series = trends.history.commits, change.series
+    suspects = change.suspects if change.kind is Kind.DRIFT else suspects
     if change.previous is None or change.cause is not Cause.CODE or change.dismissal:
         return change
-    if not (commits[change.position].in_git and series.case.kernel):
+    if change.state is State.ACCEPTED or change.unbuilt or not commits[change.position].in_git:
         return change
     words = [
         series.case.name,
-        *(commits[at].hash[:12] for at in (change.previous, change.position)),
+        *(commits[at - 1].hash[:12] for at in (suspects.start, suspects.stop)),
     ]
     if change.kind is not Kind.FAILURE and not metric_named(series.metric).is_main:
         words += ["--metric", series.metric]

@@ -20,42 +20,45 @@ from results_db.verdicts.terms import Cause, ChangeVerdict, Kind, State
 
 RETIRED = "it is no longer measured"
 _MISSED = 5  # commits; one or two may be a -k, or a job that is still running
+_FORGOTTEN = 50  # commits after which what is not measured counts as given up
 _SILENT_TIME = timedelta(days=7)
 _USUAL_GAPS = 3  # a nightly job has this many of its own longest recent gaps to come back
 
 
 def case_failures(trends: Trends, series: Series) -> Iterator[Change]:
-    """Each stretch of commits at which the last word was a failure."""
+    """One for each way of failing, in each stretch of commits between two that worked."""
     if not series.reasons:
         return
     usable = (series.on_line | series.trial) & (series.position < trends.history.trunk_length)
     standing = {int(series.position[at]): at for at in np.flatnonzero(usable).tolist()}
-    failing: list[int] = []
-    last_good = None
+    build_errors = {run.failure for run in trends.runs}
+    failing: dict[Status, list[int]] = {}
+    last_good, status = None, Status.OK
 
-    def failure() -> Change:
-        newest = failing[-1]
-        return Change(
-            series,
-            Kind.FAILURE,
-            ChangeVerdict.REGRESSION,
-            int(series.position[failing[0]]),
-            last_good,
-            first_seen(trends, series, np.array(failing)),
-            status=STATUSES[series.status[newest]].value,
-            reason=series.reasons[newest],
-        )
+    def failures() -> Iterator[Change]:
+        for own, points in failing.items():
+            yield Change(
+                series,
+                Kind.FAILURE,
+                ChangeVerdict.REGRESSION,
+                int(series.position[points[0]]),
+                last_good,
+                first_seen(trends, series, np.array(points)),
+                status=own.value,
+                reason=series.reasons[points[-1]],
+                unbuilt=series.reasons[points[-1]] in build_errors,
+            )
 
     for position, at in standing.items():
-        if STATUSES[series.status[at]].failed:
-            failing.append(at)
-            continue
-        if failing:
-            yield replace(failure(), state=State.FIXED, fixed=position)
-            failing.clear()
-        last_good = position if series.status[at] == 0 else last_good
-    if failing:
-        yield failure()
+        status = STATUSES[series.status[at]]
+        if status.failed:
+            failing.setdefault(status, []).append(at)
+        elif status is Status.OK:
+            yield from (replace(each, state=State.FIXED, fixed=position) for each in failures())
+            failing, last_good = {}, position
+    since = "it is skipped now" if status is Status.SKIPPED else "it fails in another way now"
+    for each in failures():
+        yield each if each.status == status else replace(each, dismissal=since)
 
 
 def suite_failures(trends: Trends) -> Iterator[Change]:
@@ -77,7 +80,9 @@ def suite_failures(trends: Trends) -> Iterator[Change]:
                     last_good,
                     (0, position),
                 )
-                failure = replace(failure, status=Status.ERROR.value, reason=run.failure)
+                failure = replace(
+                    failure, status=Status.ERROR.value, reason=run.failure, unbuilt=True
+                )
             elif not run.failure:
                 if failure:
                     yield replace(failure, state=State.FIXED, fixed=position)
@@ -130,6 +135,26 @@ def silent_machines(trends: Trends) -> Iterator[Change]:
                 status=SILENT,
                 reason=f"it last reported {counted(len(missed), 'commit')} ago{since}",
             )
+
+
+def unmeasured(trends: Trends) -> Iterator[str]:
+    """What has lately stopped giving values without failing: skipped cases, and whole suites."""
+    trunk, skipped = trends.history.trunk_length, 0
+    reached: dict[tuple[str, str], NDArray[np.bool_]] = defaultdict(lambda: np.zeros(trunk, bool))
+    for series in trends.series:
+        points = np.flatnonzero(series.on_line & (series.position < trunk))
+        for suite in ("", series.case.suite):
+            reached[suite, series.machine.name][series.position[points]] = True
+        if series.reasons and len(points) and STATUSES[series.status[points[-1]]] is Status.SKIPPED:
+            skipped += bool((series.status[points[-_FORGOTTEN:]] == 0).any())
+    if skipped:
+        yield f"{skipped:,} series that had values {'is' if skipped == 1 else 'are'} skipped now."
+    for (suite, machine), marks in reached.items():
+        counts = np.cumsum(reached["", machine])
+        own = counts[marks][-10:]
+        missed = counts[-1] - own[-1] if len(own) >= _MISSED else 0
+        if missed and max(_MISSED, _USUAL_GAPS * np.diff(own).max()) <= missed < _FORGOTTEN:
+            yield f"Suite {suite} is missing from the last {missed} commits on {machine}."
 
 
 def retirement(trends: Trends) -> Callable[[Series], bool]:

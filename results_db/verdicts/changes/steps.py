@@ -18,17 +18,19 @@ _UNDONE = 0.75  # the share of a change that must be gone
 
 
 def checked_by_reruns(levels: Levels, line: Line) -> Line:
-    """A second run of the newest commit confirms its jump, or clears it."""
+    """Further runs of the newest commit confirm its jump, or clear it."""
     if not line.shifts or (jump := line.shifts[-1]).confirmed:
         return line
     series, at = levels.series, line.indices[-1]
     if jump.end < len(line.indices) - 1 or np.isnan(series.least[at]):
         return line
-    rises = jump.after > jump.before
-    nearest = float(series.least[at] if rises else series.most[at])
-    nearest *= levels.adjusted[at] / series.value[at] if series.value[at] else 1
-    both_show_it = bool(nearest > (jump.before + jump.after) / 2) == rises
-    return line._replace(shifts=line.shifts[:-1] + [jump._replace(confirmed=True)] * both_show_it)
+    rises, value = jump.after > jump.before, float(series.value[at])
+    nearest, farthest = map(float, (series.least[at], series.most[at])[:: 1 if rises else -1])
+    most_show_it = abs(farthest - value) < abs(nearest - value) / 2
+    nearest *= levels.adjusted[at] / value if value else 1
+    all_show_it = bool(nearest > (jump.before + jump.after) / 2) == rises
+    kept = [jump._replace(confirmed=True)] if all_show_it or most_show_it else []
+    return line._replace(shifts=line.shifts[:-1] + kept)
 
 
 def changes_on(trends: Trends, series: Series, line: Line, smallest: float) -> list[Change]:
@@ -107,15 +109,21 @@ def _ends_a_dip(earlier: list[Shift], shift: Shift, length: int) -> bool:
 
 
 def _as_of_today(changes: list[Change]) -> list[Change]:
-    """With the present level, and what later changes have made of each."""
+    """With the present level, and what later changes have made of each.
+
+    Only the code undoes what the code did, so for it the steps of other causes are left out.
+    """
     lasting = [each for each in changes if each.state is not State.UNCONFIRMED]
     levels = np.array([each.after for each in lasting], float)
+    excused = np.cumprod([1 if each.cause is Cause.CODE else each.ratio or 1 for each in lasting])
     updated, passed = [], 0
     for change in changes:
         before, after = change.before, change.after
         assert before is not None and after is not None
         passed += change.state is not State.UNCONFIRMED
         later = levels[passed:]
+        if change.cause is Cause.CODE and len(later):
+            later = later / excused[passed:] * (excused[passed - 1] if passed else 1)
         present = float(later[-1]) if len(later) else after
         gone = np.flatnonzero((later - before) / (after - before or 1) <= 1 - _UNDONE)
         if len(gone) and change.verdict is ChangeVerdict.REGRESSION:

@@ -28,6 +28,7 @@ DOUBTS = (
 _NONE, _UNKNOWN, _TOO_NOISY, _STRAY = range(4)
 _WIDEST = math.log(1.5)  # beyond it, "unchanged" would promise far more than is known
 _STRAY_SHARE = 2 / 3  # of the threshold of a single point
+_ROUNDING = 1e-13  # of chained levels, which must not count as a change of an exact series
 _UNSETTLED = 2  # points at the end of a line, which the detector judges singly
 
 
@@ -82,6 +83,7 @@ def stretches_of(
         limit = raw_threshold if adjusted[at] == series.value[at] else lines[0].point_threshold
         table[:, at] = _off_trunk(trends, series, adjusted[at], at, base, table, limit, smallest)
     table = table[:, standing]
+    np.maximum(table[2], _ROUNDING, out=table[2])
     starts = np.flatnonzero(
         np.concatenate([[True], (table[:, 1:] != table[:, :-1]).any(axis=0)])[: len(standing)]
     )
@@ -168,7 +170,10 @@ def _off_trunk(
         return np.array([value, value, threshold, doubt])
     level, code_level = table[:2, base]
     now, then = (trends.settings[series.setting[each]] for each in (at, base))
-    if not now.changes_since(then):
+    # The base's own newest run may have moved already, with a machine that was not taken out.
+    newest = float(series.latest[base]) if value == series.value[at] else math.nan
+    had_moved = newest > 0 and abs(log_ratio(value, newest)) < abs(log_ratio(newest, level)) / 3
+    if not now.changes_since(then) and not had_moved:
         code_level = code_level * value / level if min(value, level, code_level) > 0 else value
     if (
         not doubt

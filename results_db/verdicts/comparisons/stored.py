@@ -47,7 +47,8 @@ def compare_commits(
     for side, points, own in zip(sides, (base, head), runs, strict=True):
         if not points and not any(run.failure for run in own):
             comparison.notes.append(
-                f"Nothing is stored for {side}; `kerneltrend run` or --run measures it."
+                f"Nothing {'but excluded runs ' * _is_excluded(trends, side)}is stored for {side}; "
+                "`kerneltrend run` or --run measures it."
             )
     comparison.notes += _staleness(comparison.base, *runs)
     if base and head and not base.keys() & head.keys():
@@ -107,7 +108,9 @@ _NOT_THE_CODE = "the level moved, but the code is not to blame"
 def _judged(row: Row, base: Stretch, head: Stretch, higher_is_better: bool) -> Row:
     """The whole rule. The compare page applies the same to the same numbers."""
     threshold, measured = max(base.threshold, head.threshold), ratio_of(row.head, row.base)
-    row = row._replace(ratio=measured, threshold=math.expm1(threshold) if threshold < 50 else None)
+    row = row._replace(
+        ratio=measured, threshold=round(math.expm1(threshold), 12) if threshold < 50 else None
+    )
     if abs(change := log_ratio(head.code_level, base.code_level)) > threshold:
         ratio = ratio_of(head.code_level, base.code_level)
         if measured and ratio and abs(math.log(measured / ratio)) > threshold:
@@ -172,7 +175,11 @@ def compare_machines(verdicts: Verdicts, base: str, head: str) -> Comparison:
 
 def _differences(trends: Trends, sides: list[Points]) -> str:
     models, settings = [], []
-    for judged, at in (next(iter(side.items())) for side in sides):
+    shared = set(map(_quantity, sides[0])) & set(map(_quantity, sides[1]))
+    for side in sides:
+        judged, at = min(
+            side.items(), key=lambda p: (_quantity(p[0]) not in shared, _quantity(p[0]))
+        )
         models.append(judged.series.machine.processor or judged.series.machine.name)
         settings.append(Setting(trends.settings[judged.series.setting[at]].environment, "", ""))
     differences = [" → ".join(models), *settings[1].changes_since(settings[0])]
@@ -216,6 +223,10 @@ def _runs_at(trends: Trends, commit: str) -> list[RunSummary]:
         for run in trends.runs
         if not run.excluded and (run.dirty if is_edited else run.commit == commit and not run.dirty)
     ]
+
+
+def _is_excluded(trends: Trends, side: Side) -> bool:
+    return any(run.excluded and run.commit == side.commit for run in trends.runs)
 
 
 def _staleness(name: Side, base: list[RunSummary], head: list[RunSummary]) -> list[str]:

@@ -13,6 +13,7 @@ from results_db.verdicts.changes.change import SILENT, Change
 from results_db.verdicts.terms import Cause, ChangeVerdict, Confidence, Kind, State
 
 _CERTAINTY = {Confidence.HIGH: 1.0, Confidence.MEDIUM: 0.6, Confidence.LOW: 0.3}
+_LAGGING = 20  # commits
 _AGEING = 100  # commits after which a finding weighs 0.7 of what it did
 
 
@@ -29,9 +30,16 @@ class Finding:
 
     @cached_property
     def lead(self) -> Change:
-        """The one to show: the largest of those that measure time, if any do."""
-        timed = (each for each in self.leading if metric_named(each.series.metric).is_main)
-        return next(timed, self.leading[0])
+        """The one to show: the largest that is a time, is still measured, and names the commit."""
+        ends = [int(each.series.position[-1:].sum()) for each in self.leading]
+        lately = max(ends) - _LAGGING
+
+        def fitness(at: int) -> tuple[bool, ...]:
+            each = self.leading[at]
+            is_time = metric_named(each.series.metric).is_main
+            return is_time, ends[at] >= lately, each.position == self.position
+
+        return self.leading[max(range(len(ends)), key=fitness)]
 
     @property
     def position(self) -> int:

@@ -24,15 +24,17 @@ def is_too_noisy(verdict: SeriesVerdict) -> bool:
     return max(_TOLERATED, verdict.smallest) < verdict.hidden_loss < math.inf
 
 
-def health_of(findings: Sequence[Finding], measured: Sequence[SeriesVerdict]) -> Health:
-    """`measured` are the series that are still being measured on the trunk."""
+def health_of(
+    findings: Sequence[Finding], measured: Sequence[SeriesVerdict], missing: list[str]
+) -> Health:
+    """`measured` are the series that the trunk still measures; `missing` tells of others."""
     valued = [each for each in measured if len(each.lines[0].points)]
     unjudged = [v for v in valued if len(v.lines[0].points) < 2 or math.isinf(v.hidden_loss)]
     noisy = sorted(
         (each for each in valued if len(each.lines[0].points) > 1 and is_too_noisy(each)),
         key=lambda each: each.hidden_loss,
     )
-    caveats = []
+    caveats = list(missing)
     if noisy:
         worst, usual = noisy[-1], _percent(noisy[len(noisy) // 2].hidden_loss)
         extreme = f", and {worst.series.case.name} one of {_percent(worst.hidden_loss)}"
@@ -66,7 +68,7 @@ def _trouble(current: list[Finding]) -> tuple[HealthLevel, str, str] | None:
     broken = {each.series.case for each in failures if each.status != SILENT}
     moved = [finding for finding in current if finding.lead.kind is not Kind.FAILURE]
     confirmed = sum(finding.lead.state is State.OPEN for finding in moved)
-    if any(not case.kernel for case in broken):
+    if any(each.unbuilt for each in failures):
         return HealthLevel.BAD, "The newest commit could not be measured", "not built"
     if broken:
         headline = f"{counted(len(broken), 'case')} {'is' if len(broken) == 1 else 'are'} failing"

@@ -31,8 +31,7 @@ def standing(change: Change) -> str:
 
 def effect(change: Change) -> str:
     if change.status:
-        is_suite = change.status != SILENT and not change.series.case.kernel
-        return "not measured" if is_suite else change.status
+        return "not measured" if change.unbuilt else change.status
     if change.ratio is None:
         is_worse = change.verdict is ChangeVerdict.REGRESSION
         return f"changed for the {'worse' if is_worse else 'better'}"

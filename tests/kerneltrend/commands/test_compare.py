@@ -246,3 +246,16 @@ def test_the_newest_edit_of_the_work_tree_is_compared_with_the_history(project):
         project("run")
     (row,) = project.json("compare", "HEAD", GATE, status=1)["rows"]
     assert row["ratio"] == pytest.approx(1.5) and project.json("changes") == []
+
+
+def test_an_exact_count_that_is_the_same_on_both_sides_is_unchanged(project):
+    hashes = project.commits(21)
+    project.git("checkout", "-qb", "side")
+    hashes.append(project.commit())
+    series = {
+        f"k{n}": [f"{1_005_000 + 997 * n + 7919 * (7 <= at < 14)},count" for at in range(22)]
+        for n in range(40)
+    }
+    project.import_history(hashes, series)
+    for base in ("main", hashes[0]):
+        assert set(verdicts(project.json("compare", base, "side", GATE)).values()) == {"unchanged"}

@@ -118,3 +118,32 @@ def test_the_live_gate_follows_renames_and_passes_an_edit_to_the_benchmark_alone
     assert (row["kernel"], row["verdict"]) == ("new", "slower")
     (row,) = project.json("compare", slower, edited, "--run", GATE, status=4)["rows"]
     assert row["verdict"] == "unsure" and "benchmark's own code" in row["note"]
+
+
+@pytest.mark.parametrize("slow_nights", [1, 6])
+def test_a_branch_is_not_blamed_for_what_reruns_of_the_newest_commit_show(project, slow_nights):
+    hashes = project.commits(20)
+    project.git("checkout", "-qb", "side")
+    nights = hashes + hashes[-1:] * 7 + [project.commit()]
+    values = levels((1, 27 - slow_nights), (1.4, 1 + slow_nights))
+    rows = [
+        f"{h},m,s,k,,{v},s,2024-01-{day + 1:02}"
+        for day, (h, v) in enumerate(zip(nights, values, strict=True))
+    ]
+    project.import_rows(rows, HEADER + ",date")
+    assert [each["cause"] for each in project.json("changes")] == ["machine"] * (slow_nights > 4)
+    assert project.json("compare", "main", "side")["rows"][0]["verdict"] in ("unchanged", "unsure")
+
+
+def test_an_edit_to_the_benchmark_neither_fixes_nor_inflates_a_regression(project):
+    hashes = project.commits(30)
+    series = {
+        name: [
+            f"{v},s,{'old' if at < 20 else 'new'}"
+            for at, v in enumerate(levels((1, 10), (1.3, 10), (last, 10)))
+        ]
+        for name, last in (("halved", 0.65), ("doubled", 2.6))
+    }
+    project.import_history(hashes, series, HEADER + ",version")
+    found = [(c["state"], c["now"]) for c in project.json("changes") if c["cause"] == "code"]
+    assert found == [("open", pytest.approx(1.3, abs=0.01))] * 2

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import levels
+from support import HEADER, levels
 
 KERNEL = "kt.kernel(name='k')(lambda ctx: kt.Work(run=list))"
 CONFIG = """
@@ -103,3 +103,47 @@ def test_the_only_machine_is_silent_once_the_trunk_has_moved_on_for_weeks(projec
     assert project.json("changes") == []
     project.commit(date="2024-01-30T12:00")
     assert [each["status"] for each in project.json("changes")] == ["silent"]
+
+
+def test_neither_a_skip_nor_an_accepted_timeout_makes_a_broken_case_healthy(project):
+    hashes, ok = project.commits(12), ["1,s,ok"] * 6
+    series = {
+        "skips": ok + [",s,error"] * 5 + [",s,skipped"],
+        "worsens": ok + [",s,timeout"] * 3 + [",s,wrong"] * 3,
+    }
+    project.import_history(hashes, series, HEADER + ",status")
+    project.write(
+        "kerneltrend.toml",
+        f'[[accept]]\ncommit = "{hashes[6]}"\ncases = "worsens"\nreason = "Known"',
+    )
+    found = {
+        c["status"]: (c["commit"], c["state"], bool(c["dismissal"]))
+        for c in project.json("changes")
+    }
+    assert found["wrong"] == (hashes[9], "open", False) and found["error"] == (
+        hashes[6],
+        "open",
+        True,
+    )
+    assert "1 series that had values is skipped now" in project("changes").stdout
+
+
+def test_a_suite_that_stops_reporting_is_not_green(project):
+    hashes = project.commits(30)
+    project.import_rows(
+        [f"{h},m,{suite},k,,1,s" for suite, n in (("a", 30), ("b", 20)) for h in hashes[:n]]
+    )
+    said = project("changes").stdout
+    assert "Suite b is missing from the last 10 commits" in said and "could be hidden" in said
+
+
+def test_a_back_filled_commit_that_does_not_build_is_not_offered_for_bisecting(project):
+    project.write(
+        "kerneltrend.toml", 'build = "sh build.sh"\nsuites.own = { command = "echo 1", unit = "s" }'
+    )
+    for script in ("true", "false"):
+        project.write("build.sh", script)
+        project.commit()
+    project("run", "--commits", "main", status=1)
+    assert [each["bisect"] for each in current(project)] == [None]
+    assert "not measured" in project("changes").stdout

@@ -66,6 +66,8 @@ def test_changes_whose_suspects_overlap_are_one_finding(project):
     )
     found = ids(project)
     assert found["even"] == found["odd"] != found["apart"]
+    commands = [each["bisect"] for each in project.json("changes") if each["kernel"] != "apart"]
+    assert all(each.endswith(f"{hashes[19][:12]} {hashes[20][:12]}") for each in commands)
     table = project("changes").stdout
     assert "2 findings" in table and "unmeasured" not in table and hashes[20][:10] in table
 
