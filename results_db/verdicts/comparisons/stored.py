@@ -46,9 +46,9 @@ def compare_commits(
     }
     for side, points, own in zip(sides, (base, head), runs, strict=True):
         if not points and not any(run.failure for run in own):
+            but = " but excluded runs" * _is_excluded(trends, side)
             comparison.notes.append(
-                f"Nothing {'but excluded runs ' * _is_excluded(trends, side)}is stored for {side}; "
-                "`kerneltrend run` or --run measures it."
+                f"Nothing is stored for {side}{but}; `kerneltrend run` or --run measures it."
             )
     comparison.notes += _staleness(comparison.base, *runs)
     if base and head and not base.keys() & head.keys():

@@ -350,5 +350,5 @@ def test_an_asv_history_moves_over_in_date_order_and_a_new_version_is_no_regress
         in (project.root / f"site/commits/{'b' * 40}.html").read_text()
     )
     assert {each["cause"] for each in project.json("changes") if each["kind"] == "step"} <= {
-        "environment"
+        "benchmark"
     }
