@@ -38,14 +38,14 @@ def main(revision: str, scratch: Path) -> None:
             for made in (".kerneltrend", "site"):
                 shutil.rmtree(project / made, ignore_errors=True)
             for job in JOBS:
-                repeats = 5 if job == ["--help"] else 1
+                repeats = 10 if job == ["--help"] else 1
                 seconds[source, job[0]] += [
                     timed([*COMMAND, *job], project) for _ in range(repeats)
                 ]
     rows = []
     for name, *_ in JOBS:
         then, now = (statistics.median(seconds[source, name][1:]) for source in (earlier, ROOT))
-        rows.append([name, f"{then:.2f}", f"{now:.2f}", f"{now / then:.2f}"])
+        rows.append([name, f"{then:.3g}", f"{now:.3g}", f"{now / then:.2f}"])
     print_table(["command", f"{revision}, s", "this checkout, s", "ratio"], rows)
 
 

@@ -1,9 +1,12 @@
 """The kinds of device. Each `Backend` holds all that is particular to its kind."""
 
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
-from collector.backends.base import Backend
 from results_db.model.errors import UnavailableError, unknown_name
+
+if TYPE_CHECKING:  # `--help` imports this module
+    from collector.backends.base import Backend
 
 DEFAULT_BACKEND = "cpu"
 BACKENDS = {
@@ -14,7 +17,7 @@ BACKENDS = {
 }
 
 
-def backend_class(name: str) -> type[Backend]:
+def backend_class(name: str) -> "type[Backend]":
     """Its class methods need no device, and import no array library."""
     if name not in BACKENDS:
         raise unknown_name("backend", name, BACKENDS)
@@ -22,7 +25,7 @@ def backend_class(name: str) -> type[Backend]:
     return kind
 
 
-def open_backend(name: str, device: int) -> Backend:
+def open_backend(name: str, device: int) -> "Backend":
     """Start a backend, or say why not and which ones do work. There is never a fall-back."""
     try:
         return backend_class(name).open(device)

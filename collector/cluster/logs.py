@@ -10,15 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collector.system.text_files import encoding_of, uncut
-from results_db.model.cluster_runs import (
-    BENCHMARKS,
-    DATATYPES,
-    NODE_NAME,
-    USUAL_SECTION,
-    Reading,
-    Section,
-    Timings,
-)
+from results_db.model.cluster_runs import NODE_NAME, Reading, Timings
+from results_db.model.cluster_sections import BENCHMARKS, DATATYPES, USUAL_SECTION, Section
 from results_db.model.errors import UserError
 from results_db.model.units import counted
 

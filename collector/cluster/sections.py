@@ -12,7 +12,8 @@ from collector.engine.api import Context, Skip, Work
 from collector.engine.ready_case import ReadyCase, without_garbage_collection
 from collector.suites.blas import suite
 from collector.suites.blas.dimensions import dimensions_for
-from results_db.model.cluster_runs import BENCHMARKS, DATATYPES, RankResult, Reading, Section
+from results_db.model.cluster_runs import RankResult, Reading
+from results_db.model.cluster_sections import BENCHMARKS, DATATYPES, Section
 
 
 class _SharingContext(Context):

@@ -11,7 +11,7 @@ import typer
 from collector.backends import DEFAULT_BACKEND
 from kerneltrend.cli import options
 from kerneltrend.reports.paths import short_path
-from results_db.model.cluster_runs import BENCHMARKS, DATATYPES, USUAL_SECTION, Section
+from results_db.model.cluster_sections import BENCHMARKS, DATATYPES, USUAL_SECTION, Section
 from results_db.model.errors import UserError
 from results_db.model.units import counted
 from results_db.verdicts.terms import Method

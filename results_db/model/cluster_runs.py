@@ -1,33 +1,16 @@
 """What a cluster run holds, whether we measured it or read it from a log."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:  # `--help` imports this module
-    import numpy as np
-    from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import NDArray
 
-    from results_db.model.records import Machine
+from results_db.model.cluster_sections import Section
+from results_db.model.records import Machine
 
-# The names of DARMA's slow-node detector, and the kernels of the blas suite that they stand for.
-BENCHMARKS = {"level1": "dot", "level2": "ger", "level3": "gemm", "dpotrf": "potrf"}
-DATATYPES = {"double": "d", "complex": "z"}
 NODE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.:-]*"  # nothing that a hostfile or Slurm would read as syntax
-
-
-class Section(NamedTuple):
-    benchmark: str
-    datatype: str
-
-    def __str__(self) -> str:
-        return f"{self.benchmark} {self.datatype}"
-
-
-SECTIONS = [Section(benchmark, datatype) for benchmark in BENCHMARKS for datatype in DATATYPES]
-USUAL_SECTION = Section("level3", "double")
 
 
 class Reading(NamedTuple):

@@ -100,11 +100,14 @@ class Series:
     def standing(self) -> NDArray[np.intp]:
         """The point that counts at each commit: the newest on the line, or else the newest."""
         if self.on_line.all():
-            order = np.arange(len(self.position))
+            order, position = np.arange(len(self.position)), self.position
         else:
             order = np.lexsort((self.on_line, ~self.excluded, self.position))
             order = order[~self.excluded[order] | self.trial[order]]
-        return np.asarray(order[np.diff(self.position[order], append=-1) != 0])
+            position = self.position[order]
+        is_last = np.ones(len(order), bool)
+        is_last[:-1] = position[1:] != position[:-1]
+        return np.asarray(order[is_last])
 
 
 class Repeats(NamedTuple):

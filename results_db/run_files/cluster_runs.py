@@ -2,7 +2,8 @@
 
 from duckdb import DuckDBPyConnection
 
-from results_db.model.cluster_runs import BENCHMARKS, DATATYPES, NODE_NAME
+from results_db.model.cluster_runs import NODE_NAME
+from results_db.model.cluster_sections import BENCHMARKS, DATATYPES
 from results_db.run_files.kind import RunKind
 from results_db.store.cluster_runs import RANK_COLUMNS, RUN_COLUMNS
 

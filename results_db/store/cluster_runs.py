@@ -5,14 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from results_db.model.cluster_runs import (
-    SECTIONS,
-    ClusterRun,
-    RankResult,
-    Reading,
-    Section,
-    Timings,
-)
+from results_db.model.cluster_runs import ClusterRun, RankResult, Reading, Timings
+from results_db.model.cluster_sections import SECTIONS, Section
 from results_db.model.decisions import Decisions
 from results_db.model.records import Machine
 from results_db.store.appending import stage

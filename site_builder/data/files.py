@@ -7,10 +7,12 @@ disk may not fetch.
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from datetime import UTC
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from results_db.model.history import History
@@ -25,6 +27,8 @@ from site_builder.data.kernels import kernel_data
 from site_builder.data.levels import COMMITS_PER_FILE, level_files, places, thresholds
 from site_builder.overview import Overview
 
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())  # NumPy's own
+
 
 def data_files(overview: Overview) -> Iterator[tuple[str, str]]:
     """Each file's path and text."""
@@ -32,7 +36,9 @@ def data_files(overview: Overview) -> Iterator[tuple[str, str]]:
 
 
 def data_file(name: str, content: object) -> tuple[str, str]:
-    text = json.dumps(content, separators=(",", ":"), allow_nan=False)
+    text = _ENCODER.encode(content).decode()
+    if not text.isascii():  # a host may serve scripts in any encoding
+        text = re.sub(r"[^\x00-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
     # As a string: browsers parse JSON faster than code, and "__proto__" stays a key.
     quoted = text.replace("\\", "\\\\").replace("'", "\\'")
     return f"data/{name}.js", f"KT.receive({json.dumps(name)},'{quoted}')\n"

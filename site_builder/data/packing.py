@@ -16,13 +16,15 @@ def runs(values: NDArray[Any]) -> list[Any]:
     if (values == values[0]).all():
         return [values[0].item(), len(values)]
     starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
-    counts = np.diff(starts, append=len(values))
+    counts = np.append(starts[1:], len(values)) - starts
     return [x for pair in zip(values[starts].tolist(), counts.tolist(), strict=True) for x in pair]
 
 
 def steps(values: NDArray[np.integer]) -> list[Any]:
     """Runs of the differences, so that 0, 1, 2, … 999 takes four numbers."""
-    return runs(np.diff(values, prepend=0))
+    moves = values.astype(np.int64)
+    moves[1:] -= values[:-1]
+    return runs(moves)
 
 
 def exponent_for(values: NDArray[np.float64], exact: bool = False) -> int:

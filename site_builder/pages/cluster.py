@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from results_db.model.cluster_runs import USUAL_SECTION, ClusterRun, Section, Timings
+from results_db.model.cluster_runs import ClusterRun, Timings
+from results_db.model.cluster_sections import USUAL_SECTION, Section
 from results_db.model.names import natural_key
 from results_db.model.units import counted
 from results_db.verdicts.slow_nodes import Diagnosis, HotCore, Rules, diagnose, hot_cores

@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from results_db.model.cluster_runs import BENCHMARKS
+from results_db.model.cluster_sections import BENCHMARKS
 from results_db.model.names import parse_pairs
 from results_db.model.units import counted, format_change, format_value
 from results_db.verdicts.changes.change import ratio_of

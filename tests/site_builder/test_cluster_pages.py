@@ -6,7 +6,8 @@ import pytest
 from playwright.sync_api import expect
 from synthetic_cluster import iteration_times
 
-from results_db.model.cluster_runs import SECTIONS, ClusterRun, RankResult, Reading
+from results_db.model.cluster_runs import ClusterRun, RankResult, Reading
+from results_db.model.cluster_sections import SECTIONS
 from results_db.model.records import Machine
 from results_db.store.cluster_runs import add_cluster_results
 from support import Sandbox, serious_faults

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from collector.cluster.logs import read_log, read_sensors
 from kerneltrend.project import Project
-from results_db.model.cluster_runs import ClusterRun, Reading, Section, Timings
+from results_db.model.cluster_runs import ClusterRun, Reading, Timings
+from results_db.model.cluster_sections import Section
 from results_db.model.errors import UserError
 from results_db.store.cluster_runs import cluster_runs, stored_timings
 from results_db.verdicts.slow_nodes import Diagnosis, Rules, chosen_hosts, diagnose

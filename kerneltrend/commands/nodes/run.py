@@ -16,7 +16,8 @@ from collector.engine.checking import WrongOutput
 from collector.observer import Observer
 from collector.system.host import default_machine_name
 from collector.system.versions import allowed_variables, python_versions
-from results_db.model.cluster_runs import SECTIONS, ClusterRun
+from results_db.model.cluster_runs import ClusterRun
+from results_db.model.cluster_sections import SECTIONS
 from results_db.model.errors import FindingError, UserError
 from results_db.model.names import format_pairs
 from results_db.model.records import Machine, new_run_id, now
