@@ -1,7 +1,6 @@
 """The `kerneltrend` command: its subcommands, and the one place where errors become exit codes."""
 
 import gc
-import logging
 import os
 import signal
 import sys
@@ -51,6 +50,9 @@ def _kerneltrend(
     ] = False,
 ) -> None:
     """Which commit made which kernel slower, on which machine, and whether to believe it."""
+    import logging  # here, so that `--help` need not
+
+    logging.basicConfig(format="warning: %(message)s")
 
 
 def main() -> None:
@@ -61,7 +63,6 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):  # a cancelled job cleans up as Ctrl-C does
         if signal.getsignal(number) is signal.SIG_DFL:  # but nohup is respected
             signal.signal(number, signal.default_int_handler)
-    logging.basicConfig(format="warning: %(message)s")
     # Imports and results make many objects and little garbage, so collect less often.
     gc.set_threshold(100_000)
     try:
