@@ -82,6 +82,8 @@ class SeriesVerdict:
                 shifts = shifts[:-1]
             elif shifts and _is_tentative(values, shifts[-1], line.noise, for_point):
                 shifts = [*shifts[:-1], shifts[-1]._replace(confirmed=False)]
+            if shifts and _is_overcorrected(levels, line, shifts):
+                shifts = shifts[:-1]
         line = checked_by_reruns(levels, line._replace(shifts=shifts))
         changes = changes_on(self._trends, self.series, line, self.smallest)
         bounds = [(shift.start, shift.end) for shift in line.shifts]
@@ -112,3 +114,16 @@ def _stands_out(levels: Levels, line: Line, threshold: float) -> bool:
         left_in = levels.references.floor(line.indices)(slice(-1), slice(-1, None), 0)
         threshold = math.hypot(threshold, left_in)
     return abs(log_ratio(jump.after, jump.before)) >= threshold
+
+
+def _is_overcorrected(levels: Levels, line: Line, shifts: list[Shift]) -> bool:
+    """Whether the last shift is an unconfirmed gain that the measured times do not show.
+
+    Something that slows the references alone makes the kernel seem faster.
+    """
+    gain = shifts[-1]
+    if gain.confirmed or not levels.references or gain.after >= gain.before:
+        return False
+    measured = levels.series.value[line.indices]
+    before = measured[shifts[-2].end if len(shifts) > 1 else 0 : gain.start]
+    return log_ratio(float(np.median(measured[gain.end :])), float(np.median(before))) > -SMALLEST
