@@ -7,6 +7,7 @@ from results_db.model.batch import Batch
 from results_db.model.records import Case, Machine, Quantity, Result, Run, Status
 from results_db.store.trends import load_trends
 from results_db.store.writing import add_batches
+from results_db.verdicts.judging import judge
 from results_db.verdicts.levels.references import corrected_values, corrections
 
 SLOW = 0.6  # the log by which the references slow down
@@ -67,6 +68,19 @@ def test_a_step_stands_out_whatever_the_kernels_sensitivity(project, bench, sens
     for commit, level in zip(project.commits(12), levels, strict=True):
         bench.run(commit, level, bench.either_speed(), sensitivity)
     assert bench.relative() == pytest.approx(levels, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("level", "state", "expected"), [(np.exp(-0.7 * 0.3), 0.3, []), (0.8, 0, ["unconfirmed"])]
+)
+def test_a_newest_gain_must_show_in_the_measured_time(project, bench, level, state, expected):
+    *earlier, newest = project.commits(16)
+    for commit in earlier:
+        bench.run(commit, 1, [0, 0, SLOW])
+    bench.run(newest, level, [state] * 3)
+    (series,) = judge(bench.trends()).series
+    assert series.adjusted[-1] / series.adjusted[0] == pytest.approx(0.8, rel=0.03)
+    assert [change.state.value for change in series.lines[0].changes] == expected
 
 
 def test_two_commits_are_enough(project, bench):
