@@ -81,7 +81,8 @@ def _measure(
         return bool(repository and (repository.head() != head or project.is_dirty()))
 
     prepare(project.store)
-    commit = head or f"{now():%Y-%m-%dT%H:%M:%SZ}"
+    # Two quick runs can begin within one second.
+    commit = head or now().isoformat(timespec="milliseconds") + "Z"
     if head is None:
         observer.warn(f"no git commit here, so the results are filed under the time, {commit}")
     else:
