@@ -15,7 +15,7 @@ import pytest
 import kerneltrend as kt
 import warm_start
 from collector.backends import open_backend
-from collector.engine.checking import WrongOutput, snapshot, verify
+from collector.engine.checks.outputs import WrongOutput, snapshot, verify
 from collector.engine.selection import Request
 from collector.importers import read_source
 from collector.importers.source import Source

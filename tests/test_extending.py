@@ -52,9 +52,9 @@ def test_a_new_instrument(project, extend):
             def sample(self): return len(self.run())
         """,
         "collector/instruments/__init__.py",
-        'INSTRUMENTS.append("collector.instruments.length:Length")',
+        'INSTRUMENTS["length"] = "collector.instruments.length:Length"',
     )
-    rows = {row.metric: row for row in project.measure()}
+    rows = {row.metric: row for row in project.measure("--measure", "time,length")}
     assert (rows["length"].value, rows["length"].unit, rows["time"].status) == (7, "items", "ok")
 
 

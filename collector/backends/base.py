@@ -3,9 +3,10 @@
 import inspect
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any, ClassVar, Self
 
+from collector.backends import host_memory
 from collector.backends.timers import Call, Timer, TimerPlan, WallTimer
 from results_db.model.errors import UnavailableError
 
@@ -23,6 +24,9 @@ class Backend(ABC):
     # pattern for the names of Python packages.
     compilers: ClassVar[Mapping[str, str]] = {"cc": "CC", "c++": "CXX"}
     libraries: ClassVar[str] = "numpy|scipy|mkl|numba|llvmlite|torch|jax|jaxlib"
+    memory_tracer: ClassVar[str] = "memray"
+    # They switch off the pools in which libraries keep memory, which would hide allocations.
+    unpooled_variables: ClassVar[Mapping[str, str]] = {}
     xp: Any
 
     def __init__(self, device: int) -> None:
@@ -74,6 +78,18 @@ class Backend(ABC):
     @abstractmethod
     def flush_cache(self) -> None: ...
 
+    @abstractmethod
+    def spoil_freed_memory(self, sizes: Iterable[int]) -> None:
+        """Overwrite the blocks that the next arrays of these sizes, in bytes, would be given."""
+
+    @abstractmethod
+    def most_flops(self, bits: int) -> float:
+        """Per second, on numbers of that width. No program reaches it."""
+
+    @abstractmethod
+    def most_bandwidth(self, footprint: float) -> float:
+        """Likewise in bytes per second, for a call whose data has that size."""
+
     def identity(self) -> str:
         """What tells this device from the host's others, however they are numbered."""
         return ""
@@ -96,6 +112,21 @@ class Backend(ABC):
         """A timer that suits this call, warmed up and calibrated."""
         return WallTimer(run, prepare, self.synchronize).made_ready(plan)
 
+    def watch_memory(self) -> None:
+        """Make `peak_memory` possible in this process. Raises UnavailableError."""
+        host_memory.load_memray()
+
+    def peak_memory(self, call: Call) -> int:
+        """The most bytes that a call adds to the device's memory at any moment."""
+        return host_memory.peak_bytes(call)
+
+    def watch_work(self) -> None:
+        """Make `busy_seconds` possible in this process. Raises UnavailableError."""
+        raise UnavailableError(f"backend {self.name} cannot trace its device")
+
+    def busy_seconds(self, call: Call) -> float:
+        raise NotImplementedError
+
     def clock_mhz(self) -> float | None:
         return None
 
@@ -110,6 +141,12 @@ class Backend(ABC):
     def recover(self) -> bool:
         """Clean up after a case. False if the process can no longer use the device."""
         return True
+
+
+def spoil(allocate: Callable[[int], Any], size: int, count: int) -> None:
+    """Hold that many blocks at once and set all their bits, which makes every float a NaN."""
+    for block in [allocate(size) for _ in range(count)]:
+        block[...] = 255
 
 
 class Gpu(Backend):

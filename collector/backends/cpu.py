@@ -2,14 +2,20 @@
 
 import math
 import os
+import sys
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from collector.backends.base import Backend
+from collector.backends.base import Backend, spoil
 from collector.backends.timers import Call, Timer, TimerPlan, WallTimer
 from collector.system import host
 from results_db.model.errors import BadOption
 
+_MOST_BLOCKS, _SPOILT_BYTES = 16, 128 << 20
+# More than any core does, by the width of the numbers. Matrix units count.
+_CORE_FLOPS = {64: 0.5e12, 32: 2e12, 16: 8e12, 8: 16e12}
+_CORE_BANDWIDTH = 1.2e12  # three cache lines a cycle, at 6 GHz
 _CACHE_LINE = 64
 _USUAL_OFFSET = 16  # where malloc puts every large array, so that their times stay as they were
 
@@ -47,6 +53,20 @@ class Cpu(Backend):
         start = (_USUAL_OFFSET - memory.ctypes.data) % _CACHE_LINE
         values = memory[start : start + size].view(dtype).reshape(shape)
         return self.xp.random.default_rng(seed).random(dtype=values.dtype, out=values)
+
+    def spoil_freed_memory(self, sizes: Iterable[int]) -> None:
+        torch = sys.modules.get("torch")
+        for size in (each for each in sizes if each < host.free_memory() / 4):
+            count = max(1, min(_MOST_BLOCKS, _SPOILT_BYTES // size))
+            spoil(lambda size: self.xp.empty(size, "uint8"), size, count)
+            if torch:
+                spoil(lambda size: torch.empty(size, dtype=torch.uint8, device="cpu"), size, count)
+
+    def most_flops(self, bits: int) -> float:
+        return (os.cpu_count() or 1) * _CORE_FLOPS[min(bits, 64)]
+
+    def most_bandwidth(self, footprint: float) -> float:
+        return (os.cpu_count() or 1) * _CORE_BANDWIDTH
 
     @cached_property
     def _filler(self) -> Any:

@@ -1,9 +1,9 @@
 """What a timer is, and the one that reads the host's clock."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from itertools import repeat
+from time import perf_counter, perf_counter_ns  # by name, since a kernel may patch the module
 from typing import Any, ClassVar, NamedTuple, Self
 
 Call = Callable[[], Any]
@@ -53,9 +53,9 @@ class Timer(ABC):
         return self
 
     def warm_up(self) -> None:
-        deadline = time.perf_counter() + _WARM_UP_S
+        deadline = perf_counter() + _WARM_UP_S
         self.sample()
-        while time.perf_counter() < deadline:
+        while perf_counter() < deadline:
             self.sample()
 
     def calibrate(self) -> None:
@@ -65,9 +65,9 @@ class Timer(ABC):
 
     def _long_enough(self) -> bool:
         for _ in range(2):  # one slow sample must not decide it
-            start = time.perf_counter()
+            start = perf_counter()
             timed = self.sample() * self.calls
-            cost = time.perf_counter() - start
+            cost = perf_counter() - start
             if timed < _SAMPLE_S and cost < _SAMPLE_COST_S:
                 return False
             if cost > 10 * _SAMPLE_COST_S:
@@ -93,7 +93,7 @@ class WallTimer(Timer):
         self._synchronize = synchronize
 
     def elapsed(self, calls: int) -> float:
-        run, synchronize, clock = self.run, self._synchronize, time.perf_counter_ns
+        run, synchronize, clock = self.run, self._synchronize, perf_counter_ns
         turns = repeat(None, calls)
         if synchronize:
             synchronize()

@@ -9,7 +9,8 @@ from collector.backends.timers import TimerPlan, TimerUnfit
 from collector.cluster.sensors import core_reading
 from collector.cluster.world import World
 from collector.engine.api import Context, Skip, Work
-from collector.engine.ready_case import ReadyCase, without_garbage_collection
+from collector.engine.checks.calls import Calls
+from collector.engine.ready_case import without_garbage_collection
 from collector.suites.blas import suite
 from collector.suites.blas.dimensions import dimensions_for
 from results_db.model.cluster_runs import RankResult, Reading
@@ -40,7 +41,9 @@ def measure_section(
         reason = f"rank {world.rank} on {world.node}: {skip}"
     if (reason := world.first(reason)) or work is None:
         raise Skip(reason)
-    ReadyCase(work, backend).first_call(precision, check=True)  # a node may compute wrongly
+    calls = Calls(work, backend, precision)
+    expected = calls.expect()
+    calls.verify(calls.run_for_check(), expected)  # a node may compute wrongly
     times, reading = _time(world, backend, work, iterations)
     return world.gather(RankResult(section, world.rank, reading, times))
 

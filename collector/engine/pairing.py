@@ -12,7 +12,7 @@ from collector.backends.timers import TimerPlan
 from collector.engine.rounds import CaseRounds, Round
 from collector.engine.runner import Runner, threads_of
 from results_db.model.names import parse_pairs
-from results_db.model.records import Case, Quantity, Status
+from results_db.model.records import Case, Quantity, Result, Status
 from results_db.stats.differences import log_ratio
 from results_db.stats.summary import summarise
 
@@ -45,20 +45,21 @@ class Pairing:
         """One round. `turn` counts them: it swaps who goes first, and changes the core."""
         order = (turn % 2, 1 - turn % 2)
         rounds = {side: runners[side].hold(self.case, self.plan) for side in order}
-        ratios: list[float] = []
+        ratios: dict[Quantity, list[float]] = {}
         if rounds[0].plan and rounds[1].plan:
             self.plan = self.plan or _common(self.case, rounds[0].plan, rounds[1].plan)
             ratios = self._interleave(
                 runners, rounds, _core(self.case, turn), now() + budget_s, now
             )
         for side, case_rounds in enumerate(self.measured):
+            if rounds[side].plan:
+                rounds[side] = rounds[side].with_check(runners[side].release(self.case).results[0])
             case_rounds.rounds.append(rounds[side])
         base = {result.quantity: result.value for result in rounds[0].results}
-        for index, result in enumerate(rounds[1].results):
+        for result in rounds[1].results:
             if result.value is not None and (before := base.get(result.quantity)) is not None:
-                paired = index == 0 and ratios
-                ratio = statistics.median(ratios) if paired else log_ratio(result.value, before)
-                self.log_ratios.setdefault(result.quantity, []).append(ratio)
+                own = ratios.get(result.quantity) or [log_ratio(result.value, before)]
+                self.log_ratios.setdefault(result.quantity, []).append(statistics.median(own))
 
     def _interleave(
         self,
@@ -67,32 +68,44 @@ class Pairing:
         cpu: int | None,
         deadline: float,
         now: Callable[[], float],
-    ) -> list[float]:
+    ) -> dict[Quantity, list[float]]:
         """Sample A B B A A B …, which also cancels a steady drift. Updates `rounds`."""
-        samples: tuple[list[float], list[float]] = ([], [])
-        ratios: list[float] = []
-        while not ratios or (now() < deadline and not _is_enough(ratios)):
-            plan = self.plan
-            for side in (len(ratios) % 2, 1 - len(ratios) % 2):
+        main = rounds[0].results[0].quantity
+        pairs: list[dict[int, dict[Quantity, float]]] = []  # each side's values
+
+        def ratios_of(quantity: Quantity) -> list[float]:
+            both = (each for each in pairs if quantity in each[0] and quantity in each[1])
+            return [log_ratio(each[1][quantity], each[0][quantity]) for each in both]
+
+        while not pairs or (now() < deadline and not _is_enough(ratios_of(main))):
+            plan, pair = self.plan, {}
+            for side in (len(pairs) % 2, 1 - len(pairs) % 2):
                 taken = runners[side].sample(self.case, plan, cpu)
                 if taken.results[0].status is not Status.OK:
                     rounds[side] = taken
-                    return []
-                samples[side].extend(taken.results[0].samples)
+                    return {}
+                pair[side] = {each.quantity: each.value for each in taken.results if each.value}
                 self.plan = self.plan if taken.plan == plan else taken.plan
-            if self.plan == plan:
-                ratios.append(log_ratio(samples[1][-1], samples[0][-1]))
-            else:  # one side had to fall back on another timer, so both start again with it
-                samples, ratios = ([], []), []
+            # If one side had to fall back on another timer, both start again with it.
+            pairs = [*pairs, pair] if self.plan == plan else []
         assert self.plan is not None
-        for side, own in enumerate(samples):
-            value, spread = summarise([own])
-            first, *others = rounds[side].results
-            first = first._replace(
-                value=value, spread=spread, samples=tuple(own), **self.plan._asdict()
+        for side in (0, 1):
+            first, *others = (
+                _resampled(each, [pair[side] for pair in pairs]) for each in rounds[side].results
             )
+            samples = tuple(pair[side][main] for pair in pairs)
+            first = first._replace(samples=samples, timer=self.plan.timer, calls=self.plan.calls)
             rounds[side] = Round([first, *others], rounds[side].warnings, self.plan)
-        return ratios
+        return {quantity: ratios_of(quantity) for quantity in pairs[0][0]}
+
+
+def _resampled(result: Result, readings: list[dict[Quantity, float]]) -> Result:
+    """A kernel's own metric is read once, and stays as it is."""
+    samples = [each[result.quantity] for each in readings if result.quantity in each]
+    if not samples:
+        return result
+    value, spread = summarise([samples])
+    return result._replace(value=value, spread=spread)
 
 
 def _common(case: Case, one: TimerPlan, other: TimerPlan) -> TimerPlan:

@@ -9,7 +9,7 @@ from collector.backends.timers import TimerPlan
 from collector.engine.references import of_all_rounds
 from results_db.model.names import format_pairs, format_params, parse_pairs
 from results_db.model.records import Case, Quantity, Result, Status
-from results_db.model.units import to_stored
+from results_db.model.units import to_stored, why_no_result
 from results_db.stats.summary import summarise
 
 
@@ -23,6 +23,18 @@ class Round(NamedTuple):
     @classmethod
     def failed(cls, quantity: Quantity, status: Status, reason: str) -> "Round":
         return cls([Result(quantity, status, reason=reason)])
+
+    def with_check(self, check: Result) -> "Round":
+        """With the outcome of a check that followed its samples."""
+        if check.status is not Status.OK:
+            return Round([check])
+        results = [
+            each._replace(checked=check.checked, reason=check.reason)
+            if each.value is not None
+            else each
+            for each in self.results
+        ]
+        return self._replace(results=results)
 
     def with_facts(self, version: str | None, telemetry: Mapping[str, str]) -> "Round":
         """With what holds for the case as a whole, on each of its results."""
@@ -38,7 +50,7 @@ class Round(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """The samples of a metric other than the time."""
+    """The samples of a metric other than the instrument's own."""
 
     metric: str
     unit: str
@@ -47,7 +59,10 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Measurement:
-    """A round as the process that took it reports it. Without a plan, nothing was timed."""
+    """A round as the process that took it reports it. Without a plan, nothing was measured.
+
+    If its status is ok, a reason is a ground for doubt.
+    """
 
     status: Status
     reason: str | None = None
@@ -60,14 +75,15 @@ class Measurement:
     telemetry: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
-    def as_round(self, case: Case) -> Round:
-        time = Result(Quantity(case), self.status, reason=self.reason, checked=self.checked)
+    def as_round(self, quantity: Quantity) -> Round:
+        """`quantity` is the instrument's."""
+        own = Result(quantity, self.status, reason=self.reason, checked=self.checked)
         if self.plan is None:
-            return Round([time])
-        value, spread = summarise([self.samples])
-        time = time._replace(
-            value=value,
-            spread=spread,
+            return Round([own])
+        first = _with_value(own, self.samples)
+        if first.value is None:
+            return Round([first])
+        first = first._replace(
             flops=self.flops,
             bytes=self.bytes,
             timer=self.plan.timer,
@@ -75,16 +91,23 @@ class Measurement:
             telemetry=format_params(self.telemetry) or None,
             samples=tuple(self.samples),
         )
-        others = [self._as_result(case, reading) for reading in self.readings]
-        return Round([time, *others], tuple(self.warnings), self.plan)
+        others = [
+            _with_value(
+                own._replace(quantity=Quantity(quantity.case, name, to_stored(0, unit)[1])),
+                [to_stored(each, unit)[0] for each in samples],
+            )
+            for name, unit, samples in self.readings
+        ]
+        return Round([first, *others], tuple(self.warnings), self.plan)
 
-    def _as_result(self, case: Case, reading: Reading) -> Result:
-        quantity = Quantity(case, reading.metric, to_stored(0, reading.unit)[1])
-        samples = [to_stored(each, reading.unit)[0] for each in reading.samples]
-        if not all(map(math.isfinite, samples)):
-            return Result(quantity, Status.ERROR, reason="the metric is not a finite number")
-        value, spread = summarise([samples])
-        return Result(quantity, value=value, spread=spread, checked=self.checked)
+
+def _with_value(result: Result, samples: list[float]) -> Result:
+    if not all(map(math.isfinite, samples)):
+        return Result(result.quantity, Status.ERROR, reason="the metric is not a finite number")
+    value, spread = summarise([samples])
+    if reason := why_no_result(value, result.quantity.unit):
+        return Result(result.quantity, Status.ERROR, reason=f"{result.quantity.metric} is {reason}")
+    return result._replace(value=value, spread=spread)
 
 
 @dataclass
@@ -116,6 +139,8 @@ def _combined(rounds: list[Result]) -> Result:
     if failure := next((each for each in rounds if each.value is None), None):
         return failure
     last = rounds[-1]
+    if doubt := next((each.doubt for each in rounds if each.doubt), None):
+        last = last._replace(checked=False, reason=doubt)
     # If a later round had to fall back on another timer, the earlier ones do not compare.
     rounds = [each for each in rounds if (each.timer, each.calls) == (last.timer, last.calls)]
     values = tuple(each.value or 0.0 for each in rounds)

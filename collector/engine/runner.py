@@ -9,7 +9,7 @@ from collector.engine.rounds import CaseRounds, Round
 from collector.engine.selection import KnownNames
 from results_db.model.errors import UserError
 from results_db.model.names import parse_pairs
-from results_db.model.records import Case, Quantity
+from results_db.model.records import Case, Quantity, Result
 
 
 class SuiteNotLoaded(UserError):
@@ -52,6 +52,10 @@ class Runner(ABC):
     def sample(self, case: Case, plan: TimerPlan | None, cpu: int | None) -> Round:
         """One more sample of the held case, on that core if it can be arranged."""
         return self.measure(case, 0, plan)
+
+    def release(self, case: Case) -> Round:
+        """Check the held case after its samples. The one result has a status and no value."""
+        return Round([Result(self.quantity_of(case))])
 
     def quantity_of(self, case: Case) -> Quantity:
         """The series in which a case's failures are stored."""

@@ -8,8 +8,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
 from collector.backends import DEFAULT_BACKEND
+from collector.instruments import DEFAULT_INSTRUMENT, instrument_class
 from results_db.model.decisions import case_matches
 from results_db.model.errors import BadOption, UserError, unknown_name
+from results_db.model.metrics import Metric
 from results_db.model.records import Case
 
 Value = TypeVar("Value")
@@ -30,16 +32,24 @@ class Request:
     folder: str = "."  # where the paths among those options start
     shard: int = 1  # of `shards`
     shards: int = 1
+    instrument: str = DEFAULT_INSTRUMENT
+    own_metrics: bool = True  # a kernel's own are stored with the first instrument alone
 
     def signature(self) -> str:
         """Equal for two requests that choose the same cases of the same suite file."""
         facts = asdict(self)
-        del facts["device"], facts["folder"]
+        del facts["device"], facts["folder"], facts["own_metrics"]
+        if self.instrument == DEFAULT_INSTRUMENT:  # as stores have it from before there were others
+            del facts["instrument"]
         return json.dumps(facts, sort_keys=True)
 
     @classmethod
     def from_signature(cls, text: str, folder: str) -> "Request":
         return cls(**json.JSONDecoder().raw_decode(text)[0], folder=folder)
+
+    @property
+    def metric(self) -> Metric:
+        return instrument_class(self.instrument).metric
 
     def matches(self, case: Case) -> bool:
         """Whether any `-k` pattern has all its words in the case's name."""

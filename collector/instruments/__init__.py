@@ -1,16 +1,36 @@
 """One instrument for each thing that is measured of a Python kernel's call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
-from collector.instruments.base import Instrument
+from results_db.model.errors import UserError, unknown_name
 
-# The time comes first: its rounds and its timer's plan govern the others.
-INSTRUMENTS = [
-    "collector.instruments.time:Time",
-]
+if TYPE_CHECKING:  # `--help` imports this module
+    from collector.instruments.base import Instrument
+
+DEFAULT_INSTRUMENT = "time"
+# By the name of the metric that each gives.
+INSTRUMENTS = {
+    "time": "collector.instruments.time:Time",
+    "cpu_time": "collector.instruments.cpu_time:CpuTime",
+    "peak_memory": "collector.instruments.peak_memory:PeakMemory",
+    "device_time": "collector.instruments.device_time:DeviceTime",
+}
 
 
-def further_instruments() -> Iterator[type[Instrument]]:
-    """Those that are read after the time."""
-    return map(resolve_name, INSTRUMENTS[1:])
+def instrument_class(name: str) -> "type[Instrument]":
+    if name not in INSTRUMENTS:
+        raise unknown_name("instrument", name, INSTRUMENTS)
+    kind: type[Instrument] = resolve_name(INSTRUMENTS[name])
+    return kind
+
+
+def instrument_names(lists: Iterable[str]) -> tuple[str, ...]:
+    """Each once, from texts like "time,instructions"."""
+    names = tuple(dict.fromkeys(name.strip() for each in lists for name in each.split(",")))
+    if not names:
+        raise UserError(f"measure needs at least one of {', '.join(INSTRUMENTS)}")
+    for name in names:
+        instrument_class(name)
+    return names

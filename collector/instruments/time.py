@@ -1,45 +1,26 @@
 """The time of a call, by whichever of its backend's timers suits it."""
 
-from collector.backends.base import Backend
-from collector.backends.timers import Call, TimerPlan, TimerUnfit
-from collector.instruments.base import Instrument
-from results_db.model.metrics import TIME
+from collector.backends.timers import Timer, TimerPlan, WallTimer
+from collector.instruments.base import Clock
+from results_db.model.metrics import CALL_TIME, TIME
 
 
-class Time(Instrument):
-    """Ready once it is made. Without a plan, it chooses a timer and calibrates it."""
-
+class Time(Clock):
     metric = TIME
 
-    def __init__(
-        self, backend: Backend, run: Call, prepare: Call | None, plan: TimerPlan | None = None
-    ) -> None:
-        super().__init__(backend, run, prepare)
-        try:
-            self._timer = backend.timer(run, prepare, plan)
-        except TimerUnfit as unfit:
-            self.fall_back(unfit)
+    def timer(self, plan: TimerPlan | None) -> Timer:
+        return self.backend.timer(self.run, self.prepare, plan)
 
-    @property
-    def plan(self) -> TimerPlan:
-        return TimerPlan(self._timer.name, self._timer.calls)
+    def companions(self) -> list[Clock]:
+        """A GPU's timers leave the host's share out."""
+        return [CallTime(self.backend, self.run, self.prepare, None)] if self.backend.is_gpu else []
 
-    def sample(self) -> float:
-        """Raises TimerUnfit if the timer fails; earlier samples then do not compare with later."""
-        return self._timer.sample()
 
-    def fall_back(self, unfit: TimerUnfit) -> None:
-        self._timer = unfit.fallback.made_ready(None)
+class CallTime(Clock):
+    """From the start of one call on an idle device until that device is idle again."""
 
-    def sample_in_turn(self, plan: TimerPlan) -> float:
-        """One sample by a plan shared with another process, which has just had its turn."""
-        if plan.timer != self._timer.name:
-            self._timer = self.backend.timer(self.run, self.prepare, plan)
-        self._timer.calls = plan.calls
-        try:
-            if plan.calls > 1 and self.prepare is None:
-                self._timer.elapsed(1)  # the other process has filled the caches
-            return self._timer.sample()
-        except TimerUnfit as unfit:
-            self._timer = unfit.fallback
-            return self._timer.sample()
+    metric = CALL_TIME
+
+    def timer(self, plan: TimerPlan | None) -> Timer:
+        """One call to a sample, since several would overlap their launches with the work."""
+        return WallTimer(self.run, self.prepare, self.backend.synchronize)

@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from collector.backends import backend_class
 from collector.engine.runner import Runner
 from collector.engine.selection import Request
+from collector.instruments import instrument_class
 from collector.system.fields import Readers
 from collector.workspace.checkout import BuildFailed, Checkout
 from collector.workspace.settings import Settings
+from results_db.model.errors import BadOption
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,18 @@ class Suite(ABC):
     def with_settings(self, overrides: Mapping[str, Any]) -> Self:
         given = {key: value for key, value in overrides.items() if value is not None}
         return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **given))
+
+    def requests(self, request: Request) -> list[Request]:
+        """One for each of its instruments that suits the backend: a config serves all machines."""
+        backend = backend_class(request.backend)
+        names = [name for name in self.settings.measure if instrument_class(name).suits(backend)]
+        if not names:
+            wanted = " or ".join(self.settings.measure)
+            raise BadOption(f"suite {self.name}: backend {backend.name} has no {wanted} to measure")
+        return [
+            dataclasses.replace(request, instrument=name, own_metrics=name == names[0])
+            for name in names
+        ]
 
     def file_within(self, repository: Path) -> str | None:
         return None

@@ -4,6 +4,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from collector.instruments import DEFAULT_INSTRUMENT
 from collector.workspace.checkout import Checkout
 
 
@@ -13,6 +14,8 @@ class Settings:
     build: tuple[tuple[str, ...], ...] = ()
     pythonpath: tuple[str, ...] = ("{build}", ".", "src")
     helpers: tuple[str, ...] = ()
+    measure: tuple[str, ...] = (DEFAULT_INSTRUMENT,)
+    strict: bool = False
     rounds: int = 3
     budget: float = 0.3
     timeout: float = 300.0

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
-from kerneltrend.cli.selection import Selected
+from kerneltrend.cli.selection import Selected, instruments
 from results_db.model.errors import UserError
 
 
@@ -45,6 +45,7 @@ def run(
         bool, typer.Option("--again", help="With --commits: what is stored already, too.")
     ] = False,
     todays_suite: options.TodaysSuite = False,
+    measure: options.Measure = None,
     rounds: Annotated[
         int | None,
         typer.Option(metavar="N", parser=options.count, help="Processes per case.  [default: 3]"),
@@ -80,9 +81,12 @@ def run(
         raise UserError("--every, --again and --todays-suite go with --commits")
     if commits is not None and in_process:
         raise UserError("--in-process measures your own tree, so it cannot take --commits")
+    if in_process and measure:
+        raise UserError("--in-process measures the time alone, so it cannot take --measure")
     request = selected.request()
     project = Project.open(repo, db)
-    chosen = project.suites(suites or [], {"rounds": rounds, "budget": budget, "timeout": timeout})
+    given = {"rounds": rounds, "budget": budget, "timeout": timeout}
+    chosen = project.suites(suites or [], given | {"measure": instruments(measure, request)})
     report = RunReport(project.store)
     if in_process:
         report.show_unstored(measure_in_process(project, chosen, request, Terminal(report)))

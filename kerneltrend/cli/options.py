@@ -9,6 +9,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from collector.instruments import INSTRUMENTS
+
 
 class Plain(StrEnum):
     TABLE = "table"
@@ -69,5 +71,9 @@ TodaysSuite = Annotated[
 ]
 Timeout = Annotated[
     float | None, Option(metavar="SECONDS", parser=seconds, help="Limit per round.  [default: 300]")
+]
+Measure = Annotated[
+    list[str] | None,
+    Option(metavar="NAME,…", help=f"Any of {', '.join(INSTRUMENTS)}.  [default: time]"),
 ]
 TableOrJson = Annotated[Plain, Option("--format", case_sensitive=False)]

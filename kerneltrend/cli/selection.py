@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from typer import Context, Option
 
 from collector.backends import DEFAULT_BACKEND, backend_class
+from collector.instruments import instrument_class, instrument_names
 from kerneltrend.cli.options import Patterns, count, index
 from results_db.model.errors import UserError
 
@@ -73,6 +74,17 @@ class Selected:
             folder=str(Path.cwd()),
         )
         return _sharded(request, self.shard, bool(self.device))
+
+
+def instruments(measure: list[str] | None, request: "Request") -> tuple[str, ...] | None:
+    """Those of `--measure`. Unlike the config's, each must suit the backend."""
+    if not measure:
+        return None
+    names = instrument_names(measure)
+    for name in names:
+        if not instrument_class(name).suits(backend_class(request.backend)):
+            raise UserError(f"--measure {name} does not go with backend {request.backend}")
+    return names
 
 
 def with_selection(command: Command, without: Container[str] = ()) -> Command:

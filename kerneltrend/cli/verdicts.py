@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
-from kerneltrend.cli.selection import Selected
+from kerneltrend.cli.selection import Selected, instruments
 from results_db.model.errors import UserError
 
 
@@ -75,6 +75,7 @@ def compare(
     suites: SuiteNames = None,
     *,
     selected: Selected,
+    measure: options.Measure = None,
     todays_suite: options.TodaysSuite = False,
     timeout: options.Timeout = None,
     machine: options.MachineName = None,
@@ -98,12 +99,13 @@ def compare(
     project = Project.open(repo, db)
     if run:
         comparison = sides(project, base, head)
-        chosen = project.suites(suites or stored_suites(project), {"timeout": timeout})
+        given = {"timeout": timeout, "measure": instruments(measure, request)}
+        chosen = project.suites(suites or stored_suites(project), given)
         with Terminal() as terminal:
             workspace = project.workspace(terminal, todays_suite=todays_suite)
             paired = [PairedSuite(project, each, request, machine, workspace) for each in chosen]
             compare_live(paired, comparison, time_limit)
-    elif suites or todays_suite or timeout or selected.needs_measuring:
+    elif suites or measure or todays_suite or timeout or selected.needs_measuring:
         raise UserError(
             "those options go with --run; stored results are narrowed by -k and --machine"
         )
@@ -150,7 +152,7 @@ def bisect(
     repository = project.repository_for("bisect")
     ends = repository.commit(good), repository.commit(bad)
     with Terminal() as terminal:
-        suite, request, found = locate(project, case, suites or [], request, terminal)
+        suite, request, found = locate(project, case, metric, suites or [], request, terminal)
         suite = suite.with_settings({"timeout": timeout})
         workspace = project.workspace(terminal, todays_suite=todays_suite)
         paired = PairedSuite(project, suite, request, machine, workspace)

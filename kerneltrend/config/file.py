@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from collector.instruments import instrument_names
 from collector.runners import suite_kind
 from collector.runners.suite import Suite
 from collector.system import fields
@@ -23,6 +24,8 @@ _SETTINGS: fields.Readers = {
     "build": fields.commands,
     "pythonpath": fields.texts,
     "helpers": fields.texts,
+    "measure": lambda value: instrument_names(fields.texts(value)),
+    "strict": fields.reader(bool, "true or false"),
     "rounds": fields.count,
     "budget": fields.seconds,
     "timeout": fields.seconds,

@@ -51,12 +51,18 @@ class PairedSuite:
     @contextmanager
     def load(self, commit: str | None) -> Iterator[LoadedSide]:
         """A commit, or for None the user's own tree. Raises BuildFailed or SuiteNotLoaded."""
-        repository = self.project.repository
-        assert repository is not None
         with (
             self.workspace.ready(self.suite, commit) as checkout,
-            closing(self.suite.runner(checkout, self.request, self.observer.tick)) as own,
+            self.load_in(checkout, commit) as side,
         ):
+            yield side
+
+    @contextmanager
+    def load_in(self, checkout: Checkout, commit: str | None) -> Iterator[LoadedSide]:
+        """The same, where that commit is ready."""
+        repository = self.project.repository
+        assert repository is not None
+        with closing(self.suite.runner(checkout, self.request, self.observer.tick)) as own:
             runner = RenamedRunner(own, self.project.config.decisions)
             dirty = commit is None and self.project.is_dirty()
             yield LoadedSide(

@@ -60,7 +60,7 @@ class Recording:
     def __init__(
         self, store: Path, suite: Suite, checkout: Checkout, request: Request, observer: Observer
     ) -> None:
-        self.suite, self.checkout = suite, checkout
+        self.suite, self.checkout, self.request = suite, checkout, request
         self.runner = suite.runner(checkout, request, self._tick)
         self._store, self._observer = store, observer
         self._run: Run | None = None
@@ -76,7 +76,8 @@ class Recording:
     ) -> None:
         self._run = with_suite_file(run, self.suite, self.checkout)
         measured: dict[Case, CaseRounds] = {}
-        rounds, budget, steps_done = self.suite.settings.rounds, self.suite.settings.budget, 0
+        rounds = 1 if self.request.metric.exact else self.suite.settings.rounds
+        budget, steps_done = self.suite.settings.budget, 0
         try:
             for case_rounds in self.runner.rounds(
                 cases, rounds, budget, lambda case: self._observer.doing(case.name)

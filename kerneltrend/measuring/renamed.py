@@ -32,6 +32,9 @@ class RenamedRunner(Runner):
     def sample(self, case: Case, plan: TimerPlan | None, cpu: int | None) -> Round:
         return self._today(self._runner.sample(self._own[case], plan, cpu))
 
+    def release(self, case: Case) -> Round:
+        return self._today(self._runner.release(self._own[case]))
+
     def quantity_of(self, case: Case) -> Quantity:
         return self._runner.quantity_of(self._own[case])._replace(case=case)
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from results_db.model.metrics import Direction
+from results_db.model.metrics import Direction, metric_named
 from results_db.model.names import format_params, parse_pairs, value_text
 from results_db.model.records import Case, Machine
 
@@ -74,9 +74,10 @@ class Decisions:
         return Machine(*(_followed(each, self.machines) for each in stored))
 
     def smallest(self, case: Case, metric: str) -> float | None:
-        """The least change that counts, as a log, if a rule sets one. The last rule wins."""
-        percents = [r.threshold for r in self._rules(case, metric) if r.threshold is not None]
-        return math.log1p(percents[-1] / 100) if percents else None
+        """The least change that counts, as a log, by the last rule for it, or else the metric."""
+        stated = [r.threshold / 100 for r in self._rules(case, metric) if r.threshold is not None]
+        fraction = stated[-1] if stated else metric_named(metric).smallest
+        return None if fraction is None else math.log1p(fraction)
 
     def higher_is_better(self, case: Case, metric: str, stored: bool) -> bool:
         stated = [rule.better for rule in self._rules(case, metric) if rule.better]

@@ -21,6 +21,7 @@ class Metric(NamedTuple):
     unit: str
     better: Direction = Direction.LOWER
     exact: bool = False  # the same code always gives the same value
+    smallest: float | None = None  # a smaller change, as a fraction, is none
 
     @property
     def is_main(self) -> bool:
@@ -30,10 +31,18 @@ class Metric(NamedTuple):
 
 TIME = Metric("time", SECONDS)
 INSTRUCTIONS = Metric("instructions", "", exact=True)
+CPU_TIME = Metric("cpu_time", SECONDS)
+DEVICE_TIME = Metric("device_time", SECONDS)
+# A launch costs the host microseconds, which differ between processes far more than a GPU's do.
+CALL_TIME = Metric("call_time", SECONDS, smallest=0.1)
+PEAK_MEMORY = Metric("peak_memory", "bytes")
 EXIT_STATUS = Metric("exit status", "", exact=True)
 
 # Our own metrics. A kernel or an imported file may bring any other.
-METRICS = {metric.name: metric for metric in (TIME, INSTRUCTIONS, EXIT_STATUS)}
+METRICS = {
+    metric.name: metric
+    for metric in (TIME, INSTRUCTIONS, CPU_TIME, DEVICE_TIME, CALL_TIME, PEAK_MEMORY, EXIT_STATUS)
+}
 
 
 def metric_named(name: str, unit: str | None = None) -> Metric:

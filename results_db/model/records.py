@@ -124,3 +124,8 @@ class Result(NamedTuple):
     telemetry: str | None = None  # as names.format_pairs spells it
     rounds: tuple[float, ...] = ()  # the median of each process
     samples: tuple[float, ...] = ()
+
+    @property
+    def doubt(self) -> str | None:
+        """Why a value that was measured may flatter its kernel. It is then not `checked`."""
+        return self.reason if self.status is Status.OK and self.checked is False else None

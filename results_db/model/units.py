@@ -51,6 +51,13 @@ def is_rate(unit: str) -> bool:
     return _RATE.search(_plain(unit)) is not None
 
 
+def why_no_result(value: float, unit: str) -> str | None:
+    """Programs print a time or a rate of zero, or below it, when they fail."""
+    if value > 0 or not (unit == SECONDS or is_rate(unit)):
+        return None
+    return f"a {'negative' if value else 'zero'} {'time' if unit == SECONDS else 'rate'}"
+
+
 def format_number(value: float) -> str:
     """Three significant digits, or the whole number from 1,000 on."""
     size = abs(float(f"{value:.3g}"))

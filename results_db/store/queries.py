@@ -22,6 +22,8 @@ _CLEAN_RUNS = """
     SELECT runs.* FROM runs JOIN machines ON machines.id = machine_id
     WHERE name = $1 AND processor = $2 AND NOT dirty AND purpose <> 'comparison'"""
 
+_WORKED = "status IN ('ok', 'skipped')"
+
 
 class StoredHistory(NamedTuple):
     in_git: set[str]
@@ -68,14 +70,14 @@ def machine_names(path: Path) -> list[Machine]:
     return [Machine(*row) for row in rows]
 
 
-def measured_cases(path: Path) -> dict[Case, tuple[str, str | None]]:
+def measured_cases(path: Path, metric: str | None = None) -> dict[Case, tuple[str, str | None]]:
     """The cases that we measured ourselves, each with its newest run's selection and suite file."""
     query = """
         SELECT series.suite, kernel, params,
                arg_max(selection, started), arg_max(suite_file, started)
         FROM results JOIN series ON series.id = series_id JOIN runs ON runs.id = run_id
-        WHERE selection IS NOT NULL GROUP BY ALL"""
-    return {Case(*row[:3]): row[3:] for row in fetch(path, query)} if path.exists() else {}
+        WHERE selection IS NOT NULL AND metric = coalesce(?, metric) GROUP BY ALL"""
+    return {Case(*row[:3]): row[3:] for row in fetch(path, query, metric)} if path.exists() else {}
 
 
 def stored_trial(
@@ -102,21 +104,23 @@ def stored_trial(
 
 
 def stored_at_commits(path: Path, machine: Machine, suite: str) -> dict[str, StoredAtCommit]:
-    """How far the clean runs of a suite got, by commit."""
+    """How far the clean runs of a suite got, by commit. One with a failed case is unfinished."""
     stored: dict[str, StoredAtCommit] = defaultdict(lambda: StoredAtCommit(set(), set()))
     runs = f"{_CLEAN_RUNS} AND complete AND suite = $3"
-    query = f"SELECT commit_hash, selection, failure FROM ({runs})"
-    for commit, selection, failure in fetch(path, query, *machine, suite):
-        if failure is None:
-            stored[commit].selections.add(selection)
-        else:
+    failing = f"id IN (SELECT run_id FROM results WHERE NOT {_WORKED})"
+    query = f"SELECT commit_hash, selection, failure, {failing} FROM ({runs})"
+    for commit, selection, failure, has_failing in fetch(path, query, *machine, suite):
+        if failure is not None:
             stored[commit].failures.add(failure)
+        elif not has_failing:
+            stored[commit].selections.add(selection)
     return stored
 
 
-def stored_cases(path: Path, machine: Machine, commit: str) -> set[Case]:
-    """The cases measured at a commit. A failed build measured none: it may work next time."""
+def stored_cases(path: Path, machine: Machine, commit: str) -> set[tuple[Case, str | None]]:
+    """Those measured at a commit, each with its run's selection. What failed may work next time."""
     query = f"""
-        SELECT DISTINCT suite, kernel, params FROM results JOIN series ON series.id = series_id
-        WHERE run_id IN (SELECT id FROM ({_CLEAN_RUNS} AND commit_hash = $3 AND failure IS NULL))"""
-    return {Case(*row) for row in fetch(path, query, *machine, commit)}
+        SELECT DISTINCT series.suite, kernel, params, selection
+        FROM results JOIN series ON series.id = series_id
+        JOIN ({_CLEAN_RUNS} AND commit_hash = $3) AS runs ON runs.id = run_id WHERE {_WORKED}"""
+    return {(Case(*row[:3]), row[3]) for row in fetch(path, query, *machine, commit)}

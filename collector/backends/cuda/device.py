@@ -4,24 +4,35 @@ import ctypes
 import math
 import subprocess
 import sys
-from collections.abc import Set
+from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, ClassVar
 
-from collector.backends.base import Gpu
+from collector.backends.base import Gpu, spoil
+from collector.backends.cuda.trace import MemoryTrace, WorkTrace
 from collector.backends.timers import Call, Timer, TimerPlan
 from collector.system.installation import install_command
 from results_db.model.errors import UnavailableError
 
 # Up to here the host makes random numbers sooner than cuRAND can be seeded.
 _HOST_RANDOM_SIZE = 1 << 20
+_MOST_BLOCKS = 16
+# Of one multiprocessor, dense, by the major number of its compute capability.
+_HALF_FLOPS_PER_CYCLE = {7: 1024, 8: 2048, 9: 4096, 10: 8192}
+_SHARED_BYTES_PER_CYCLE = 256
 
 
 class Cuda(Gpu):
     name = "cuda"
     usual_timer = "gate"
     visible_device_variables = ("CUDA_VISIBLE_DEVICES",)
+    memory_tracer = "cupti"
+    unpooled_variables: ClassVar[Mapping[str, str]] = {
+        "PYTORCH_NO_CUDA_MEMORY_CACHING": "1",
+        "NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT": "0",
+        "XLA_PYTHON_CLIENT_ALLOCATOR": "platform",
+    }
 
     def __init__(self, device: int) -> None:
         super().__init__(device)
@@ -100,9 +111,46 @@ class Cuda(Gpu):
     def synchronize(self) -> None:
         self._device.synchronize()
 
+    def spoil_freed_memory(self, sizes: Iterable[int]) -> None:
+        """As many blocks as each pool has in hand, and one more in case the driver has it."""
+        torch, pool = sys.modules.get("torch"), self.xp.get_default_memory_pool()
+        for size in sizes:
+            spare = int(size < self._device.mem_info[0] / 4)
+            count = min(_MOST_BLOCKS, pool.free_bytes() // size + spare)
+            with suppress(MemoryError):
+                spoil(lambda size: self.xp.empty(size, "uint8"), size, count)
+            if torch and torch.cuda.is_initialized():
+                held = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+                empty = partial(torch.empty, dtype=torch.uint8, device=f"cuda:{self.device}")
+                with suppress(torch.cuda.OutOfMemoryError):
+                    spoil(empty, size, min(_MOST_BLOCKS, held // size + spare))
+
+    def most_flops(self, bits: int) -> float:
+        """By its tensor cores: single precision may be computed in half, and double by integers."""
+        generation = min(max(int(self._device.compute_capability) // 10, 7), 10)
+        half = self._cycles_of_all_processors() * _HALF_FLOPS_PER_CYCLE[generation]
+        return half * (4 if bits < 16 else 1 if bits < 64 else 1 / 4)
+
+    def most_bandwidth(self, footprint: float) -> float:
+        facts = self._attributes
+        if footprint > 4 * facts["L2CacheSize"]:  # half as much again, for what stays in the cache
+            memory = 2e3 * facts["MemoryClockRate"] * facts["GlobalMemoryBusWidth"] / 8
+            return float(1.5 * memory) or math.inf
+        return self._cycles_of_all_processors() * _SHARED_BYTES_PER_CYCLE
+
+    def _cycles_of_all_processors(self) -> float:
+        """Per second, with a quarter more for a boost above the stated clock."""
+        return float(
+            1.25e3 * self._attributes["ClockRate"] * self._attributes["MultiProcessorCount"]
+        )
+
+    @cached_property
+    def _attributes(self) -> dict[str, int]:
+        return dict(self._device.attributes)
+
     @cached_property
     def _filler(self) -> Any:
-        return self.xp.ones(self._device.attributes["L2CacheSize"], "float32")  # four times L2
+        return self.xp.ones(self._attributes["L2CacheSize"], "float32")  # four times L2
 
     def flush_cache(self) -> None:
         self._filler.sum()  # reading leaves no dirty lines for the kernel to write back
@@ -119,6 +167,19 @@ class Cuda(Gpu):
             return planned.made_ready(plan)
         chosen: Timer = self._timers.best_for(run, prepare)
         return chosen
+
+    def watch_memory(self) -> None:
+        self.xp.cuda.set_allocator(None)
+        self._memory_trace = MemoryTrace(self.synchronize)
+
+    def peak_memory(self, call: Call) -> int:
+        return self._memory_trace.peak_bytes(call)
+
+    def watch_work(self) -> None:
+        self._work_trace = WorkTrace(self.synchronize)
+
+    def busy_seconds(self, call: Call) -> float:
+        return self._work_trace.busy_seconds(call)
 
     @cached_property
     def _sensors(self) -> Any:

@@ -6,12 +6,15 @@ import select
 import socket
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
+from collector.backends import backend_class
 from collector.engine.runner import Listing, SuiteNotLoaded
+from collector.instruments import instrument_class
 from collector.runners.kernels.messages import Assignment, Done, Fingerprint, Job, Loaded
 from collector.system.processes import (
     TICK_S,
@@ -55,21 +58,22 @@ class Worker:
         self.jobs_done = 0
         self.usable = True
         self._timeout_s, self._tick = timeout_s, tick
+        request = assignment.request
+        instrument, backend = instrument_class(request.instrument), backend_class(request.backend)
         self._link, theirs = socket.socketpair()
-        with theirs:
-            command = [python, "-P", "-u", str(_BOOT), str(theirs.fileno())]
+        with theirs, ExitStack() as stack:
+            stack.enter_context(self._link)
+            launch = stack.enter_context(instrument.launch(backend))
+            command = [*launch.prefix, python, "-P", "-u", str(_BOOT), str(theirs.fileno())]
+            variables = {**thread_variables(threads), **launch.variables}
             try:
-                self._tree = ProcessTree(
-                    command, Path.cwd(), thread_variables(threads), [theirs.fileno()]
-                )
+                self._tree = ProcessTree(command, Path.cwd(), variables, [theirs.fileno()])
             except OSError as error:
-                self._link.close()
                 raise UserError(f"cannot start {python}: {error.strerror}") from error
-        try:
+            stack.callback(self._tree.close)
+            theirs.close()  # or the worker's death would not end the link
             self.listing = self._load(assignment)
-        except BaseException:
-            self.close()
-            raise
+            self._resources = stack.pop_all()
 
     def fingerprint(self, case: Case) -> str | None:
         return self._ask(case, Fingerprint, self._timeout_s).text
@@ -84,8 +88,7 @@ class Worker:
 
     def close(self) -> None:
         self.usable = False
-        self._tree.close()
-        self._link.close()
+        self._resources.close()
 
     def _load(self, assignment: Assignment) -> Listing:
         timeout_s = max(self._timeout_s, _SHORTEST_LOAD_S)

@@ -5,14 +5,15 @@ import os
 import random
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from collector.backends import backend_class, open_backend
 from collector.engine.api import Context, Skip, Work, gave_arrays
 from collector.engine.cases import BoundCase, select_cases
 from collector.engine.ready_case import ReadyCase
 from collector.engine.rounds import Measurement
-from collector.engine.runner import Listing
+from collector.engine.runner import Listing, threads_of
+from collector.instruments import instrument_class
 from collector.runners.kernels.failures import describe
 from collector.runners.kernels.fingerprints import Fingerprints
 from collector.runners.kernels.imports import OtherCommit, add_import_paths
@@ -23,6 +24,15 @@ from collector.suites import is_built_in
 from collector.system.own_process import children_cpu_seconds
 from collector.system.versions import python_versions
 from results_db.model.records import Case, Status
+
+if TYPE_CHECKING:  # the checks import NumPy, which may be the code under test
+    from collector.engine.checks.case_checks import CaseChecks
+
+
+class _Held(NamedTuple):
+    ready: ReadyCase
+    checks: "CaseChecks"
+    measurement: Measurement
 
 
 class LoadedSuite:
@@ -42,6 +52,9 @@ class LoadedSuite:
         os.chdir(self._root)
 
         self._backend = open_backend(request.backend, request.device)
+        self._instrument = instrument_class(request.instrument)
+        self._instrument.start(self._backend)
+        self._own_metrics, self._strict = request.own_metrics, assignment.strict
         shared = self._backend.parameters(request.threads or 1)
         shared |= self._backend.cache_parameters(request.cold_cache)
         built_in = file is None or is_built_in(file)
@@ -53,7 +66,7 @@ class LoadedSuite:
         self._prove_origin()
         versions |= self._backend.versions()
         self.listing = Listing(self._backend.processor(), versions, list(self._cases), known)
-        self._held: ReadyCase | None = None
+        self._held: _Held | None = None
         self.unused: Unused | None = None  # by the last job's case, if that job tells
         gc.freeze()  # so that collecting after each case need not walk the libraries
 
@@ -71,7 +84,7 @@ class LoadedSuite:
             return Measurement(Status.ERROR, describe(error, self._root))
 
     def measure_or_raise(self, job: Job) -> Measurement:
-        from collector.engine.checking import WrongOutput
+        from collector.engine.checks.outputs import WrongOutput
 
         self.unused = None
         if job.case not in self._cases:
@@ -79,7 +92,12 @@ class LoadedSuite:
         try:
             if job.step is Step.SAMPLE:
                 assert self._held and job.plan
-                return self._held.sample_in_turn(job.plan, job.cpu)
+                return self._held.ready.sample_in_turn(job.plan, job.cpu)
+            if job.step is Step.RELEASE:
+                assert self._held
+                with _thread_limit(threads_of(job.case)):
+                    checked = self._checked(self._held.checks, self._held.measurement)
+                return Measurement(Status.OK, checked.reason, checked=checked.checked)
             if self._held:
                 self.recover()
             return self._measure(self._cases[job.case], job)
@@ -95,6 +113,9 @@ class LoadedSuite:
         return self._backend.recover()
 
     def _measure(self, case: BoundCase, job: Job) -> Measurement:
+        from collector.engine.checks.calls import Calls
+        from collector.engine.checks.case_checks import CaseChecks
+
         threads = int(case.params.get("threads", 1))
         context = Context(self._backend, threads, case.params.get("precision", "d"), self._build)
         if job.step is Step.HOLD:
@@ -104,22 +125,35 @@ class LoadedSuite:
             work = case.kernel.set_up(context, **case.arguments())
         if not isinstance(work, Work):
             raise TypeError(f"a kernel must return kt.Work(run=…), not {type(work).__name__}")
-        ready = ReadyCase(work, self._backend, case.params.get("cache") == "cold")
+        is_cold = case.params.get("cache") == "cold"
+        ready = ReadyCase(work, self._backend, self._instrument, is_cold)
+        calls = Calls(work, self._backend, case.params.get("precision"))
+        checks = CaseChecks(calls, is_first_round=job.plan is None)
         with _thread_limit(threads):
             with self._packages.watching_imports():
-                ready.first_call(case.params.get("precision"), job.plan is None, self._prove_origin)
+                checks.before_samples(self._prove_origin)
             programs_s, measurement = children_cpu_seconds(), Measurement(Status.OK)
             if job.step is not Step.CALL:
                 with_references = job.step is Step.ROUND and not self._backend.is_gpu
-                measurement = ready.measure(job.case.name, job.budget_s, job.plan, with_references)
+                measurement = ready.measure(
+                    job.case.name, job.budget_s, job.plan, with_references, self._own_metrics
+                )
+            if job.step is Step.ROUND:
+                measurement = self._checked(checks, measurement)
         if job.plan is None and job.step is not Step.HOLD:
             if gave_arrays(context):
                 self._packages.note_numpy()
             self.unused = self._packages.unused(ran_programs=children_cpu_seconds() > programs_s)
         if job.step is Step.HOLD:  # the other side shares the device, and is no reason to warn
-            self._held = ready
+            self._held = _Held(ready, checks, measurement)
         else:
             measurement.warnings[:0] = self._backend.warnings()
+        return measurement
+
+    def _checked(self, checks: "CaseChecks", measurement: Measurement) -> Measurement:
+        measurement = checks.after_samples(measurement)
+        if measurement.reason and self._strict:
+            return Measurement(Status.WRONG, f"{measurement.reason} (strict = true)", checked=False)
         return measurement
 
     def _prove_origin(self) -> None:

@@ -26,6 +26,7 @@ class Assignment:
     repository: str  # the user's own checkout; if it is another, nothing may come from it
     import_paths: list[str]
     build: str
+    strict: bool = False  # a doubtful result is wrong
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,13 @@ class Step(Enum):
     ROUND = auto()  # measure the case, and free it
     HOLD = auto()  # measure it, and keep it set up
     SAMPLE = auto()  # take one sample of the case that is kept
+    RELEASE = auto()  # check the case that is kept, and free it
     CALL = auto()  # only set it up and call it once, to see what it imports
 
 
 @dataclass(frozen=True)
 class Job:
-    """One round of one case. Without a plan it is the first, which checks and calibrates."""
+    """One round of one case. Without a plan it is the first, which calibrates."""
 
     case: Case
     budget_s: float

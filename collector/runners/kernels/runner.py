@@ -8,6 +8,8 @@ from dataclasses import replace
 from collector.backends.timers import TimerPlan
 from collector.engine.rounds import CaseRounds, Round
 from collector.engine.runner import Listing, Runner, threads_of
+from collector.instruments import DEFAULT_INSTRUMENT, instrument_class
+from collector.instruments.base import Clock
 from collector.runners.kernels.client import Worker, WorkerDied, WorkerTimedOut
 from collector.runners.kernels.messages import Assignment, Job, Step
 from collector.runners.kernels.package_use import Unused
@@ -39,7 +41,8 @@ class WorkerRunner(Runner):
         return self._listing
 
     def machine_alone(self) -> Listing:
-        bare = replace(self._assignment, file=None, import_paths=[])
+        request = replace(self._assignment.request, instrument=DEFAULT_INSTRUMENT)
+        bare = replace(self._assignment, file=None, import_paths=[], request=request)
         with closing(WorkerRunner(bare, self._settings, self._tick)) as runner:
             return runner.listing()
 
@@ -47,10 +50,19 @@ class WorkerRunner(Runner):
         return self._do(Job(case, budget_s, plan))
 
     def hold(self, case: Case, plan: TimerPlan | None) -> Round:
-        return self._do(Job(case, 0, plan, Step.HOLD))
+        if issubclass(instrument_class(self._assignment.request.instrument), Clock):
+            return self._do(Job(case, 0, plan, Step.HOLD))
+        return self.measure(case, 0, None)._replace(plan=None)
 
     def sample(self, case: Case, plan: TimerPlan | None, cpu: int | None) -> Round:
         return self._do(Job(case, 0, plan, Step.SAMPLE, cpu))
+
+    def release(self, case: Case) -> Round:
+        return self._do(Job(case, 0, step=Step.RELEASE))
+
+    def quantity_of(self, case: Case) -> Quantity:
+        metric = self._assignment.request.metric
+        return Quantity(case, metric.name, metric.unit)
 
     def one_round(
         self, measured: Sequence[CaseRounds], budget_s: float, starting: Callable[[Case], None]
@@ -96,7 +108,7 @@ class WorkerRunner(Runner):
         return self._with_facts(job.case, self._attempt(job))
 
     def _attempt(self, job: Job) -> Round:
-        case, quantity = job.case, Quantity(job.case)
+        case, quantity = job.case, self.quantity_of(job.case)
         try:
             worker = self._worker_with(threads_of(case))
         except UserError as error:  # it loaded before, so this is the case's bad luck
@@ -107,7 +119,7 @@ class WorkerRunner(Runner):
             done = worker.do(job)
             if done.unused:
                 self._unused[case] = done.unused
-            return done.measurement.as_round(case)
+            return done.measurement.as_round(quantity)
         except WorkerTimedOut:
             self.close()
             return Round.failed(
@@ -115,7 +127,7 @@ class WorkerRunner(Runner):
             )
         except WorkerDied as death:
             self.close()
-            if worker.jobs_done == 0 or job.step is Step.SAMPLE:
+            if worker.jobs_done == 0 or job.step in (Step.SAMPLE, Step.RELEASE):
                 return Round.failed(quantity, Status.ERROR, str(death))
             # An earlier case may have corrupted the heap, so only a fresh process can tell.
             again = self._attempt(job)

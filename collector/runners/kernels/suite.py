@@ -66,6 +66,7 @@ class PythonSuite(Suite):
             repository=str(checkout.repository),
             import_paths=list(map(str, self.settings.import_paths(checkout))),
             build=str(checkout.build),
+            strict=self.settings.strict,
         )
 
     def _file_in(self, checkout: Checkout) -> Path:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from collector.engine.selection import Request
+from collector.instruments import DEFAULT_INSTRUMENT, INSTRUMENTS
 from collector.observer import Observer
 from collector.runners.suite import Suite
 from collector.suites import built_in_suites
@@ -17,6 +18,37 @@ from results_db.store.queries import measured_cases
 
 
 def locate(
+    project: Project,
+    text: str,
+    metric: str | None,
+    suites: Sequence[str],
+    request: Request,
+    observer: Observer,
+) -> tuple[Suite, Request, Case]:
+    suite, request, case = _located(project, text, suites, request, observer)
+    return (
+        suite,
+        replace(request, instrument=_instrument(project, suite, request, case, metric)),
+        case,
+    )
+
+
+def _instrument(
+    project: Project, suite: Suite, request: Request, case: Case, metric: str | None
+) -> str:
+    """The one that stored the metric: a kernel or a program may give its own under any name."""
+    if metric is None:
+        names = [each.instrument for each in suite.requests(request)]
+        return DEFAULT_INSTRUMENT if DEFAULT_INSTRUMENT in names else names[0]
+    for stored, (selection, _) in measured_cases(project.store, metric).items():
+        if project.config.decisions.case(stored) == case:
+            return Request.from_signature(selection, request.folder).instrument
+    if metric in INSTRUMENTS:
+        return suite.with_settings({"measure": (metric,)}).requests(request)[0].instrument
+    return DEFAULT_INSTRUMENT
+
+
+def _located(
     project: Project, text: str, suites: Sequence[str], request: Request, observer: Observer
 ) -> tuple[Suite, Request, Case]:
     """A stored case is measured as it was then, unless the user gives options of their own."""

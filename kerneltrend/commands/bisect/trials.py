@@ -13,7 +13,6 @@ from collector.workspace.worktrees import without_worktree_paths
 from kerneltrend.measuring.paired import LoadedSide, PairedSuite, results_of
 from kerneltrend.measuring.recording import machine_of
 from results_db.model.errors import UserError
-from results_db.model.metrics import TIME
 from results_db.model.names import format_pairs, parse_pairs
 from results_db.model.records import Case, Purpose, Quantity, Result, Status
 from results_db.stats.differences import from_pairs
@@ -50,7 +49,8 @@ class Trials:
     _references: dict[str, LoadedSide] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.quantity = Quantity(self.case, self.metric or TIME.name)  # its unit comes with a trial
+        name = self.metric or self.paired.request.instrument
+        self.quantity = Quantity(self.case, name)  # its unit comes with a trial
 
     def run(self, commit: str, against: str, is_enough: Callable[[list[float]], bool]) -> Trial:
         try:

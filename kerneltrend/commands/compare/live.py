@@ -1,9 +1,10 @@
 """`compare --run`: both sides built and measured now, in turn."""
 
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import replace
+from typing import TypeVar
 
 from collector.engine.pairing import Pairing
 from collector.engine.rounds import CaseRounds
@@ -19,6 +20,8 @@ from results_db.store.writing import prepare
 from results_db.verdicts.comparisons.paired import TIME_RAN_OUT, needs_no_more, paired_rows
 from results_db.verdicts.comparisons.rows import Comparison, Row, Verdict
 
+Entered = TypeVar("Entered")
+
 
 def compare_live(
     suites: Sequence[PairedSuite], comparison: Comparison, time_limit_s: float
@@ -30,18 +33,17 @@ def compare_live(
     commits = [comparison.base.commit, comparison.head.commit]
     record_history(project, [each or repository.commit("HEAD") for each in commits])
     listings: list[Listing] = []
-    for index, paired in enumerate(suites):
-        with ExitStack() as stack:
-            base, head = (_entered(stack, paired, commit) for commit in commits)
+    count, done = sum(len(each.suite.requests(each.request)) for each in suites), 0
+    with closing(_loaded(suites, commits)) as loaded:
+        for paired, base, head in loaded:
             listings += [side.listing for side in (base, head) if isinstance(side, LoadedSide)]
+            done += 1
             if isinstance(base, str) or isinstance(head, str):
                 _explain_failure(comparison, paired, base, head)
                 continue
-            started = time.monotonic()
-            progress = paired.observer.share(index / len(suites), 1 / len(suites))
-            measured, pairings = _measure(
-                paired, base, head, time_limit_s / (len(suites) - index), progress
-            )
+            started, share_s = time.monotonic(), time_limit_s / (count - done + 1)
+            progress = paired.observer.share((done - 1) / count, 1 / count)
+            measured, pairings = _measure(paired, base, head, share_s, progress)
             time_limit_s = max(1, time_limit_s - (time.monotonic() - started))
             ratios = {q: own for each in pairings for q, own in each.log_ratios.items()}
             comparison.rows += paired_rows(
@@ -49,9 +51,9 @@ def compare_live(
                 machine_of(head.listing, paired.machine).name,
                 list(map(results_of, measured)),
                 ratios,
-                len(ratios) * len(suites),
+                len(ratios) * count,
             )
-    if len(listings) == 2 * len(suites):
+    if len(listings) == 2 * count:
         reject_empty(suites[0].request, listings)
     if any(TIME_RAN_OUT in row.note for row in comparison.rows):
         comparison.notes.append(
@@ -59,9 +61,28 @@ def compare_live(
         )
 
 
-def _entered(stack: ExitStack, paired: PairedSuite, commit: str | None) -> LoadedSide | str:
+def _loaded(
+    suites: Sequence[PairedSuite], commits: Sequence[str | None]
+) -> Generator[tuple[PairedSuite, LoadedSide | str, LoadedSide | str], None, None]:
+    """Each suite with each of its instruments, from one build. A side that failed is its reason."""
+    for suite in suites:
+        with ExitStack() as built:
+            checkouts = [_entered(built, suite.workspace.ready(suite.suite, c)) for c in commits]
+            for request in suite.suite.requests(suite.request):
+                paired = replace(suite, request=request)
+                with ExitStack() as loaded:
+                    base, head = (
+                        own if isinstance(own, str) else _entered(loaded, paired.load_in(own, at))
+                        for own, at in zip(checkouts, commits, strict=True)
+                    )
+                    yield paired, base, head
+                if isinstance(base, str) or isinstance(head, str):
+                    break
+
+
+def _entered(stack: ExitStack, context: AbstractContextManager[Entered]) -> Entered | str:
     try:
-        return stack.enter_context(paired.load(commit))
+        return stack.enter_context(context)
     except (BuildFailed, SuiteNotLoaded) as failure:
         return without_worktree_paths(str(failure))
 

@@ -12,7 +12,7 @@ from collector.cluster.launcher import is_bound
 from collector.cluster.sections import measure_section
 from collector.cluster.world import World
 from collector.engine.api import Skip
-from collector.engine.checking import WrongOutput
+from collector.engine.checks.outputs import WrongOutput
 from collector.observer import Observer
 from collector.system.host import default_machine_name
 from collector.system.versions import allowed_variables, python_versions

@@ -9,7 +9,7 @@ from collector.engine.runner import Listing, SuiteNotLoaded
 from collector.engine.selection import Request, reject_unknown
 from collector.observer import Observer
 from collector.runners.suite import Suite
-from collector.workspace.checkout import BuildFailed
+from collector.workspace.checkout import BuildFailed, Checkout
 from collector.workspace.workspace import Workspace
 from collector.workspace.worktrees import without_worktree_paths
 from kerneltrend.measuring.empty_selection import reject_empty
@@ -17,7 +17,7 @@ from kerneltrend.measuring.recording import Recording, machine_of, new_run
 from kerneltrend.project import Project
 from kerneltrend.project.git_history import record_history
 from results_db.model.errors import UserError
-from results_db.model.records import Result, Status
+from results_db.model.records import Case, Result, Status
 from results_db.store.queries import stored_at_commits, stored_cases
 from results_db.store.writing import prepare, save_progress
 
@@ -45,31 +45,55 @@ def backfill(
     if repository.is_shallow():
         observer.warn("this clone is shallow; `git fetch --unshallow` brings the older commits")
     workspace = project.workspace(observer, todays_suite=commits.todays_suite)
-    jobs = [
-        _SuiteBackfill(project, workspace, suite, request, machine, commits, hashes, observer)
+    by_suite = [
+        [
+            _SuiteBackfill(project, workspace, suite, own, machine, commits, hashes, observer)
+            for own in suite.requests(request)
+        ]
         for suite in suites
     ]
+    jobs = [job for own in by_suite for job in own]
     record_history(project, hashes)
     observer.commits(hashes)
 
     due = [
-        (commit, job) for commit in _scattered(hashes) for job in jobs if not job.is_stored(commit)
+        (commit, own)
+        for commit in _scattered(hashes)
+        for own in by_suite
+        if not all(job.is_stored(commit) for job in own)
     ]
     measured: set[str] = set()
     try:
-        for index, (commit, job) in enumerate(due):
+        for index, (commit, own) in enumerate(due):
             share = observer.share(index / len(due), 1 / len(due))
-            # Asked again, since a program may name its device only once it has run.
-            if not job.is_stored(commit) and job.measure(commit, share, validate=len(jobs) == 1):
+            if _measure(own, commit, share, validate=len(suites) == 1):
                 measured.add(commit)
             share(1)
     finally:
         for job in jobs:
             job.store_failures()
     listings = [listing for job in jobs for listing in job.listings.values()]
-    if listings and len(due) == len(hashes) * len(jobs):
+    if listings and len(due) == len(hashes) * len(suites):
         reject_empty(request, listings)
     return len(hashes) - len(measured)
+
+
+def _measure(
+    jobs: list["_SuiteBackfill"], commit: str, progress: Callable[[float], None], validate: bool
+) -> bool:
+    """One build serves all of a suite's instruments. Returns whether anything was left to do."""
+    # Asked again, since a program may name its device only once it has run.
+    due = [job for job in jobs if not job.is_stored(commit)]
+    if not due:
+        return False
+    try:
+        with due[0].workspace.ready(due[0].suite, commit) as checkout:
+            done = [job.measure(commit, checkout, progress, validate) for job in due]
+            return any(done)
+    except BuildFailed as failure:
+        for job in due:
+            job.failures.append((commit, without_worktree_paths(str(failure))))
+        return True
 
 
 def _scattered(hashes: list[str]) -> list[str]:
@@ -83,6 +107,8 @@ def _scattered(hashes: list[str]) -> list[str]:
 
 @dataclass
 class _SuiteBackfill:
+    """One suite and one instrument, over the whole range."""
+
     project: Project
     workspace: Workspace
     suite: Suite
@@ -92,7 +118,7 @@ class _SuiteBackfill:
     hashes: list[str]
     observer: Observer
     listings: dict[str, Listing] = field(default_factory=dict)  # by commit
-    _failures: list[tuple[str, str]] = field(default_factory=list)  # commit and reason
+    failures: list[tuple[str, str]] = field(default_factory=list)  # commit and reason
 
     def __post_init__(self) -> None:
         """Identify the machine before any commit is built, with none of the user's code loaded."""
@@ -108,26 +134,26 @@ class _SuiteBackfill:
     def is_stored(self, commit: str) -> bool:
         return not self.span.again and self._selection in self._stored[commit].selections
 
-    def measure(self, commit: str, progress: Callable[[float], None], validate: bool) -> bool:
+    def measure(
+        self, commit: str, checkout: Checkout, progress: Callable[[float], None], validate: bool
+    ) -> bool:
         """Whether there was anything to measure."""
+        recording = Recording(self.project.store, self.suite, checkout, self.request, self.observer)
         try:
-            with self.workspace.ready(self.suite, commit) as checkout:
-                store = self.project.store
-                recording = Recording(store, self.suite, checkout, self.request, self.observer)
-                with closing(recording.runner):
-                    return self._record(commit, recording, progress, validate)
-        except (BuildFailed, SuiteNotLoaded) as failure:
-            self._failures.append((commit, without_worktree_paths(str(failure))))
+            with closing(recording.runner):
+                return self._record(commit, recording, progress, validate)
+        except SuiteNotLoaded as failure:
+            self.failures.append((commit, without_worktree_paths(str(failure))))
             return True
 
     def store_failures(self) -> None:
         """Store an error for each case, taking the cases from the nearest commit that loaded."""
-        while self._failures:
-            commit, reason = self._failures.pop(0)
+        while self.failures:
+            commit, reason = self.failures.pop(0)
             listing = self._nearest_listing(commit)
             run = new_run(self.suite, self.request, listing, commit, self.machine_name)
             run = replace(run, complete=True, failure=reason)
-            stored = stored_cases(self.project.store, self._machine, commit)
+            stored = self._stored_cases(commit)
             results = [
                 Result(self._quantity_of(case), Status.ERROR, reason=reason)
                 for case in self.request.share_of(listing.cases)
@@ -136,6 +162,14 @@ class _SuiteBackfill:
             if reason not in self._stored[commit].failures:
                 save_progress(self.project.store, run, results)
             self.observer.stored(run, results)
+
+    def _stored_cases(self, commit: str) -> set[Case]:
+        """By this instrument. An imported result has no selection, and counts as a time."""
+        return {
+            case
+            for case, selection in stored_cases(self.project.store, self._machine, commit)
+            if Request.from_signature(selection or "{}", ".").instrument == self.request.instrument
+        }
 
     def _nearest_listing(self, commit: str) -> Listing:
         here = self.hashes.index(commit)
@@ -159,7 +193,7 @@ class _SuiteBackfill:
         self.listings[commit] = listing
         self._note_machine(listing)
         self._quantity_of = recording.runner.quantity_of
-        stored = stored_cases(self.project.store, self._machine, commit)
+        stored = self._stored_cases(commit)
         missing = [
             case
             for case in self.request.share_of(listing.cases)

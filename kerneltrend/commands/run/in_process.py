@@ -16,7 +16,7 @@ from collector.system.processes import thread_variables
 from kerneltrend.measuring.empty_selection import reject_empty
 from kerneltrend.project import Project
 from results_db.model.errors import UserError
-from results_db.model.records import Result
+from results_db.model.records import Quantity, Result
 
 
 def measure_in_process(
@@ -37,6 +37,6 @@ def measure_in_process(
         for suite, loaded in zip(suites, loaded_suites, strict=True):
             for case in request.share_of(loaded.listing.cases):
                 measurement = loaded.measure_or_raise(Job(case, suite.settings.budget))
-                results += CaseRounds(case, [measurement.as_round(case)]).results()
+                results += CaseRounds(case, [measurement.as_round(Quantity(case))]).results()
                 loaded.recover()
     return results

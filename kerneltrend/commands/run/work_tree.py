@@ -31,11 +31,12 @@ def measure_here(
     dirty, workspace = project.is_dirty(), project.workspace(observer, request.shard)
     loaded: list[tuple[Recording, Listing]] = []
     failures: list[UserError] = []
+    wanted = [(suite, own) for suite in suites for own in suite.requests(request)]
     with ExitStack() as stack:
-        for suite in suites:
+        for suite, own in wanted:
             try:
                 checkout = workspace.work_tree(suite)
-                recording = Recording(project.store, suite, checkout, request, observer)
+                recording = Recording(project.store, suite, checkout, own, observer)
                 runner = stack.enter_context(closing(recording.runner))
                 loaded.append((recording, runner.listing()))
             except (BuildFailed, SuiteNotLoaded) as failure:
@@ -45,12 +46,12 @@ def measure_here(
                 if head and not dirty:
                     with suppress(UserError):  # the suite's own failure is the one to tell
                         runner = suite.runner(workspace.unbuilt(suite), request, observer.tick)
-                        run = new_run(suite, request, runner.machine_alone(), head, machine)
+                        run = new_run(suite, own, runner.machine_alone(), head, machine)
                         failed = replace(run, complete=True, failure=str(failure))
                         save_progress(project.store, failed, [])
                         record_history(project, [head])
             else:
-                if len(suites) > 1:  # an idle worker would hold GPU memory
+                if len(wanted) > 1:  # an idle worker would hold GPU memory
                     runner.close()
         if not failures:
             reject_empty(request, [listing for _, listing in loaded])
@@ -92,7 +93,8 @@ def _measure(
         observer.warn(f"no case falls to shard {request.shard}/{request.shards}")
     for recording, listing in loaded:
         if cases := request.share_of(listing.cases):
-            run = new_run(recording.suite, request, recording.runner.identified(), commit, machine)
+            listing = recording.runner.identified()
+            run = new_run(recording.suite, recording.request, listing, commit, machine)
             share = observer.share(done / total, len(cases) / total)
             recording.record(replace(run, dirty=dirty), cases, share, became_dirty)
             done += len(cases)

@@ -9,7 +9,13 @@ from results_db.model.records import Quantity, Result
 from results_db.model.units import SECONDS
 from results_db.stats.differences import FEWEST_TO_BLAME, from_pairs, is_settled
 from results_db.verdicts.changes.series_verdict import smallest_change
-from results_db.verdicts.comparisons.rows import Row, Verdict, direction_of, row_without_figures
+from results_db.verdicts.comparisons.rows import (
+    Row,
+    Verdict,
+    direction_of,
+    row_without_figures,
+    with_doubts,
+)
 
 TIME_RAN_OUT = "time ran out"
 OTHER_BENCHMARK = "the benchmark's own code changed; --todays-suite measures both sides with one"
@@ -49,6 +55,7 @@ def paired_rows(
             is_edited = before.version and after.version and before.version != after.version
             if is_edited and row.verdict is not Verdict.UNCHANGED:
                 row = row._replace(verdict=Verdict.UNSURE, note=OTHER_BENCHMARK)
+            row = with_doubts(row, before.doubt, after.doubt)
         if quantity in head or quantity.case not in failed:  # a failed case has no other metrics
             found.append(row)
     return found

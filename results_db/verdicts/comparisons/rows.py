@@ -113,6 +113,20 @@ def row_without_figures(
     )
 
 
+def with_doubts(row: Row, of_base: str | None, of_head: str | None) -> Row:
+    """A doubtful value may be too good, so it shows neither a gain nor that nothing was lost."""
+    if of_head:
+        is_claim = row.verdict is Verdict.FASTER or (
+            row.verdict is Verdict.UNCHANGED and not of_base
+        )
+        return row._replace(
+            verdict=Verdict.UNSURE if is_claim else row.verdict, note=f"doubtful: {of_head}"
+        )
+    if of_base and row.verdict is Verdict.SLOWER:
+        return row._replace(verdict=Verdict.UNSURE, note=f"the base is doubtful: {of_base}")
+    return row
+
+
 def direction_of(change: float, higher_is_better: bool) -> Verdict:
     return Verdict.FASTER if (change > 0) == higher_is_better else Verdict.SLOWER
 

@@ -71,7 +71,7 @@ def test_the_device_is_drained_before_timing_and_awaited_before_stopping(monkeyp
     def synchronize():
         now[0] = max(now[0], busy_until[0])
 
-    monkeypatch.setattr(timers.time, "perf_counter_ns", lambda: now[0])
+    monkeypatch.setattr(timers, "perf_counter_ns", lambda: now[0])
     timer = timers.WallTimer(launch, None, synchronize)
     timer.calls = calls
     assert timer.sample() == pytest.approx(0.005, rel=0.001)

@@ -149,6 +149,9 @@ class Simulated:
     def __init__(self, machine, seconds, noise, rng):
         self.machine, self.seconds, self.noise, self.rng = machine, seconds, noise, rng
 
+    def release(self, case):
+        return Round([Result(Quantity(case))])
+
     def hold(self, case, plan):
         self.luck = math.exp(self.noise * self.rng.standard_normal())  # of this process
         return self.sample(case, plan, None)

@@ -1,7 +1,7 @@
 """Deciding whether a kernel's output is right."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,8 @@ def snapshot(expected: Any) -> Any:
     """Copy a reference, which may be a view of an input that the kernel will overwrite."""
     if isinstance(expected, tuple | list):
         return [snapshot(item) for item in expected]
+    if isinstance(expected, Mapping):
+        return {key: snapshot(item) for key, item in expected.items()}
     copy = getattr(expected, "clone", None) or getattr(expected, "copy", None)
     return copy() if copy else expected
 
@@ -64,6 +66,14 @@ def _custom_check(check: Callable[..., Any], output: Any) -> None:
 
 
 def _compare(got: Any, want: Any, work: Work, precision: str | None, xp: Any, label: str) -> None:
+    if isinstance(got, Mapping) and isinstance(want, Mapping):
+        if got.keys() != want.keys():
+            raise WrongOutput(
+                f"{label} has the keys {list(got)!r:.200}, expected {list(want)!r:.200}"
+            )
+        for key in want:
+            _compare(got[key], want[key], work, precision, xp, f"{label} {key!r}")
+        return
     if isinstance(got, tuple | list) and isinstance(want, tuple | list):
         if len(got) != len(want):
             raise WrongOutput(f"{label} has {len(got)} parts, expected {len(want)}")

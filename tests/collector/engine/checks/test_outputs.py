@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from collector.engine.api import Work
-from collector.engine.checking import WrongOutput, verify
+from collector.engine.checks.outputs import WrongOutput, verify
 from support import by_kernel
 
 RIGHT = np.linspace(-1, 1, 101)

@@ -1,0 +1,1 @@
+"""Whether a case gives the right output, and whether its figures can be believed. Needs NumPy."""

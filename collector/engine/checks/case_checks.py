@@ -1,0 +1,114 @@
+"""All that a round checks of a case, before its samples and after them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from collector.engine.checks import laziness, remembering
+from collector.engine.checks.arrays import arrays_in
+from collector.engine.checks.calls import Calls
+from collector.engine.checks.inputs import Inputs
+from collector.engine.checks.outputs import WrongOutput
+from collector.engine.checks.rates import impossible_rate
+from collector.engine.ready_case import reset
+from collector.engine.rounds import Measurement
+
+_QUICK_S = 0.1  # of a call, for it to be checked twice
+_LOOK_UP_S = 1.0  # a longer call is hardly a look-up, and trials of it would take long
+
+
+class CaseChecks:
+    """Proof raises WrongOutput. A ground for doubt is given as the measurement's reason."""
+
+    def __init__(self, calls: Calls, is_first_round: bool) -> None:
+        self._calls, self._is_first_round = calls, is_first_round
+        self._doubt: str | None = None
+        self._expected: Any = None
+
+    def before_samples(self, before_check: Callable[[], None]) -> None:
+        """The first call, which compiles and loads. Later rounds check only what follows it."""
+        calls = self._calls
+        reset(calls.work, calls.backend)
+        self._inputs = Inputs(calls.work, calls.backend.free_memory())
+        self._expected = calls.expect() if self._is_first_round else None
+        output = calls.run_for_check() if self._is_first_round else calls.run()
+        self._doubt = laziness.unfinished(output)
+        before_check()
+        laziness.refuse_unstarted(output)
+        if self._is_first_round:
+            calls.verify(output, self._expected)
+
+    def after_samples(self, measurement: Measurement) -> Measurement:
+        calls, output = self._calls, None
+        with np.errstate(all="ignore"):  # an in-place kernel may have overflowed by now
+            if calls.has_check or self._is_first_round:
+                doubt, output = self._later_calls()
+                self._doubt = self._doubt or doubt
+            if self._is_first_round and calls.seconds < _LOOK_UP_S:
+                self._doubt = self._doubt or self._trials(output)
+        seconds = float(np.median(measurement.samples))
+        arrays = [*self._inputs.of_run, *arrays_in(output)]
+        flops, size = measurement.flops or 0, measurement.bytes or 0
+        doubt = self._doubt or impossible_rate(calls.backend, seconds, flops, size, arrays)
+        return replace(measurement, reason=doubt, checked=calls.has_check and not doubt)
+
+    def _later_calls(self) -> tuple[str | None, Any]:
+        """They find the case as the timed calls left it."""
+        calls = self._calls
+        for _ in range(2):
+            try:
+                fault, output = self._checked_call()
+            except _Unchecked as error:
+                return f"a later call could not be checked: {error}", None
+            if fault:
+                return self._doubt_or_proof(fault), None
+            if calls.seconds > _QUICK_S:
+                break
+        return None, output
+
+    def _doubt_or_proof(self, fault: str) -> str:
+        calls = self._calls
+        if calls.work.reset and self._inputs.are_saved:
+            with self._inputs.borrowed() as fill, suppress(_Unchecked):
+                fill(1)
+                if self._checked_call()[0]:
+                    raise WrongOutput(f"a later call is wrong, though the first was right: {fault}")
+        advice = "have `reset` restore all that" if calls.work.reset else "give a `reset` for what"
+        return f"a later call fails its check; {advice} the kernel overwrites"
+
+    def _checked_call(self) -> tuple[str | None, Any]:
+        """An in-place kernel without a reset can be right only by an `expect` of its new state."""
+        calls, expected = self._calls, self._expected
+        reset(calls.work, calls.backend)
+        if expected is None or self._inputs.have_changed_for_checks():
+            expected = _unless_it_fails(calls.expect)
+        output = calls.run_for_check()
+        return _unless_it_fails(lambda: calls.fault(output, expected)), output
+
+    def _trials(self, output: Any) -> str | None:
+        calls, inputs = self._calls, self._inputs
+        trials: list[Callable[[], str | None]] = [
+            lambda: laziness.computed_when_read(calls, output),
+            lambda: remembering.is_not_rewritten(calls, inputs, calls.run()),
+            lambda: remembering.ignores_inputs(calls, inputs, calls.run()),
+        ]
+        for trial in trials:
+            with suppress(Exception):  # a kernel need not accept values that it was never given
+                if doubt := trial():
+                    return doubt
+        return None
+
+
+class _Unchecked(Exception):
+    pass
+
+
+def _unless_it_fails(check: Callable[[], Any]) -> Any:
+    """A check that works only once says nothing against the kernel."""
+    try:
+        return check()
+    except Exception as error:
+        raise _Unchecked(f"{type(error).__name__}: {error}"[:300]) from error
