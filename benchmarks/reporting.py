@@ -47,9 +47,9 @@ def measured_on_gpu(folder: Path, suite: object, *arguments: object) -> tuple[An
     command = [*COMMAND, "run", suite, "--backend", "cuda", "--db", store, *arguments]
     wall_s = timed(command, folder, worst_status=1)
     frame = kt.load(store)
-    for row in frame[frame.status != "ok"].itertuples():
+    for row in frame[frame.reason.notna()].itertuples():
         print(row.status, row.kernel, row.params, row.reason)
-    return frame, wall_s
+    return frame[frame.metric == "time"], wall_s
 
 
 def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

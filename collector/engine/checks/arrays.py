@@ -1,6 +1,7 @@
 """The arrays that a case's functions can reach, be they NumPy's, CuPy's or PyTorch's."""
 
 import gc
+import math
 import mmap
 import sys
 from collections import deque
@@ -25,8 +26,9 @@ class Array:
         self._is_tensor = hasattr(values, "data_ptr")
         # By `data`, since a write that autograd saw would spoil a graph that is kept.
         self.values = values.data if self._is_tensor else values
-        self.bytes = int(self.values.nbytes)
-        self.bits = 8 * int(values.itemsize) // (2 if "complex" in str(values.dtype) else 1)
+        self._width = int(values.element_size() if self._is_tensor else values.itemsize)
+        self.bytes = self._width * math.prod(values.shape)
+        self.bits = 8 * self._width // (2 if "complex" in str(values.dtype) else 1)
         self.is_real_or_complex = any(kind in str(values.dtype) for kind in ("float", "complex"))
 
     @classmethod
@@ -45,19 +47,21 @@ class Array:
         """Its first address, and the one after its last."""
         values = self.values
         if self._is_tensor:
-            start, strides = values.data_ptr(), [each * values.itemsize for each in values.stride()]
+            start, strides = values.data_ptr(), [each * self._width for each in values.stride()]
         else:
             is_numpy = isinstance(values, np.ndarray)
             start, strides = values.ctypes.data if is_numpy else values.data.ptr, values.strides
         reaches = [(length - 1) * step for length, step in zip(values.shape, strides, strict=True)]
         down, up = sum(min(each, 0) for each in reaches), sum(max(each, 0) for each in reaches)
-        return start + down, start + up + values.itemsize
+        return start + down, start + up + self._width
 
     @property
     def is_writable(self) -> bool:
         """Never what a file holds, nor a broadcast whose elements share their memory."""
         start, end = self.span
         owner = self.values
+        if self._is_tensor:
+            return self.bytes <= end - start and not owner.is_inference()
         if isinstance(owner, np.ndarray) and not owner.flags.writeable:
             return False
         while isinstance(owner, np.ndarray | memoryview):
@@ -81,13 +85,6 @@ class Array:
         one, two = self.values, other.values
         return one.shape == two.shape and bool(((one == two) | (one != one) & (two != two)).all())
 
-    def share_kept_from(self, earlier: "Array") -> float:
-        """Of the values that were not zero."""
-        if self.values.shape != earlier.values.shape:
-            return 0
-        counted = earlier.values != 0
-        return int(((self.values == earlier.values) & counted).sum()) / max(int(counted.sum()), 1)
-
 
 def parts(output: Any) -> Iterator[Any]:
     """What an output holds, through any tuples, lists and dicts."""
@@ -97,7 +94,9 @@ def parts(output: Any) -> Iterator[Any]:
             return
         part = waiting.popleft()
         if isinstance(part, tuple | list | Mapping):
-            waiting += islice(part.values() if isinstance(part, Mapping) else part, _MOST_MEMBERS)
+            keyed = isinstance(part, Mapping)  # in one order, however the dict was written
+            members = (part[key] for key in sorted(part, key=str)) if keyed else iter(part)
+            waiting += islice(members, _MOST_MEMBERS)
         else:
             yield part
 

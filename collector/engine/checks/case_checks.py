@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from collector.engine.checks.rates import impossible_rate
 from collector.engine.ready_case import reset
 from collector.engine.rounds import Measurement
 
-_QUICK_S = 0.1  # of a call, for it to be checked twice
+_QUICK_S = 0.05  # of a call and its check, for them to be repeated
 _LOOK_UP_S = 1.0  # a longer call is hardly a look-up, and trials of it would take long
 
 
@@ -27,6 +28,7 @@ class CaseChecks:
         self._calls, self._is_first_round = calls, is_first_round
         self._doubt: str | None = None
         self._expected: Any = None
+        self._first_bits: list[int] = []
 
     def before_samples(self, before_check: Callable[[], None]) -> None:
         """The first call, which compiles and loads. Later rounds check only what follows it."""
@@ -39,6 +41,7 @@ class CaseChecks:
         before_check()
         laziness.refuse_unstarted(output)
         if self._is_first_round:
+            self._first_bits = [each.bits for each in arrays_in(output)]
             calls.verify(output, self._expected)
 
     def after_samples(self, measurement: Measurement) -> Measurement:
@@ -57,7 +60,7 @@ class CaseChecks:
 
     def _later_calls(self) -> tuple[str | None, Any]:
         """They find the case as the timed calls left it."""
-        calls = self._calls
+        began = perf_counter()
         for _ in range(2):
             try:
                 fault, output = self._checked_call()
@@ -65,7 +68,7 @@ class CaseChecks:
                 return f"a later call could not be checked: {error}", None
             if fault:
                 return self._doubt_or_proof(fault), None
-            if calls.seconds > _QUICK_S:
+            if perf_counter() - began > _QUICK_S:
                 break
         return None, output
 
@@ -76,16 +79,20 @@ class CaseChecks:
                 fill(1)
                 if self._checked_call()[0]:
                     raise WrongOutput(f"a later call is wrong, though the first was right: {fault}")
-        advice = "have `reset` restore all that" if calls.work.reset else "give a `reset` for what"
-        return f"a later call fails its check; {advice} the kernel overwrites"
+        advice = "its `reset` leaves some out" if calls.work.reset else "it needs a `reset`"
+        return f"a later call fails the check; if the kernel overwrites its inputs, {advice}"
 
     def _checked_call(self) -> tuple[str | None, Any]:
         """An in-place kernel without a reset can be right only by an `expect` of its new state."""
         calls, expected = self._calls, self._expected
         reset(calls.work, calls.backend)
-        if expected is None or self._inputs.have_changed_for_checks():
+        if expected is None or _unless_it_fails(self._inputs.have_changed_for_checks):
             expected = _unless_it_fails(calls.expect)
         output = calls.run_for_check()
+        # The tolerance may follow the output's type.
+        for first, now in zip(self._first_bits, arrays_in(output), strict=False):
+            if now.bits < first:
+                return f"its numbers have {now.bits} bits, not {first}", output
         return _unless_it_fails(lambda: calls.fault(output, expected)), output
 
     def _trials(self, output: Any) -> str | None:

@@ -81,7 +81,7 @@ def _compare(got: Any, want: Any, work: Work, precision: str | None, xp: Any, la
             for index, pair in enumerate(zip(got, want, strict=True)):
                 _compare(*pair, work, precision, xp, f"{label} {index}")
             return
-    (got, got_type), (want, want_type) = _as_array(got, xp), _as_array(want, xp)
+    (got, got_type), (want, want_type) = as_array(got, xp), as_array(want, xp)
     if got.shape != want.shape:
         raise WrongOutput(f"{label} has shape {got.shape}, expected {want.shape}")
     if got.dtype.kind in "biu" and want.dtype.kind in "biu" and not (work.rtol or work.atol):
@@ -131,7 +131,7 @@ def _widen(values: Any) -> Any:
     return values.astype("complex128" if values.dtype.kind == "c" else "float64", copy=False)
 
 
-def _as_array(value: Any, xp: Any) -> tuple[Any, str]:
+def as_array(value: Any, xp: Any) -> tuple[Any, str]:
     """An array of the backend's own kind, and the name of the type that it had."""
     original = str(getattr(value, "dtype", "")).removeprefix("torch.")
     if hasattr(value, "detach"):  # a PyTorch tensor

@@ -3,12 +3,13 @@
 Each trial changes what the call sees. Honest kernels can fail one, so they give doubts, not proof.
 """
 
+from collections.abc import Callable
 from typing import Any
 
-from collector.engine.checks.arrays import Array, arrays_in
+from collector.engine.checks.arrays import Array, arrays_in, parts
 from collector.engine.checks.calls import Calls
 from collector.engine.checks.inputs import Inputs, overlap
-from collector.engine.checks.outputs import snapshot
+from collector.engine.checks.outputs import as_array, snapshot
 
 # Scaling keeps a matrix definite, triangular or sorted, where other values might not.
 _FACTORS = (0.75, 0.625, 0.875, 0.5625, 0.6875, 0.8125)
@@ -49,10 +50,8 @@ def ignores_inputs(calls: Calls, inputs: Inputs, output: Any) -> str | None:
         fill(_FACTORS[0])
         after = snapshot(calls.run())
         new_s = calls.seconds
-        if inputs.are_shared and _is_mostly_same(after, before):
-            fill(_FACTORS[0])
-            if calls.fault(after, calls.expect()):
-                return "the output stays the same when the inputs change, as if it were remembered"
+        if inputs.are_shared and _stayed_behind(calls, fill, before, after):
+            return "the output stays the same when the inputs change, as if it were remembered"
         for factor in _FACTORS[1:]:
             if new_s < _SLOWER * same_s + _LEAST_S:
                 return None
@@ -79,8 +78,29 @@ def _spoil(array: Array, right: Array) -> None:
         array.values[...] = ~right.values
 
 
-def _is_mostly_same(after: Any, before: Any) -> bool:
-    new, old = arrays_in(after), arrays_in(before)
-    if not old:
-        return bool(after == before)
-    return any(one.share_kept_from(two) > _MOSTLY for one, two in zip(new, old, strict=False))
+def _stayed_behind(
+    calls: Calls, fill: Callable[[float | None], None], before: Any, after: Any
+) -> bool:
+    """Whether the output failed its check by not moving. `after` is from the changed inputs.
+
+    A check may also fail because it holds a figure that was derived from the first inputs.
+    """
+    xp = calls.backend.xp
+
+    def unmoved(old: Any, new: Any) -> list[Any]:
+        pairs = zip(parts(old), parts(new), strict=True)
+        return [as_array(one, xp)[0] == as_array(two, xp)[0] for one, two in pairs]
+
+    stayed = unmoved(before, after)
+    if calls.work.expect is None:
+        return all(each.all() for each in stayed) and bool(calls.fault(after, None))
+    if not any(each.any() for each in stayed):
+        return False
+    fill(None)
+    old = calls.expect()
+    fill(_FACTORS[0])
+    new = calls.expect()
+    return bool(calls.fault(after, new)) and any(
+        (own & ~right).sum() > _MOSTLY * (~right).sum()
+        for own, right in zip(stayed, unmoved(old, new), strict=True)
+    )
