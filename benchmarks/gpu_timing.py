@@ -147,7 +147,7 @@ def nvbench_seconds(state: dict[str, Any], tag: str) -> float:
 
 def accuracy(folder: Path) -> None:
     frame, _ = measured_on_gpu(folder, Path(__file__).resolve())
-    print(frame.processor[0], frame.environment[0], sep="\n")
+    print(frame.processor.iloc[0], frame.environment.iloc[0], sep="\n")
     peers, _ = peer(folder, python_peers)
     states = peer(folder, nvbench, "five")[0]["benchmarks"][0]["states"]
     rows = []

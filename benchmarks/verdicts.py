@@ -111,8 +111,8 @@ def gpu(history: History, attempt: int) -> str:
     (history.folder / "shapes.csv").write_text("\n".join(rows))
     options = ["--suite", "gemm", "--backend", "cuda", "--", "--params", "shapes.csv"]
     status, answer = history.compare(history.commit({}), history.commit({}), *options)
-    short = sum(row["head"] < 1e-5 for row in answer["rows"])
-    print(f"{answer['summary']}; {short} of {len(answer['rows'])} under 10 µs", flush=True)
+    short = [row["head"] < 1e-5 for row in answer["rows"] if row["metric"] == "time"]
+    print(f"{answer['summary']}; {sum(short)} of {len(short)} under 10 µs", flush=True)
     alarms = [row for row in answer["rows"] if row["verdict"] in ("slower", "faster", "failed")]
     return "right" if status == 0 and not alarms else f"exit {status}: {alarms}"
 

@@ -135,7 +135,7 @@ class Backend(ABC):
         return {}
 
     def warnings(self) -> list[str]:
-        """Reasons to doubt what is measured now."""
+        """Of other work on the device just now."""
         return []
 
     def recover(self) -> bool:

@@ -14,6 +14,7 @@ from collector.engine.ready_case import ReadyCase
 from collector.engine.rounds import Measurement
 from collector.engine.runner import Listing, threads_of
 from collector.instruments import instrument_class
+from collector.instruments.base import Clock
 from collector.runners.kernels.failures import describe
 from collector.runners.kernels.fingerprints import Fingerprints
 from collector.runners.kernels.imports import OtherCommit, add_import_paths
@@ -146,8 +147,9 @@ class LoadedSuite:
             self.unused = self._packages.unused(ran_programs=children_cpu_seconds() > programs_s)
         if job.step is Step.HOLD:  # the other side shares the device, and is no reason to warn
             self._held = _Held(ready, checks, measurement)
-        else:
-            measurement.warnings[:0] = self._backend.warnings()
+        elif issubclass(self._instrument, Clock) and (rivals := self._backend.warnings()):
+            measurement.warnings[:0] = rivals
+            measurement.telemetry["busy"] = True
         return measurement
 
     def _checked(self, checks: "CaseChecks", measurement: Measurement) -> Measurement:

@@ -31,7 +31,7 @@ def set_up(kernel: str, ctx: kt.Context, size: str) -> kt.Work:
     inputs = random_inputs(kernel, size, ctx)
 
     def expect() -> Any:
-        from collector.suites.polybench import reference  # only the first round needs its imports
+        from collector.suites.polybench import reference  # slow to import, and `list` needs none
 
         copies = [each.astype("float64" if definition.flops else each.dtype) for each in inputs]
         return getattr(reference, name)(ctx.xp, *steps, *copies)

@@ -125,7 +125,7 @@ def traps(tmp_path_factory):
     project.suite(SPIN + TRAPS)
     project.commit()
     print(project("run", "bench.py", "--backend", "cuda", "--rounds", "2", status=1).stdout)
-    return project.rows()
+    return [row for row in project.rows() if row.metric == "time"]
 
 
 @pytest.mark.parametrize(
@@ -197,6 +197,7 @@ def test_a_rival_process_is_reported(project):
         rival.stdout.readline()
         done = project("run", "bench.py", "--backend", "cuda", "--rounds", "1")
     assert "another process is using GPU 0" in done.stderr
+    assert "busy" in parse_pairs(by_kernel(project.rows())["k"].telemetry)
 
 
 def test_a_missing_device_is_an_error(project):
@@ -220,10 +221,11 @@ def test_gemm_is_right_in_every_precision_and_layout(project):
         "run", "gemm", "--backend", "cuda", "--rounds", "1", "--size", "small",
         "--precision", "s,d,c,z,float16,bfloat16", "--", "--params", "odd.csv",
     )  # fmt: skip
-    for row in project.rows():
+    for row in (row for row in project.rows() if row.metric == "time"):
         params = parse_pairs(row.params)
         undefined = params.get("layout") == "interleaved" and params["precision"] in ("c", "z")
         skipped = undefined or params["m"] == "2000000"
         assert (row.status, row.timer == "gate") == (
             ("skipped", False) if skipped else ("ok", True)
         )
+        assert skipped or row.checked, row

@@ -152,9 +152,8 @@ def test_automatic_shards_meet_through_sync(project, backend):
         project("sync", "./shared", "--only", "push", "--db", f"rank{rank}.duckdb")
     assert "Pulled 2 runs" in project("sync", "./shared").stdout
     listed = project("list", "bench.py", "--backend", backend).stdout.split()
-    assert sorted(f"bench/k[{row.params.replace(';', ',')}]" for row in project.rows()) == sorted(
-        listed
-    )
+    timed = [row.params.replace(";", ",") for row in project.rows() if row.metric == "time"]
+    assert sorted(f"bench/k[{params}]" for params in timed) == sorted(listed)
 
 
 def test_shards_of_past_commits_add_up_and_an_empty_one_is_no_error(project):
