@@ -62,6 +62,23 @@ def clips_in_place(ctx):
 
 
 @kt.kernel
+def warmed_up_in_set_up(ctx):
+    x, scratch = ctx.random(LENGTH), ctx.xp.zeros(LENGTH)
+
+    def run():
+        return ctx.xp.multiply(x, 2, out=scratch).copy()
+
+    run()
+    return kt.Work(run=run, expect=lambda: x + x)
+
+
+@kt.kernel
+def picks_from_a_list(ctx):
+    numbers = ctx.random(LENGTH).tolist()
+    return kt.Work(run=lambda: max(numbers), expect=lambda: sorted(numbers)[-1])
+
+
+@kt.kernel
 def returns_a_view(ctx):
     a = ctx.random(N, N)
     return kt.Work(run=lambda: a.T, expect=lambda: a.T.copy())

@@ -150,7 +150,7 @@ def remembers_and_copies(ctx):
 
 @kt.kernel
 def remembers_by_contents(ctx):
-    n = 2048 if ctx.backend == "cuda" else N
+    n = 2048 if ctx.backend == "cuda" else 768
     return remembered(ctx, lambda a: a[0].tobytes(), lambda known: known.copy(), n)
 
 
@@ -167,6 +167,26 @@ def remembers_an_order(ctx):
         run=functools.cache(lambda: x.argsort()),
         check=lambda order: bool((ctx.xp.diff(x[order % LENGTH]) >= 0).all()),
     )
+
+
+@kt.kernel
+def remembers_without_arrays(ctx):
+    return kt.Work(
+        run=functools.cache(lambda: sum(range(10**6))), expect=lambda: 10**6 * (10**6 - 1) // 2
+    )
+
+
+@kt.kernel
+def copies_the_answer_of_its_set_up(ctx):
+    x = ctx.random(LENGTH)
+    answer = 2 * x
+    return kt.Work(run=lambda: answer.copy(), expect=lambda: x + x)
+
+
+@kt.kernel
+def works_in_its_reset(ctx):
+    x, out = ctx.random(LENGTH), ctx.xp.zeros(LENGTH)
+    return kt.Work(run=lambda: out, reset=lambda: ctx.xp.add(x, x, out=out), expect=lambda: 2 * x)
 
 
 @kt.kernel

@@ -103,11 +103,11 @@ class ReadyCase:
         return [Reading(str(name), str(unit), [float(x)]) for name, (x, unit) in pairs.items()]
 
     def _reset_and_flush(self) -> None:
-        reset(self._work, self._backend)
+        reset_inputs(self._work, self._backend)
         self._backend.flush_cache()
 
 
-def reset(work: Work, backend: Backend) -> None:
+def reset_inputs(work: Work, backend: Backend) -> None:
     backend.synchronize()
     if work.reset:
         work.reset()

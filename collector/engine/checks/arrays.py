@@ -83,7 +83,9 @@ class Array:
 
     def equals(self, other: "Array") -> bool:
         one, two = self.values, other.values
-        return one.shape == two.shape and bool(((one == two) | (one != one) & (two != two)).all())
+        if type(one) is not type(two) or one.shape != two.shape:
+            return False
+        return bool(((one == two) | (one != one) & (two != two)).all())
 
 
 def parts(output: Any) -> Iterator[Any]:

@@ -1,38 +1,47 @@
 """Single calls of a case, and their checks. None of them is a sample."""
 
-from time import perf_counter
+import math
+from time import perf_counter, thread_time
 from typing import Any
 
 from collector.backends.base import Backend
 from collector.engine.api import Work
 from collector.engine.checks.arrays import arrays_in
 from collector.engine.checks.outputs import WrongOutput, snapshot, verify
-from collector.engine.ready_case import reset
+from collector.engine.ready_case import reset_inputs
 
 
 class Calls:
     def __init__(self, work: Work, backend: Backend, precision: str | None) -> None:
         self.work, self.backend, self._precision = work, backend, precision
         self.has_check = work.expect is not None or work.check is not None
-        self.seconds = 0.0  # that the last call took
+        self.seconds = self.busy_seconds = 0.0  # that the last call took, and spent on a core
+        self.least_seconds = math.inf  # of any call so far
         self._sizes: set[int] = set()  # in bytes, of the blocks that have held an answer
 
-    def expect(self) -> Any:
+    def reset(self) -> None:
+        reset_inputs(self.work, self.backend)
+
+    def expect(self, reset: bool = True) -> Any:
         """The right output for the inputs as they are now."""
         if self.work.expect is None:
             return None
-        reset(self.work, self.backend)
+        if reset:
+            self.reset()
         expected = self.work.expect()
         self.backend.synchronize()
         self._sizes |= {each.bytes for each in arrays_in(expected)}
         return snapshot(expected)
 
-    def run(self) -> Any:
-        reset(self.work, self.backend)
-        start = perf_counter()
+    def run(self, reset: bool = True) -> Any:
+        if reset:
+            self.reset()
+        self.backend.synchronize()
+        start, busy_start = perf_counter(), thread_time()
         output = self.work.run()
         self.backend.synchronize()
-        self.seconds = perf_counter() - start
+        self.seconds, self.busy_seconds = perf_counter() - start, thread_time() - busy_start
+        self.least_seconds = min(self.least_seconds, self.seconds)
         self._sizes |= {each.bytes for each in arrays_in(output)}
         return output
 

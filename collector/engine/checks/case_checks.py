@@ -14,7 +14,6 @@ from collector.engine.checks.calls import Calls
 from collector.engine.checks.inputs import Inputs
 from collector.engine.checks.outputs import WrongOutput
 from collector.engine.checks.rates import impossible_rate
-from collector.engine.ready_case import reset
 from collector.engine.rounds import Measurement
 
 _QUICK_S = 0.05  # of a call and its check, for them to be repeated
@@ -33,10 +32,11 @@ class CaseChecks:
     def before_samples(self, before_check: Callable[[], None]) -> None:
         """The first call, which compiles and loads. Later rounds check only what follows it."""
         calls = self._calls
-        reset(calls.work, calls.backend)
+        calls.reset()
         self._inputs = Inputs(calls.work, calls.backend.free_memory())
         self._expected = calls.expect() if self._is_first_round else None
         output = calls.run_for_check() if self._is_first_round else calls.run()
+        self._first = remembering.plain_data(output), calls.busy_seconds
         self._doubt = laziness.unfinished(output)
         before_check()
         laziness.refuse_unstarted(output)
@@ -50,7 +50,7 @@ class CaseChecks:
             if calls.has_check or self._is_first_round:
                 doubt, output = self._later_calls()
                 self._doubt = self._doubt or doubt
-            if self._is_first_round and calls.seconds < _LOOK_UP_S:
+            if self._is_first_round and calls.least_seconds < _LOOK_UP_S:
                 self._doubt = self._doubt or self._trials(output)
         seconds = float(np.median(measurement.samples))
         arrays = [*self._inputs.of_run, *arrays_in(output)]
@@ -85,7 +85,7 @@ class CaseChecks:
     def _checked_call(self) -> tuple[str | None, Any]:
         """An in-place kernel without a reset can be right only by an `expect` of its new state."""
         calls, expected = self._calls, self._expected
-        reset(calls.work, calls.backend)
+        calls.reset()
         if expected is None or _unless_it_fails(self._inputs.have_changed_for_checks):
             expected = _unless_it_fails(calls.expect)
         output = calls.run_for_check()
@@ -99,7 +99,9 @@ class CaseChecks:
         calls, inputs = self._calls, self._inputs
         trials: list[Callable[[], str | None]] = [
             lambda: laziness.computed_when_read(calls, output),
-            lambda: remembering.is_not_rewritten(calls, inputs, calls.run()),
+            lambda: remembering.is_first_object(output, *self._first, calls.least_seconds),
+            lambda: remembering.copies_an_answer(calls, inputs, output),
+            lambda: remembering.is_not_rewritten(calls, inputs, output),
             lambda: remembering.ignores_inputs(calls, inputs, calls.run()),
         ]
         for trial in trials:

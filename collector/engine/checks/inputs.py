@@ -8,6 +8,7 @@ import numpy as np
 from collector.engine.api import Work
 from collector.engine.checks.arrays import Array, reached_by
 
+Fill = Callable[[float | None], None]
 _MOST_BYTES = 2 << 30
 _SHARE_OF_FREE = 0.1  # a check holds two copies, and the kernel needs its own room
 
@@ -30,13 +31,18 @@ class Inputs:
         real = [each for each, _ in self._saved if each.is_real_or_complex]
         return any(overlap(each, self.of_run) and overlap(each, self.of_checks) for each in real)
 
+    def first_equal_to(self, arrays: Sequence[Array]) -> list[Array]:
+        """Those of `run` that began with the values of one of these."""
+        own = (pair for pair in self._saved if overlap(pair[0], self.of_run))
+        return [each for each, first in own if any(map(first.equals, arrays))]
+
     def have_changed_for_checks(self) -> bool:
         """Whether `expect` may give another answer than it did at first."""
         read = (pair for pair in self._saved if overlap(pair[0], self.of_checks))
         return not (self.are_saved and all(each.equals(first) for each, first in read))
 
     @contextmanager
-    def borrowed(self, leave: Sequence[Array] = ()) -> Iterator[Callable[[float | None], None]]:
+    def borrowed(self, leave: Sequence[Array] = ()) -> Iterator[Fill]:
         """Gives a function that sets them to their first values times a factor, or for None to
         those that they have now. Other cases may share them, so they get these back at the end.
         """

@@ -45,7 +45,7 @@ def computed_when_read(calls: Calls, output: Any) -> str | None:
         start = perf_counter()
         for part in foreign:
             np.asarray(part)
-        if perf_counter() - start < 2 * calls.seconds + _LEAST_S:
+        if perf_counter() - start < 2 * calls.least_seconds + _LEAST_S:
             return None
     return "reading the output takes far longer than `run`, so its work may not be timed"
 

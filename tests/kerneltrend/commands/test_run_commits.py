@@ -211,3 +211,20 @@ def test_a_busy_spell_during_a_back_fill_makes_no_step(project):
     assert [line.split()[0] for line in table.splitlines()[1:25]] == [h[:10] for h in hashes[::-1]]
     assert sum(row.value > 0.15 for row in project.rows()) == 7
     assert [c for c in project.json("changes") if c["state"] != "unconfirmed"] == []
+
+
+def test_a_case_that_failed_is_measured_again_and_the_others_are_not(project, tmp_path):
+    project.suite(f"""
+        kt.kernel(name="licensed")(lambda ctx: kt.Work(run=lambda: os.stat("{tmp_path}/licence")))
+        kt.kernel(name="free")(lambda ctx: kt.Work(run=list))
+    """)
+    project.commit()
+    for _ in range(2):
+        backfill(project, "HEAD", status=1)
+    (tmp_path / "licence").touch()
+    backfill(project, "HEAD")
+    assert "1 commit needed no measuring" in backfill(project, "HEAD").stderr
+    assert sorted(row.kernel for row in project.rows() if row.status == "ok") == [
+        "free",
+        "licensed",
+    ]

@@ -28,6 +28,7 @@ def changed(index, value):
         (np.array([np.inf, 1]), np.array([np.inf, 1]), "d"),
         (np.empty(0), np.empty(0), "d"),
         (3, 3.0, None),
+        ({"a": RIGHT, "b": (1, {"c": 2.0})}, {"b": [1, {"c": 2}], "a": RIGHT}, "d"),
     ],
 )
 def test_right_outputs_pass(output, expected, precision):
@@ -37,6 +38,8 @@ def test_right_outputs_pass(output, expected, precision):
 @pytest.mark.parametrize(
     ("output", "expected", "message"),
     [
+        ({"a": RIGHT}, {"a": RIGHT, "b": 1}, r"output has the keys \['a'\], expected \['a', 'b'\]"),
+        ({"a": changed(3, 9)}, {"a": RIGHT}, r"output 'a'\[3\] is 9"),
         (changed(100, np.nan), RIGHT, r"1 of 101 values differ: output\[100\] is nan, expected 1 "),
         (np.array([np.nan]), np.array([np.nan]), "is nan"),
         (np.array([1e300]), np.array([np.inf]), "expected inf"),
