@@ -106,7 +106,7 @@ def _with_value(result: Result, samples: list[float]) -> Result:
         return Result(result.quantity, Status.ERROR, reason="the metric is not a finite number")
     value, spread = summarise([samples])
     if reason := why_no_result(value, result.quantity.unit):
-        return Result(result.quantity, Status.ERROR, reason=f"{result.quantity.metric} is {reason}")
+        return Result(result.quantity, Status.ERROR, reason=f"the measurement gives {reason}")
     return result._replace(value=value, spread=spread)
 
 
