@@ -11,10 +11,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from results_db.stats.noise import Floats
+from results_db.stats.noise import Floats, Indices
 from results_db.stats.summary import MAD_TO_SIGMA
 
-Indices = NDArray[np.intp]
 
 _FULL_SPEED_QUANTILE = 0.2  # of the rounds' fastest readings; most rounds see full speed briefly
 _MOST_SENSITIVE = 1.5

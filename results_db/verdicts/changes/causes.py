@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from results_db.model.trends import PairedTrial, Series, Trends
 from results_db.stats.differences import from_pairs, log_ratio
+from results_db.stats.noise import Indices as Indices
 from results_db.stats.noise import point_noise
 from results_db.verdicts.changes.change import Change
 from results_db.verdicts.terms import Cause, State
 
-Indices = NDArray[np.intp]
 BY_DATE = "it follows the dates of the runs better than the order of the commits"
 WITHIN_COMMIT = "it happened between two runs of one commit"
 REFUTED = "a bisection did not reproduce it"

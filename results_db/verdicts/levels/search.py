@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 
 from results_db.model.trends import Series, Trends
 from results_db.stats.machine.references import Correction
-from results_db.stats.noise import Floats
+from results_db.stats.noise import Floats, Indices
 from results_db.stats.steps.detection import Floor, Shift, analyse
 from results_db.stats.steps.placement import as_step_at, could_be_at
 from results_db.verdicts.levels.machine_noise import MachineStep as MachineStep
 from results_db.verdicts.levels.machine_noise import take_out_machine
 from results_db.verdicts.levels.references import corrected_values, corrections
 
-Indices = NDArray[np.intp]
 _NEARBY = 3  # points by which noise can misplace a small step
 _COMMON_STEP = 3  # series
 
