@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from results_db.stats.noise import Floats, Indices
 from results_db.stats.summary import MAD_TO_SIGMA
 
-
 _FULL_SPEED_QUANTILE = 0.2  # of the rounds' fastest readings; most rounds see full speed briefly
 _MOST_SENSITIVE = 1.5
 _HALF_LEARNT = 0.02  # as a sum of squares: one round that is a fifth slower than its two others
@@ -46,7 +45,7 @@ class Rounds(NamedTuple):
         return type(self)(*(column[which] for column in self))  # type: ignore[arg-type]
 
 
-class Correction(NamedTuple):
+class CorrectedPoints(NamedTuple):
     """An entry for each point that has references."""
 
     point: Indices
@@ -104,7 +103,7 @@ def full_speeds(build: Indices, log_least: Floats) -> dict[int, float]:
     }
 
 
-def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None:
+def corrected(rounds: Rounds, full_speed: dict[int, float]) -> CorrectedPoints | None:
     """One series at the machine's typical speed. None if no round has references."""
     builds, build = np.unique(rounds.build, return_inverse=True)
     fastest = np.array([full_speed.get(number, np.nan) for number in builds.tolist()])
@@ -122,7 +121,7 @@ def corrected(rounds: Rounds, full_speed: dict[int, float]) -> Correction | None
     runs = _medians(np.exp(log_time), rounds.run)
     deviations, counts = _deviations(log_time, rounds.point)
     squares = np.add.reduceat(deviations**2, starts := _starts(rounds.point))
-    return Correction(
+    return CorrectedPoints(
         rounds.point[starts],
         _medians(runs, rounds.point[first_of_run]),
         np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan)),

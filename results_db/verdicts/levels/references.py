@@ -7,12 +7,18 @@ from numpy.typing import NDArray
 
 from results_db.model.records import Machine
 from results_db.model.trends import Series, Trends
-from results_db.stats.machine.references import Correction, Rounds, corrected, full_speeds, steadied
+from results_db.stats.machine.references import (
+    CorrectedPoints,
+    Rounds,
+    corrected,
+    full_speeds,
+    steadied,
+)
 from results_db.stats.noise import Floats
 from results_db.store.references import References
 
 
-def corrected_values(series: Series, found: Correction | None) -> Floats:
+def corrected_values(series: Series, found: CorrectedPoints | None) -> Floats:
     """Each point at the machine's typical speed; the series' own array if nothing is corrected."""
     if not (found and found.removed):
         return series.value
@@ -21,7 +27,7 @@ def corrected_values(series: Series, found: Correction | None) -> Floats:
     return values
 
 
-def corrections(trends: Trends) -> list[Correction | None]:
+def corrections(trends: Trends) -> list[CorrectedPoints | None]:
     """For each series, the points that have references, with their corrected values and spreads."""
     if not trends.references:
         return [None] * len(trends.series)

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from results_db.model.trends import Series, Trends
-from results_db.stats.machine.references import Correction
+from results_db.stats.machine.references import CorrectedPoints
 from results_db.stats.noise import Floats, Indices
 from results_db.stats.steps.detection import Floor, Shift, analyse
 from results_db.stats.steps.placement import as_step_at, could_be_at
@@ -33,7 +32,7 @@ class Levels:
     series: Series
     adjusted: Floats  # for every point; `series.value` itself if nothing was taken out
     lines: list[Line]  # the trunk's trend, then any history back-filled in another environment
-    references: Correction | None = None  # what the reference workloads told
+    references: CorrectedPoints | None = None  # what the reference workloads told
 
 
 def find_levels(trends: Trends) -> tuple[list[Levels], list[MachineStep]]:
