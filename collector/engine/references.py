@@ -105,7 +105,8 @@ class WithReferences:
 
     def telemetry(self) -> dict[str, str]:
         """Ask just after the last sample. Empty if the project may have slowed the machine."""
-        own_doing = aftereffect(self._readings[-1])
+        # Of three readings, since an interrupt often hits one.
+        own_doing = aftereffect(statistics.median(self._readings[1:][-3:]))
         if min(self._seconds) <= 0 or self._may_be_disturbed():
             return {}
         beside = [(before + after) / 2 for before, after in pairwise(self._readings)]
