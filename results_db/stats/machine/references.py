@@ -1,17 +1,20 @@
 """Taking the machine's changing speed out of timings, by the references timed beside them.
 
 A kernel's log time is its level, plus any wait for a core, plus its sensitivity times the
-machine's slowness: the log of the references' time over their time at full speed.
+machine's slowness: the log of the references' time over their time at full speed. That holds
+only roughly, so rounds and points count for less the slower the machine was.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from results_db.stats.noise import Floats, Indices
+from results_db.stats.machine.slow_states import NEAR, levels_between, nearest_points, state_effects
+from results_db.stats.noise import Floats, Indices, point_noise
+from results_db.stats.steps.detection import FEWEST_POINTS, analyse
+from results_db.stats.steps.uneven import Errors
 from results_db.stats.summary import MAD_TO_SIGMA
 
 _FULL_SPEED_QUANTILE = 0.2  # of the rounds' fastest readings; most rounds see full speed briefly
@@ -24,7 +27,10 @@ _OUTLIER_SIGMAS = 4.7  # Tukey's
 _ITERATIONS = 6
 _UNTRUSTED_MOVES, _UNTRUSTED_SHARE = 3, 0.1
 _UNTYPICAL_SHARE = 0.1
-_STEADYING_ROUNDS = 15
+_STEADY = 0.005  # a machine that moves a kernel by less
+_UNSTEADY_NOISE = 0.0125  # any other leaves this in every point, though a few may agree better
+_PLAIN_AFTEREFFECT = 0.05
+_FASTEST_QUANTILE = 0.1  # of a series' rounds
 _FLOOR_SIGMAS = 4.0
 
 
@@ -52,6 +58,8 @@ class CorrectedPoints(NamedTuple):
     value: Floats
     spread: Floats  # between its corrected rounds; NaN if it has only one
     doubt: Floats  # the log by which it is too high if the sensitivity is as wrong as it may be
+    distance: Floats  # of its references from their fastest, as a log
+    misfit: float  # its error, as a log, is about this times its distance
     removed: float  # the deviation taken out, as a log, which points without references still have
 
     def floor(self, line: Indices) -> Callable[[slice, slice, float], float]:
@@ -60,8 +68,7 @@ class CorrectedPoints(NamedTuple):
         The stretches are of the points in `line`. Those without references are noisier than the
         rest, from which a detector learns the noise.
         """
-        at = np.minimum(np.searchsorted(self.point, line), len(self.point) - 1)
-        raw = self.point[at] != line
+        at, raw = self._find(line)
         doubt = np.where(raw, 0, self.doubt[at])
 
         def largest(before: slice, after: slice, _noise: float = 0) -> float:
@@ -71,23 +78,44 @@ class CorrectedPoints(NamedTuple):
 
         return largest
 
+    def errors(self, line: Indices, values: Floats) -> Errors | None:
+        """Of a line's `values`. None if it cannot tell, or the machine was steady throughout."""
+        if len(line) < FEWEST_POINTS or values.min() <= 0:
+            return None
+        at, raw = self._find(line)
+        distance = np.where(raw, 0, self.distance[at])
+        nearest, least = nearest_points(distance)
+        if nearest.all() and self.removed < _STEADY:
+            return None
+        noise = max(point_noise(np.log(values[nearest])), _UNSTEADY_NOISE)
+        beyond = np.sqrt(np.maximum(distance**2 - least**2, 0))
+        return Errors(noise, np.hypot(noise, self.misfit * beyond))
+
+    def _find(self, line: Indices) -> tuple[Indices, NDArray[np.bool_]]:
+        """Each point's entry, and whether it has none."""
+        at = np.minimum(np.searchsorted(self.point, line), len(self.point) - 1)
+        return at, self.point[at] != line
+
 
 def steadied(figures: Floats, point: Indices) -> Floats:
-    """A noisy figure of each round that changes only with the code, with most of its noise gone.
+    """A noisy figure of each round that changes only with the code, with its noise gone.
 
-    It is the median of the nearest points, unless three or more of a point's own rounds all differ.
+    It stands still between its own steps, since any wander would pass into the kernel's values.
+    A point keeps its own figure only if three or more rounds plainly agree on it.
     """
     steady, known = figures.copy(), np.isfinite(figures)
     if known.any():
         own, starts = figures[known], _starts(point[known])
         medians, counts = _medians(own, point[known]), np.diff(starts, append=len(own))
-        reach = _STEADYING_ROUNDS // 2 * len(starts) // len(own)
-        nearby = np.full(len(starts), np.median(own))
-        if len(starts) > 2 * reach:
-            windows = sliding_window_view(np.pad(medians, reach, "reflect"), 2 * reach + 1)
-            nearby = np.median(windows, axis=1)
-        held = np.clip(nearby, np.minimum.reduceat(own, starts), np.maximum.reduceat(own, starts))
-        steady[known] = np.repeat(np.where(counts >= 3, held, nearby), counts)
+        cuts = [
+            each.start for each in analyse(np.exp(medians.clip(-9, 9))).shifts if each.confirmed
+        ]
+        stretch = np.searchsorted(cuts, np.arange(len(starts)), "right")
+        levels = _medians(own, np.repeat(stretch, counts))[stretch]
+        low, high = np.minimum.reduceat(own, starts), np.maximum.reduceat(own, starts)
+        gaps = np.maximum(low - levels, levels - high)
+        is_plain = (counts >= 3) & (gaps > np.maximum(high - low, _PLAIN_AFTEREFFECT))
+        steady[known] = np.repeat(np.where(is_plain, medians, levels), counts)
     return steady
 
 
@@ -117,17 +145,46 @@ def corrected(rounds: Rounds, full_speed: dict[int, float]) -> CorrectedPoints |
     at_points = _medians(machine[known], rounds.point[known])
     typical = _trimmed_mean(at_points)
     log_time = rounds.log_time - np.nan_to_num(machine - typical)
-    first_of_run = _starts(rounds.run)
-    runs = _medians(np.exp(log_time), rounds.run)
+    distance = np.abs(slowness - np.quantile(slowness[known], _FASTEST_QUANTILE))
+    points = _Points(rounds, np.nan_to_num(distance, nan=max(distance[known].max(), NEAR)))
+    levels = levels_between(points.medians(log_time), points.distance)
+    effects, misfit = state_effects(log_time - levels[points.number], distance, points.number)
+    log_time -= effects
+    values, has_any = points.medians(log_time), points.means(known.astype(float)) > 0
+    # The weights leave out what the slow rounds had beyond the sensitivity.
+    values[has_any] += _trimmed_mean((_medians(rounds.log_time, rounds.point) - values)[has_any])
     deviations, counts = _deviations(log_time, rounds.point)
-    squares = np.add.reduceat(deviations**2, starts := _starts(rounds.point))
+    squares = np.add.reduceat(deviations**2, points.starts)
     return CorrectedPoints(
-        rounds.point[starts],
-        _medians(runs, rounds.point[first_of_run]),
+        rounds.point[points.starts],
+        np.exp(values),
         np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan)),
-        error * _medians(np.nan_to_num(slowness - slowness[known].mean()), rounds.point),
+        error * points.means(np.nan_to_num(slowness - slowness[known].mean())),
+        points.distance,
+        misfit,
         float(at_points.std()),
     )
+
+
+class _Points:
+    """Sums up each point's rounds. One at full speed outweighs several on a slow machine."""
+
+    def __init__(self, rounds: Rounds, distance: Floats) -> None:
+        self._rounds, self._weights = rounds, 1 / (NEAR**2 + distance**2)
+        self.starts, self.number = _starts(rounds.point), np.cumsum(_is_first(rounds.point)) - 1
+        self.distance = self.means(distance)
+
+    def means(self, values: Floats) -> Floats:
+        total = np.add.reduceat(self._weights, self.starts)
+        return np.asarray(np.add.reduceat(self._weights * values, self.starts) / total)
+
+    def medians(self, values: Floats) -> Floats:
+        """Of its runs' medians."""
+        runs, starts = self._rounds.run, _starts(self._rounds.run)
+        of_runs = _weighted_medians(values, self._weights, runs)
+        return _weighted_medians(
+            of_runs, np.add.reduceat(self._weights, starts), self.number[starts]
+        )
 
 
 def sensitivity_of(rounds: Rounds) -> tuple[float, float]:
@@ -203,6 +260,15 @@ def _medians(values: Floats, group: Indices) -> Floats:
     ends = np.append(starts[1:], len(values))
     medians: Floats = (ordered[(starts + ends - 1) // 2] + ordered[(starts + ends) // 2]) / 2
     return medians
+
+
+def _weighted_medians(values: Floats, weights: Floats, group: Indices) -> Floats:
+    """Likewise. They are interpolated, so that equal weights give the plain medians."""
+    order, starts = np.lexsort((values, group)), _starts(group)
+    weights = weights[order]
+    totals = np.cumsum(weights)
+    middles = (totals - weights)[starts] + np.add.reduceat(weights, starts) / 2
+    return np.asarray(np.interp(middles, totals - weights / 2, values[order]))
 
 
 def _deviations(values: Floats, group: Indices) -> tuple[Floats, Indices]:

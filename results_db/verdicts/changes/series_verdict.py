@@ -80,7 +80,7 @@ class SeriesVerdict:
             for_level = step_threshold(line.noise, len(values))
             if shifts and not shifts[-1].confirmed and not _stands_out(levels, line, for_point):
                 shifts = shifts[:-1]
-            elif shifts and _is_tentative(values, shifts[-1], line.noise, for_point):
+            elif shifts and _is_tentative(line.evened, shifts[-1], line.even_noise, for_point):
                 shifts = [*shifts[:-1], shifts[-1]._replace(confirmed=False)]
             if shifts and _is_overcorrected(levels, line, shifts):
                 shifts = shifts[:-1]

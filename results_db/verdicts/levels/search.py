@@ -10,7 +10,7 @@ import numpy as np
 
 from results_db.model.trends import Series, Trends
 from results_db.stats.machine.references import CorrectedPoints
-from results_db.stats.noise import Floats, Indices
+from results_db.stats.noise import Floats, Indices, point_noise
 from results_db.stats.steps.detection import Floor, Shift, analyse
 from results_db.stats.steps.placement import as_step_at, could_be_at
 from results_db.verdicts.levels.machine_noise import MachineStep as MachineStep
@@ -25,6 +25,8 @@ class Line(NamedTuple):
     indices: Indices  # into the series' arrays
     shifts: list[Shift]  # their ends index `indices`; their levels have the machine taken out
     noise: float  # of an adjusted point, as a log; NaN if unknown
+    evened: Floats  # the values in which the shifts were found
+    even_noise: float  # and theirs
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def find_levels(trends: Trends) -> tuple[list[Levels], list[MachineStep]]:
         adjusted, lines = shared.adjusted if shared else steadied[number], []
         for own in _lines(series, trends.history.trunk_length):
             floors = [each.floor(own) for each in (references, shared) if each]
-            lines.append(Line(own, *analyse(adjusted[own], _highest(floors))))
+            lines.append(_searched(own, adjusted[own], references, floors))
         found.append(Levels(series, adjusted, lines, references))
     votes = Counter(
         int(levels.series.position[line.indices[shift.start]])
@@ -61,6 +63,17 @@ def find_levels(trends: Trends) -> tuple[list[Levels], list[MachineStep]]:
                 line.shifts[number] = _placed(levels, line, number, votes)
             _join_steps_to_drifts(line.shifts)
     return found, machine_steps
+
+
+def _searched(
+    own: Indices, values: Floats, references: CorrectedPoints | None, floors: list[Floor]
+) -> Line:
+    """Thresholds go by the noise of all points, since the next may meet a slow machine too."""
+    errors = references.errors(own, values) if references else None
+    evened = errors.evened(values) if errors else values
+    shifts, even_noise = analyse(evened, _highest([*floors, errors.floor] if errors else floors))
+    noise = max(even_noise, point_noise(np.log(values))) if errors else even_noise
+    return Line(own, shifts, noise, evened, even_noise)
 
 
 def _join_steps_to_drifts(shifts: list[Shift]) -> None:
@@ -100,7 +113,7 @@ def _placed(levels: Levels, line: Line, number: int, votes: Counter[int]) -> Shi
         new_setting = series.setting[indices[at]] != series.setting[indices[at - 1]]
         return bool(new_setting), votes[int(series.position[indices[at]])], -abs(at - shift.start)
 
-    values = levels.adjusted[indices]
+    values = line.evened
     since = line.shifts[number - 1].end if number else 0
     until = line.shifts[number + 1].start if number + 1 < len(line.shifts) else len(indices)
     if shift.start != shift.end:  # a noisy step can pass for a drift
@@ -110,7 +123,7 @@ def _placed(levels: Levels, line: Line, number: int, votes: Counter[int]) -> Shi
         return (is_common and as_step_at(values, shift, at)) or shift
     nearby = range(max(since + 1, shift.start - _NEARBY), min(until, shift.start + _NEARBY + 1))
     at = max(
-        (at for at in nearby if could_be_at(values, shift, at, line.noise)),
+        (at for at in nearby if could_be_at(values, shift, at, line.even_noise)),
         key=appeal,
         default=shift.start,
     )

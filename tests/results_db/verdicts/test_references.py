@@ -26,7 +26,7 @@ class Bench:
     def either_speed(self, rounds=3):
         return SLOW * self.random.integers(2, size=rounds)
 
-    def run(self, commit, level, states, sensitivity=0.7, build=("a", 12), **more):
+    def run(self, commit, level, states, sensitivity=0.7, build=("a", 12), misread=0, **more):
         def noise():
             return self.random.normal(0, 0.005, len(states))
 
@@ -39,6 +39,7 @@ class Bench:
         if build:
             least = build[1] * np.exp(figures["aftereffect"] + noise())
             figures |= {"least": least, "time": least * np.exp(states)}
+            figures["aftereffect"] = figures["aftereffect"] + misread
             pairs = [f"reference_{k}={' '.join(map(str, v))}" for k, v in figures.items()]
             telemetry = ";".join([f"reference_build={build[0]}", *pairs])
         self.store(commit, value=np.median(rounds), rounds=tuple(rounds), telemetry=telemetry)
@@ -81,6 +82,51 @@ def test_a_newest_gain_must_show_in_the_measured_time(project, bench, level, sta
     (series,) = judge(bench.trends()).series
     assert series.adjusted[-1] / series.adjusted[0] == pytest.approx(0.8, rel=0.03)
     assert [change.state.value for change in series.lines[0].changes] == expected
+
+
+def changes_in(trends):
+    (series,) = judge(trends).series
+    return [(c.position, c.state.value, round(c.ratio, 1)) for c in series.lines[0].changes]
+
+
+def test_one_round_at_full_speed_outweighs_two_slow_ones(project, bench):
+    for at, commit in enumerate(project.commits(4)):
+        bench.run(commit, 1, [SLOW, 0, SLOW], sensitivity=1.2 if at == 2 else 0.7)
+    assert bench.relative() == pytest.approx([1] * 4, rel=0.03)
+
+
+def test_a_kind_of_slowness_is_learnt_from_other_commits(project, bench):
+    """The references are slowed less in one state, and the kernel more."""
+    states = [(0, 0), (0.4, 1.2), (0, 0), (SLOW, 0.7)] * 5
+    levels = [1] * 10 + [1.2] * 10
+    for commit, level, (state, share) in zip(project.commits(20), levels, states, strict=True):
+        bench.run(commit, level, [state] * 3, share)
+    assert bench.relative() == pytest.approx(levels, rel=0.04)
+
+
+@pytest.mark.parametrize(("level", "expected"), [(1, []), (1.1, [(12, "open", 1.1)])])
+def test_points_of_a_slow_machine_neither_make_nor_hide_a_step(project, bench, level, expected):
+    shares = {1: 1.1, 4: 0.6, 7: 1.2, 8: 0.7, 14: 0.6, 16: 0.7, 18: 1.1, 19: 1.1}
+    for at, commit in enumerate(project.commits(20)):
+        states = [SLOW * (at in shares)] * 3
+        bench.run(commit, level if at >= 12 else 1, states, shares.get(at, 0))
+    trends = bench.trends()
+    assert changes_in(trends) == expected
+    # The next commit may be measured on a slow machine too.
+    assert judge(trends).series[0].lines[0].point_threshold > 0.3
+
+
+def test_a_doubling_counts_though_only_a_slow_machine_saw_it(project, bench):
+    for at, commit in enumerate(project.commits(16)):
+        bench.run(commit, 2 if at == 15 else 1, [SLOW * (at % 3 == 0)] * 3)
+    assert changes_in(bench.trends()) == [(15, "unconfirmed", 2)]
+
+
+def test_noise_in_the_aftereffect_stays_out_of_the_values(project, bench):
+    for at, commit in enumerate(project.commits(20)):
+        misread = [0.06, 0.3, 0.12] if at == 7 else bench.random.normal(0, 0.06, 3)
+        bench.run(commit, 1, [0, 0, SLOW], misread=misread)
+    assert bench.relative() == pytest.approx([1] * 20, rel=0.02)
 
 
 def test_two_commits_are_enough(project, bench):
@@ -142,10 +188,11 @@ def test_results_without_references_stay_raw_and_the_others_keep_their_level(pro
     assert floor(slice(12, 18), slice(18, 24), 0) < 0.01
 
 
-def test_a_kernel_that_begins_to_slow_the_references_is_not_excused(project, bench):
-    levels = [1] * 6 + [1.1]
-    for commit, level in zip(project.commits(7), levels, strict=True):
-        bench.run(commit, level, bench.either_speed(), aftereffect=0.14 * (level > 1))
+@pytest.mark.parametrize(("since", "rounds"), [(1, 3), (4, 2)])
+def test_a_kernel_that_begins_to_slow_the_references_is_not_excused(project, bench, since, rounds):
+    levels = [1] * 6 + [1.1] * since
+    for commit, level in zip(project.commits(len(levels)), levels, strict=True):
+        bench.run(commit, level, bench.either_speed(rounds), aftereffect=0.14 * (level > 1))
     assert bench.relative() == pytest.approx(levels, rel=0.02)
 
 
