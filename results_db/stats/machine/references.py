@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from results_db.stats.machine.slow_states import NEAR, levels_between, nearest_points, state_effects
 from results_db.stats.noise import Floats, Indices, point_noise
-from results_db.stats.steps.detection import FEWEST_POINTS, analyse
+from results_db.stats.steps.detection import FEWEST_POINTS, LEAST_NOISE, analyse
 from results_db.stats.steps.uneven import Errors
 from results_db.stats.summary import MAD_TO_SIGMA
 
@@ -29,8 +29,9 @@ _UNTRUSTED_MOVES, _UNTRUSTED_SHARE = 3, 0.1
 _UNTYPICAL_SHARE = 0.1
 _STEADY = 0.005  # a machine that moves a kernel by less
 _UNSTEADY_NOISE = 0.0125  # any other leaves this in every point, though a few may agree better
+_MANY_POINTS = 10
 _PLAIN_AFTEREFFECT = 0.05
-_FASTEST_QUANTILE = 0.1  # of a series' rounds
+_FASTEST_QUANTILE = 0.03  # of a series' rounds
 _FLOOR_SIGMAS = 4.0
 
 
@@ -87,9 +88,14 @@ class CorrectedPoints(NamedTuple):
         nearest, least = nearest_points(distance)
         if nearest.all() and self.removed < _STEADY:
             return None
-        noise = max(point_noise(np.log(values[nearest])), _UNSTEADY_NOISE)
-        beyond = np.sqrt(np.maximum(distance**2 - least**2, 0))
-        return Errors(noise, np.hypot(noise, self.misfit * beyond))
+        near, far = np.log(values[nearest]), np.log(values[~nearest])
+        noise = LEAST_NOISE
+        if len(near) >= FEWEST_POINTS:
+            noise = max(point_noise(near), _UNSTEADY_NOISE)
+        beyond = self.misfit * np.sqrt(np.maximum(distance**2 - least**2, 0))
+        if len(far) >= _MANY_POINTS:  # what whole runs shared may have been taken out since
+            beyond = np.minimum(beyond, point_noise(far))
+        return Errors(noise, np.hypot(noise, beyond))
 
     def _find(self, line: Indices) -> tuple[Indices, NDArray[np.bool_]]:
         """Each point's entry, and whether it has none."""

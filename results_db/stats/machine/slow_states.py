@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.stats.noise import Floats, Indices
-from results_db.stats.steps.detection import FEWEST_POINTS
 
 NEAR = 0.1  # at this distance, the correction's error is about a round's own noise
-_FEWEST_NEAR = 0.25  # of the points
+_FEWEST_NEAREST, _NEAREST_SHARE = 3, 0.1  # of the points
 _SAME_LEVEL = 0.06
-_STATE_WIDTH = 0.025  # rounds whose distances differ by about this are in one state
+_STATE_WIDTH = 0.02  # rounds whose distances differ by about this are in one state
 _STATES = np.arange(NEAR, 1.5, _STATE_WIDTH)
 _LARGEST_MISFIT = 0.6  # more is the code's doing
 _USUAL_MISFIT, _USUAL_ROUNDS = 0.2, 3  # as a small matrix product has; it counts as so many rounds
@@ -24,7 +23,7 @@ _USUAL_MISFIT, _USUAL_ROUNDS = 0.2, 3  # as a small matrix product has; it count
 
 def nearest_points(distance: Floats) -> tuple[NDArray[np.bool_], float]:
     """Which points were measured best, and their distance. There are always some."""
-    rank = max(FEWEST_POINTS - 1, int(_FEWEST_NEAR * len(distance)))
+    rank = max(_FEWEST_NEAREST - 1, int(_NEAREST_SHARE * len(distance)))
     least = float(np.sort(distance)[min(rank, len(distance) - 1)])
     return distance <= least + NEAR, least
 

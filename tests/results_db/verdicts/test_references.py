@@ -116,6 +116,13 @@ def test_points_of_a_slow_machine_neither_make_nor_hide_a_step(project, bench, l
     assert judge(trends).series[0].lines[0].point_threshold > 0.3
 
 
+def test_a_few_points_at_full_speed_show_a_step_among_slow_ones(project, bench):
+    for at, commit in enumerate(project.commits(20)):
+        states = [SLOW * (at not in (2, 9, 10, 17))] * 3
+        bench.run(commit, 1.2 if at >= 10 else 1, states, (0.7, 1.1)[at % 2])
+    assert changes_in(bench.trends()) == [(10, "open", 1.2)]
+
+
 def test_a_doubling_counts_though_only_a_slow_machine_saw_it(project, bench):
     for at, commit in enumerate(project.commits(16)):
         bench.run(commit, 2 if at == 15 else 1, [SLOW * (at % 3 == 0)] * 3)
