@@ -42,7 +42,7 @@ class ReadyCase:
         with without_garbage_collection():
             instrument = self._kind(self._backend, work.run, self._prepare, plan)
             if not isinstance(instrument, Clock):
-                samples = [instrument.sample()]
+                samples = instrument.samples()
                 return Measurement(Status.OK, None, samples, instrument.plan, readings=readings)
             self._clock = clock = instrument
             try:

@@ -15,6 +15,8 @@ class Launch(NamedTuple):
 
     prefix: tuple[str, ...] = ()  # the words before the interpreter
     variables: Mapping[str, str] = {}
+    slowdown: int = 1  # by which time limits are stretched
+    hints: Mapping[int, str] = {}  # what an exit status may mean under the prefix
 
 
 class Instrument(ABC):
@@ -52,6 +54,10 @@ class Instrument(ABC):
     @abstractmethod
     def sample(self) -> float:
         """One reading for one call, in the metric's unit. A round asks once, unless of a Clock."""
+
+    def samples(self) -> list[float]:
+        """A round's readings, unless of a Clock. Several say that the value does not repeat."""
+        return [self.sample()]
 
 
 class Clock(Instrument):
