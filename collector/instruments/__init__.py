@@ -13,6 +13,7 @@ DEFAULT_INSTRUMENT = "time"
 # By the name of the metric that each gives.
 INSTRUMENTS = {
     "time": "collector.instruments.time:Time",
+    "instructions": "collector.instruments.instructions:Instructions",
     "cpu_time": "collector.instruments.cpu_time:CpuTime",
     "peak_memory": "collector.instruments.peak_memory:PeakMemory",
     "device_time": "collector.instruments.device_time:DeviceTime",

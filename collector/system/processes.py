@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -49,6 +49,7 @@ class ProcessTree:
         variables: Mapping[str, str],
         pass_fds: Sequence[int] = (),
         standard_output: IO[bytes] | None = None,
+        before_start: Callable[[], None] = lambda: None,  # once the guard has started
     ) -> None:
         self._tree_id = uuid.uuid4().hex
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115  (closed by close)
@@ -64,6 +65,7 @@ class ProcessTree:
         environment = {**os.environ, **variables, _TREE_VARIABLE: self._tree_id}
         self._started = time.perf_counter()
         try:
+            before_start()
             self.process = subprocess.Popen(
                 command,
                 cwd=folder,
@@ -104,6 +106,20 @@ class ProcessTree:
         start, self._read_to = max(self._read_to, size - _TAIL_BYTES), size
         return os.pread(self._output.fileno(), size - start, start).decode(errors="replace").strip()
 
+    def still_running(self) -> Iterator[psutil.Process]:
+        """A daemon leaves the group, but keeps the environment that it inherited from us."""
+        for other in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if other.environ().get(_TREE_VARIABLE) == self._tree_id:
+                    yield other
+
+    def ends_within(self, seconds: float) -> bool:
+        """Whether all its processes do."""
+        deadline = time.monotonic() + seconds
+        while (is_running := any(self.still_running())) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return not is_running
+
     def close(self) -> None:
         if self._output.closed:
             return
@@ -111,16 +127,16 @@ class ProcessTree:
             os.killpg(self.process.pid, signal.SIGKILL)
         self._guard.kill()
         self._guard.communicate()
-        # A daemon leaves the group, but keeps the environment that it inherited from us.
-        for other in psutil.process_iter():
+        for other in self.still_running():
             with suppress(psutil.Error, OSError):
-                if other.environ().get(_TREE_VARIABLE) == self._tree_id:
-                    other.kill()
+                other.kill()
         self.process.wait()
         self._output.close()
 
 
-def describe_exit(status: int) -> str:
+def describe_exit(status: int, hints: Mapping[int, str] | None = None) -> str:
+    if hints and status in hints:
+        return f"{describe_exit(status)}: {hints[status]}"
     if status >= 0:
         return f"exited with status {status}"
     with suppress(ValueError):

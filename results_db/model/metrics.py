@@ -1,5 +1,6 @@
 """What is measured: each metric's name, unit and direction, and whether it is exact or noisy."""
 
+import math
 import re
 from enum import StrEnum
 from typing import NamedTuple
@@ -44,6 +45,12 @@ METRICS = {
     for metric in (TIME, INSTRUCTIONS, CPU_TIME, DEVICE_TIME, CALL_TIME, PEAK_MEMORY, EXIT_STATUS)
 }
 
+# How the timers of our own counts begin.
+CALLGRIND, COUNTERS = "callgrind", "counters"
+# Where data happens to lie moves such a count a little. Twice this is still under 1%.
+COUNT_TOLERANCE = 0.004
+CALL_JITTER = 40  # instructions, for a Python kernel
+
 
 def metric_named(name: str, unit: str | None = None) -> Metric:
     """One of ours, or else a noisy one whose direction follows from its unit."""
@@ -51,6 +58,16 @@ def metric_named(name: str, unit: str | None = None) -> Metric:
     if ours and unit in (None, ours.unit):
         return ours
     return Metric(name, unit or "", Direction.HIGHER if is_rate(unit or "") else Direction.LOWER)
+
+
+def is_own_count(timer: str | None) -> bool:
+    return (timer or "").startswith((f"{CALLGRIND} ", f"{COUNTERS} "))
+
+
+def count_tolerance(timer: str, count: float) -> float:
+    """By how much, as a log, the same code may give another count."""
+    jitter = CALL_JITTER / max(count, 1) if timer.endswith(" call") else 0
+    return math.log1p(max(COUNT_TOLERANCE, jitter))
 
 
 def default_metric(unit: str) -> str:

@@ -37,7 +37,7 @@ class WorkerDied(Exception):
 
 
 class WorkerTimedOut(Exception):
-    pass
+    """The message says after how long."""
 
 
 class Worker:
@@ -57,14 +57,15 @@ class Worker:
         self.threads = threads
         self.jobs_done = 0
         self.usable = True
-        self._timeout_s, self._tick = timeout_s, tick
+        self._tick = tick
         request = assignment.request
         instrument, backend = instrument_class(request.instrument), backend_class(request.backend)
         self._link, theirs = socket.socketpair()
         with theirs, ExitStack() as stack:
             stack.enter_context(self._link)
             launch = stack.enter_context(instrument.launch(backend))
-            command = [*launch.prefix, python, "-P", "-u", str(_BOOT), str(theirs.fileno())]
+            self._timeout_s, self._hints = timeout_s * launch.slowdown, launch.hints
+            command = [python, "-P", "-u", str(_BOOT), str(theirs.fileno()), *launch.prefix]
             variables = {**thread_variables(threads), **launch.variables}
             try:
                 self._tree = ProcessTree(command, Path.cwd(), variables, [theirs.fileno()])
@@ -72,7 +73,11 @@ class Worker:
                 raise UserError(f"cannot start {python}: {error.strerror}") from error
             stack.callback(self._tree.close)
             theirs.close()  # or the worker's death would not end the link
-            self.listing = self._load(assignment)
+            self.listing = self._load(
+                assignment, max(timeout_s, _SHORTEST_LOAD_S) * launch.slowdown
+            )
+            self._is_exact = instrument.metric.exact
+            self._of_suite = self._processes() if self._is_exact else set()
             self._resources = stack.pop_all()
 
     def fingerprint(self, case: Case) -> str | None:
@@ -82,7 +87,8 @@ class Worker:
         self._tree.new_output()
         self.usable = False
         answer = self._ask(job, Done, self._timeout_s)
-        self.usable = answer.usable
+        # A process that one case has left would be taken for a helper of the next.
+        self.usable = answer.usable and not (self._is_exact and self._processes() - self._of_suite)
         self.jobs_done += 1
         return answer
 
@@ -90,8 +96,10 @@ class Worker:
         self.usable = False
         self._resources.close()
 
-    def _load(self, assignment: Assignment) -> Listing:
-        timeout_s = max(self._timeout_s, _SHORTEST_LOAD_S)
+    def _processes(self) -> set[int]:
+        return {each.pid for each in self._tree.still_running()}
+
+    def _load(self, assignment: Assignment, timeout_s: float) -> Listing:
         subject = f"suite {assignment.suite}"
         try:
             answer = self._ask(assignment, Loaded, timeout_s)
@@ -123,7 +131,7 @@ class Worker:
                 elif self._tree.process.poll() is not None:  # a child of its own holds the link
                     raise self._why_it_died()
                 elif time.monotonic() >= deadline:
-                    raise WorkerTimedOut
+                    raise WorkerTimedOut(f"no result after {timeout_s:g} s")
                 else:
                     self._tick()
         except ConnectionError:
@@ -134,7 +142,7 @@ class Worker:
         deadline = time.monotonic() + 10
         while (status := self._tree.process.poll()) is None and time.monotonic() < deadline:
             time.sleep(0.01)
-        how = "stopped answering" if status is None else describe_exit(status)
+        how = "stopped answering" if status is None else describe_exit(status, self._hints)
         # faulthandler's trace ends in our own frames and a list of modules, which help nobody.
         lines = self._tree.new_output().splitlines()
         noise = (str(_BOOT.parents[2]), "Extension modules:", "most recent call first")
