@@ -120,11 +120,9 @@ class WorkerRunner(Runner):
             if done.unused:
                 self._unused[case] = done.unused
             return done.measurement.as_round(quantity)
-        except WorkerTimedOut:
+        except WorkerTimedOut as lateness:
             self.close()
-            return Round.failed(
-                quantity, Status.TIMEOUT, f"no result after {self._settings.timeout:g} s"
-            )
+            return Round.failed(quantity, Status.TIMEOUT, str(lateness))
         except WorkerDied as death:
             self.close()
             if worker.jobs_done == 0 or job.step in (Step.SAMPLE, Step.RELEASE):
