@@ -14,7 +14,7 @@ from collector.engine.cases import select_cases
 from collector.engine.precisions import precision_name
 from collector.engine.runner import SuiteNotLoaded
 from collector.engine.selection import KnownNames, Request
-from collector.runners.programs.invocation import Finished, ProgramFailed, invoke
+from collector.runners.programs.invocation import Finished, Probe, ProgramFailed, invoke
 from collector.runners.programs.program import GOOGLE, Program
 from collector.workspace.checkout import PLACEHOLDER, Checkout
 from collector.workspace.settings import Settings
@@ -42,9 +42,19 @@ class Command:
     checkout: Checkout
     tick: Callable[[], None]
 
-    def invoke(self, call: Call, *extra: str) -> AbstractContextManager[Finished]:
-        words = (*self.program.command, *extra)
-        return invoke(words, call.values, self.checkout, self.settings, self.tick)
+    def invoke(
+        self, call: Call, *extra: str, probe: Probe | None = None
+    ) -> AbstractContextManager[Finished]:
+        words, values = (*self.program.command, *extra), call.values
+        if call.benchmark is not None:
+            exact = re.sub(r"([.\[\\()*+?{|^$])", r"\\\1", call.benchmark)  # POSIX syntax
+            values = values | {"_filter": f"^{exact}$"}
+            words += (
+                "--benchmark_filter={_filter}",
+                "--benchmark_out={output}",
+                "--benchmark_out_format=json",
+            )
+        return invoke(words, values, self.checkout, self.settings, self.tick, probe)
 
     def calls(self, request: Request) -> tuple[dict[Case, Call], KnownNames]:
         program, axes = self.program, dict(self.program.params)
@@ -71,7 +81,7 @@ class Command:
 
     def warnings(self, call: Call) -> Iterator[str]:
         own = (self.checkout.root, self.checkout.build)
-        is_own = any(file.is_relative_to(folder) for file in self._files(call) for folder in own)
+        is_own = any(file.is_relative_to(folder) for file in self.files(call) for folder in own)
         is_other_commit = self.checkout.root != self.checkout.repository
         if is_other_commit and not is_own and "python" not in self.program.placeholders():
             yield f"{self.suite}'s command names no file of the commit; is it an installed program?"
@@ -101,7 +111,8 @@ class Command:
             params = format_params(call.params | parse_pairs(case.params))
             yield case._replace(params=params), call._replace(benchmark=name)
 
-    def _files(self, call: Call) -> list[Path]:
+    def files(self, call: Call) -> list[Path]:
+        """Those that the command names."""
         words = (self.checkout.expand(word, "", call.values) for word in self.program.command)
         paths = (self.checkout.root / word for word in words)
         return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113  (a word may be too long)

@@ -10,6 +10,8 @@ from collector.engine.rounds import Round
 from collector.engine.runner import Listing, Runner, SuiteNotLoaded
 from collector.engine.sampling import collect_samples
 from collector.engine.selection import KnownNames, Request
+from collector.instruments import DEFAULT_INSTRUMENT
+from collector.runners.programs import instruments
 from collector.runners.programs.calls import Call, Command
 from collector.runners.programs.invocation import Finished, ProgramFailed
 from collector.runners.programs.numbers import find_numbers
@@ -17,7 +19,7 @@ from collector.runners.programs.program import GOOGLE, NUMBER, WALL, Program
 from collector.workspace.checkout import Checkout
 from collector.workspace.settings import Settings
 from results_db.model.errors import BadOption, UserError
-from results_db.model.metrics import EXIT_STATUS, default_metric
+from results_db.model.metrics import CPU_TIME, EXIT_STATUS, default_metric
 from results_db.model.names import format_params, parse_pairs
 from results_db.model.records import Case, Quantity, Result
 from results_db.model.units import SECONDS, to_stored
@@ -68,23 +70,35 @@ class CommandRunner(Runner):
     def measure(self, case: Case, budget_s: float, plan: TimerPlan | None) -> Round:
         call = self._calls[0][case]
         try:
-            results = (
-                self._wall(case, call, budget_s)
-                if self._program.result == WALL
-                else self._read(case, call)
-            )
+            if self._request.instrument != DEFAULT_INSTRUMENT:
+                results = self._by_instrument(case, call, budget_s)
+            elif self._program.result == WALL:
+                results = self._wall(case, call, budget_s)
+            else:
+                results = self._read(case, call)
         except ProgramFailed as failure:
             return Round.failed(self.quantity_of(case), failure.status, str(failure))
         return Round(results, tuple(self._command.warnings(call)))
 
     def quantity_of(self, case: Case) -> Quantity:
-        if self._program.result in (WALL, GOOGLE):
-            return Quantity(case)
+        if self._request.instrument != DEFAULT_INSTRUMENT or self._program.result in (WALL, GOOGLE):
+            return Quantity(case, self._request.metric.name, self._request.metric.unit)
         if self._program.result == NUMBER:
             unit = self._program.unit or SECONDS
             return Quantity(case, default_metric(unit), to_stored(0, unit)[1])
         # A program that reports many cases needs a series of its own, in which it can fail.
         return Quantity(case, EXIT_STATUS.name, EXIT_STATUS.unit)
+
+    def _by_instrument(self, case: Case, call: Call, budget_s: float) -> list[Result]:
+        from collector.importers import results
+
+        quantity = self.quantity_of(case)
+        if call.benchmark is not None and quantity.metric == CPU_TIME.name:  # it reports its own
+            reported = self._read(case, call)
+            own = [each for each in reported if each.quantity.metric == CPU_TIME.name]
+            return own or [reported[0]._replace(quantity=quantity)]
+        samples, timer = instruments.read(quantity.metric, self._command, call, budget_s)
+        return [results.measured(quantity, quantity.unit, samples=samples, timer=timer)]
 
     def _wall(self, case: Case, call: Call, budget_s: float) -> list[Result]:
         from collector.importers import results
@@ -102,16 +116,7 @@ class CommandRunner(Runner):
         from collector.importers import read_source, results
         from collector.importers.source import Source
 
-        extra: tuple[str, ...] = ()
-        if call.benchmark is not None:
-            exact = re.sub(r"([.\[\\()*+?{|^$])", r"\\\1", call.benchmark)  # POSIX syntax
-            call = call._replace(values=call.values | {"_filter": f"^{exact}$"})
-            extra = (
-                "--benchmark_filter={_filter}",
-                "--benchmark_out={output}",
-                "--benchmark_out_format=json",
-            )
-        with self._command.invoke(call, *extra) as finished:
+        with self._command.invoke(call) as finished:
             self._learn_device(finished)
             try:
                 if self._program.result == NUMBER:

@@ -10,13 +10,16 @@ from collector.backends import BACKENDS
 from collector.engine.runner import Runner
 from collector.engine.selection import Request
 from collector.importers import FORMATS
-from collector.runners.programs.program import NUMBER, WALL, Program
+from collector.instruments import DEFAULT_INSTRUMENT
+from collector.runners.programs import instruments
+from collector.runners.programs.program import GOOGLE, NUMBER, WALL, Program
 from collector.runners.programs.runner import CommandRunner
 from collector.runners.suite import Suite
 from collector.system import fields
 from collector.workspace.checkout import Checkout
 from collector.workspace.settings import Settings
 from results_db.model.errors import UserError
+from results_db.model.metrics import CPU_TIME
 
 _RESULTS = (NUMBER, WALL, *FORMATS)
 
@@ -53,6 +56,20 @@ class CommandSuite(Suite):
 
     def runner(self, checkout: Checkout, request: Request, tick: Callable[[], None]) -> Runner:
         return CommandRunner(self.name, self.program, self.settings, checkout, request, tick)
+
+    def why_unsuited(self, instrument: str, backend: str) -> str | None:
+        own = instruments.why_unsuited(self.program, instrument, backend)
+        return own or super().why_unsuited(instrument, backend)
+
+    def require_tools(self, instrument: str, backend: str) -> None:
+        instruments.require_tools(self.program, instrument)
+
+    def requests(self, request: Request) -> list[Request]:
+        """Google Benchmark reports its processor time along with its time."""
+        requests = super().requests(request)
+        if self.program.result == GOOGLE and DEFAULT_INSTRUMENT in self.settings.measure:
+            return [each for each in requests if each.instrument != CPU_TIME.name]
+        return requests
 
     def fingerprint(self, checkout: Checkout) -> str:
         return hashlib.sha256(repr(self.program).encode()).hexdigest()
