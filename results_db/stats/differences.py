@@ -40,8 +40,10 @@ def log_ratio(after: float, before: float) -> float:
     return 0.0 if after == before else math.copysign(math.inf, after - before)
 
 
-def from_pairs(log_ratios: Sequence[float]) -> Estimate:
+def from_pairs(log_ratios: Sequence[float], exact: bool = False) -> Estimate:
     """Yuen's trimmed mean of the rounds: one unlucky process neither makes nor hides a change."""
+    if exact and len(log_ratios) == 1:
+        return Estimate(log_ratios[0], 0, 1)
     ordered = np.sort(log_ratios)
     count, cut = len(ordered), len(ordered) // 5
     if not np.isfinite(ordered).all():  # from or to zero: a change only if every round saw it

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from results_db.model.metrics import metric_named
 from results_db.model.trends import PairedTrial, Series, Trends
 from results_db.stats.differences import from_pairs, log_ratio
 from results_db.stats.noise import Indices as Indices
@@ -83,7 +84,8 @@ def _remeasured(step: Change, trials: list[PairedTrial]) -> Change:
     if not trials or step.ratio is None or step.previous is None:
         return step
     size = log_ratio(step.ratio, 1)
-    estimates = [(trial, from_pairs(trial.log_ratios)) for trial in trials]
+    exact = metric_named(step.series.metric).exact
+    estimates = [(trial, from_pairs(trial.log_ratios, exact)) for trial in trials]
     showing = [
         trial
         for trial, found in estimates

@@ -14,27 +14,33 @@ from results_db.stats.noise import Floats, on_working_scale, point_noise
 from results_db.stats.steps.detection import Shift, jump_threshold, step_threshold
 from results_db.verdicts.changes.steps import changes_on, checked_by_reruns
 from results_db.verdicts.changes.stretches import JudgedLine, Stretch, stretches_of
+from results_db.verdicts.levels.counts import TOLERANCE, as_counts
 from results_db.verdicts.levels.search import Levels, Line
 from results_db.verdicts.levels.special_series import exact_shifts, is_exact, short_series
 
 _RECENT, _FAINT = 10, 3.0  # points, and standard deviations of a point
 
 
-def smallest_change(decisions: Decisions, case: Case, metric: str, exact: bool) -> float:
+def smallest_change(
+    decisions: Decisions, case: Case, metric: str, exact: bool, tolerance: float | None = None
+) -> float:
     """The least that is worth acting on, as a log."""
     stated = decisions.smallest(case, metric)
-    return stated if stated is not None else 0 if exact else SMALLEST
+    return stated if stated is not None else tolerance or (0 if exact else SMALLEST)
 
 
 class SeriesVerdict:
     def __init__(self, trends: Trends, levels: Levels) -> None:
         self._trends, self.series, self.adjusted = trends, levels.series, levels.adjusted
         series, trend = levels.series, levels.lines[0]
-        self.exact = is_exact(series, series.value[trend.indices])
+        self._counts = counts = as_counts(trends, series, trend.indices)
+        self.exact = counts.exact if counts else is_exact(series, series.value[trend.indices])
         if self.exact:
             self.adjusted = series.value
         self.noise = 0.0 if self.exact else trend.noise  # of an adjusted point; NaN if unknown
-        self.smallest = smallest_change(trends.decisions, series.case, series.metric, self.exact)
+        self.smallest = smallest_change(
+            trends.decisions, series.case, series.metric, self.exact, TOLERANCE if counts else None
+        )
         self.lines = [self._judged(levels, line) for line in levels.lines]
 
     @property
@@ -70,7 +76,10 @@ class SeriesVerdict:
 
     def _judged(self, levels: Levels, line: Line) -> JudgedLine:
         values, shifts = self.adjusted[line.indices], line.shifts
-        if self.exact:
+        if self.exact and self._counts:
+            shifts = self._counts.shifts(line.indices)
+            for_point = for_level = self._counts.threshold(line.indices)
+        elif self.exact:
             shifts, for_point, for_level = exact_shifts(values), 0.0, 0.0
         elif math.isnan(line.noise):
             shifts, for_point = short_series(levels, line, self.smallest, len(self._trends.series))

@@ -12,7 +12,7 @@ from results_db.stats.noise import Floats
 from results_db.stats.steps.detection import LEAST_NOISE, Shift
 from results_db.verdicts.levels.search import Levels, Line
 
-_CERTAIN = 1000.0  # standard errors
+CERTAIN = 1000.0  # standard errors
 _SIGMAS = 6.0
 _LARGEST_NOISE = 0.25  # where repetitions are known, a larger move between commits is no noise
 
@@ -38,7 +38,7 @@ def is_exact(series: Series, values: Floats) -> bool:
 
 def exact_shifts(values: Floats) -> list[Shift]:
     places = (np.flatnonzero(np.diff(values)) + 1).tolist()
-    return [Shift(at, at, float(values[at - 1]), float(values[at]), _CERTAIN) for at in places]
+    return [Shift(at, at, float(values[at - 1]), float(values[at]), CERTAIN) for at in places]
 
 
 def short_series(
@@ -73,6 +73,6 @@ def short_series(
     shifts = []
     for at, before, after in zip(cuts[1:], medians, medians[1:], strict=False):
         size = abs(log_ratio(after, before))
-        sigmas = min(_SIGMAS * size / max(limit, 1e-9), _CERTAIN)
+        sigmas = min(_SIGMAS * size / max(limit, 1e-9), CERTAIN)
         shifts.append(Shift(at, at, before, after, sigmas, size > plain and at < len(values) - 1))
     return shifts, limit
