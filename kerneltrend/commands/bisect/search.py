@@ -39,6 +39,7 @@ def bisect(
         raise UserError(
             f"the good commit {good[:10]} must be an ancestor of the bad one, {bad[:10]}"
         )
+    paired.suite.require_tools(paired.request.instrument, paired.request.backend)
     prepare(paired.project.store)
     record_history(paired.project, [good, bad])
     with ExitStack() as stack:
@@ -94,7 +95,7 @@ class _Search:
             trial = self.trials.run(
                 line[at],
                 line[0],
-                lambda ratios: not self._is_timed(ends) or bisection.is_clear(ratios, ends.change),
+                lambda x: not self._is_timed(ends) or bisection.is_clear(x.log_ratios, ends.change),
             )
             if trial.status is Status.OK and self._is_timed(ends):
                 is_bad = bisection.is_past_halfway(trial.log_ratios, ends.change)
@@ -137,21 +138,20 @@ class _Search:
     def _is_timed(trial: Trial) -> bool:
         return trial.status in (Status.OK, Status.TIMEOUT)
 
-    def _smallest(self, log_ratios: list[float]) -> float:
+    def _smallest(self, trial: Trial) -> float:
         decisions = self.trials.paired.project.config.decisions
-        return smallest_of(decisions, self.trials.quantity, log_ratios)
+        return smallest_of(decisions, self.trials.quantity, trial.log_ratios, trial.precision)
 
-    def _is_certain(self, log_ratios: list[float]) -> bool:
-        return is_settled(log_ratios, 1, self._smallest(log_ratios))
+    def _is_certain(self, trial: Trial) -> bool:
+        return is_settled(trial.log_ratios, 1, self._smallest(trial))
 
     def _differs(self, trial: Trial) -> bool:
         if trial.status is not Status.OK:
             return trial.status is not None and trial.status.failed
-        if len(trial.log_ratios) < FEWEST_TO_BLAME:
+        if len(trial.log_ratios) < FEWEST_TO_BLAME and not trial.precision.exact:
             return False
-        return abs(trial.change) > from_pairs(trial.log_ratios).threshold(
-            1, self._smallest(trial.log_ratios)
-        )
+        estimate = from_pairs(trial.log_ratios, trial.precision.exact)
+        return abs(trial.change) > estimate.threshold(1, self._smallest(trial))
 
     def _explains(self, proof: Trial, ends: Trial) -> bool:
         """A step that is a small part of the whole is one of many, and not the culprit."""

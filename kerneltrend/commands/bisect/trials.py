@@ -17,6 +17,7 @@ from results_db.model.names import format_pairs, parse_pairs
 from results_db.model.records import Case, Purpose, Quantity, Result, Status
 from results_db.stats.differences import from_pairs
 from results_db.store.queries import stored_trial
+from results_db.verdicts.comparisons.paired import Precision, are_unlike, precision_of
 
 _TRIAL_LIMIT_S = 1800.0
 
@@ -29,6 +30,7 @@ class Trial(NamedTuple):
     status: Status | None  # None: a side could not be built, or lacks the case
     log_ratios: list[float]
     reason: str = ""
+    precision: Precision = Precision()
 
     @property
     def change(self) -> float:
@@ -52,17 +54,15 @@ class Trials:
         name = self.metric or self.paired.request.instrument
         self.quantity = Quantity(self.case, name)  # its unit comes with a trial
 
-    def run(self, commit: str, against: str, is_enough: Callable[[list[float]], bool]) -> Trial:
+    def run(self, commit: str, against: str, is_enough: Callable[[Trial], bool]) -> Trial:
         try:
-            trial = self._measured(commit, against, is_enough)
+            trial = self._measured(commit, against, lambda x: x.precision.exact or is_enough(x))
         except (BuildFailed, SuiteNotLoaded) as failure:
             trial = Trial(commit, against, None, [], without_worktree_paths(str(failure)))
         self.done.append(trial)
         return trial
 
-    def _measured(
-        self, commit: str, against: str, is_enough: Callable[[list[float]], bool]
-    ) -> Trial:
+    def _measured(self, commit: str, against: str, is_enough: Callable[[Trial], bool]) -> Trial:
         paired, case = self.paired, self.case
         if against not in self._references:
             self._references[against] = self.stack.enter_context(paired.load(against))
@@ -80,7 +80,7 @@ class Trials:
             if earlier.quantity.metric == (self.metric or earlier.quantity.metric):
                 self.quantity = earlier.quantity
             trial = self._as_trial(commit, against, earlier)
-            if trial.status is not Status.OK or is_enough(trial.log_ratios):
+            if trial.status is not Status.OK or is_enough(trial):
                 return trial
 
         with paired.load(commit) as candidate:
@@ -91,7 +91,7 @@ class Trials:
             paired.measure_pairs(
                 (reference, candidate),
                 [pairing],
-                lambda p: is_enough(self._ratios(p)),
+                lambda p: is_enough(self._so_far(commit, against, p)),
                 _TRIAL_LIMIT_S,
             )
             own = replace(paired.run_of(candidate, Purpose.BISECT), selection=key, complete=True)
@@ -106,8 +106,15 @@ class Trials:
                 [],
                 f"{against[:10]} is {before[0].status}: {before[0].reason}",
             )
+        if are_unlike(before[0], after[0]):
+            paired.store(replace(own, selection=None), after)
+            reason = f"they were counted differently: {before[0].timer} → {after[0].timer}"
+            return Trial(commit, against, None, [], reason)
         # The paired ratios go with the result, so that an interrupted bisection can use them.
-        ratios = {"log_ratios": " ".join(f"{ratio:.5f}" for ratio in self._ratios(pairing))}
+        trial = self._so_far(commit, against, pairing)
+        ratios = {"log_ratios": " ".join(f"{ratio:.5f}" for ratio in trial.log_ratios)}
+        if trial.precision.tolerance is not None:
+            ratios["exact" if trial.precision.exact else "about"] = repr(trial.precision.tolerance)
         ratios |= {"against": against, "ratios_of": self.quantity.metric}  # for `changes`
         after[0] = after[0]._replace(
             telemetry=format_pairs(parse_pairs(after[0].telemetry or "") | ratios)
@@ -115,16 +122,23 @@ class Trials:
         paired.store(own, after)
         return self._as_trial(commit, against, after[0])
 
-    def _ratios(self, pairing: Pairing) -> list[float]:
+    def _so_far(self, commit: str, against: str, pairing: Pairing) -> Trial:
         for quantity, ratios in pairing.log_ratios.items():
             if self.metric in (None, quantity.metric):
                 self.quantity = quantity
-                return ratios
+                base, head = (
+                    next(result for result in side.results() if result.quantity == quantity)
+                    for side in pairing.measured
+                )
+                return Trial(commit, against, Status.OK, ratios, "", precision_of(base, head))
         if pairing.ended:
-            return []
+            return Trial(commit, against, None, [])
         raise UserError(f"{pairing.case.name} has no metric {self.metric!r}")
 
     @staticmethod
     def _as_trial(commit: str, against: str, result: Result) -> Trial:
-        ratios = parse_pairs(result.telemetry or "").get("log_ratios", "").split()
-        return Trial(commit, against, result.status, list(map(float, ratios)), result.reason or "")
+        facts = parse_pairs(result.telemetry or "")
+        ratios = list(map(float, facts.get("log_ratios", "").split()))
+        tolerance = facts.get("exact") or facts.get("about")
+        precision = Precision(float(tolerance), "exact" in facts) if tolerance else Precision()
+        return Trial(commit, against, result.status, ratios, result.reason or "", precision)

@@ -116,7 +116,8 @@ def _measure(
 
     def settled(pairing: Pairing) -> bool:
         rows = sum(len(each.log_ratios) for each in pairings)
-        return all(needs_no_more(decisions, *each, rows) for each in pairing.log_ratios.items())
+        sides = [each.results() for each in pairing.measured]
+        return needs_no_more(decisions, sides, pairing.log_ratios, rows)
 
     complete = False
     try:

@@ -2,12 +2,19 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from results_db.model.decisions import Decisions
-from results_db.model.metrics import Direction, metric_named
+from results_db.model.metrics import (
+    CALLGRIND,
+    Direction,
+    count_tolerance,
+    is_own_count,
+    metric_named,
+)
 from results_db.model.records import Quantity, Result
 from results_db.model.units import SECONDS
-from results_db.stats.differences import FEWEST_TO_BLAME, from_pairs, is_settled
+from results_db.stats.differences import FEWEST_TO_BLAME, from_pairs, is_settled, log_ratio
 from results_db.verdicts.changes.series_verdict import smallest_change
 from results_db.verdicts.comparisons.rows import (
     Row,
@@ -22,17 +29,50 @@ OTHER_BENCHMARK = "the benchmark's own code changed; --todays-suite measures bot
 _FEWEST_TO_CLEAR = 3  # rounds
 
 
-def smallest_of(decisions: Decisions, quantity: Quantity, log_ratios: Sequence[float]) -> float:
+class Precision(NamedTuple):
+    """What the instrument tells of a comparison. A clock tells nothing."""
+
+    tolerance: float | None = None  # as a log: the same code may differ by so much
+    exact: bool = False  # one round is enough
+
+
+def precision_of(base: Result, head: Result) -> Precision:
+    """Hardware counters are only nearly exact, so a change that they show is measured again."""
+    if not (base.timer and is_own_count(base.timer)) or base.value is None or head.value is None:
+        return Precision()
+    tolerance = count_tolerance(base.timer, base.value)
+    is_trusted = base.timer.startswith(CALLGRIND)
+    is_trusted |= abs(log_ratio(head.value, base.value)) <= tolerance
+    return Precision(tolerance, is_trusted and not base.spread and not head.spread)
+
+
+def are_unlike(base: Result, head: Result) -> bool:
+    return base.timer != head.timer and is_own_count(base.timer) and is_own_count(head.timer)
+
+
+def smallest_of(
+    decisions: Decisions, quantity: Quantity, log_ratios: Sequence[float], precision: Precision
+) -> float:
     """A count that gives the same ratio in every round is exact."""
     repeats = len(log_ratios) > 1 or metric_named(quantity.metric).exact
     exact = quantity.unit != SECONDS and repeats and len(set(log_ratios)) == 1
-    return smallest_change(decisions, quantity.case, quantity.metric, exact)
+    return smallest_change(decisions, quantity.case, quantity.metric, exact, precision.tolerance)
 
 
 def needs_no_more(
-    decisions: Decisions, quantity: Quantity, log_ratios: Sequence[float], rows: int
+    decisions: Decisions,
+    sides: Sequence[Sequence[Result]],
+    log_ratios: Mapping[Quantity, Sequence[float]],
+    rows: int,
 ) -> bool:
-    return is_settled(log_ratios, rows, smallest_of(decisions, quantity, log_ratios))
+    """Whether all of a case's metrics are settled."""
+    base, head = ({result.quantity: result for result in side} for side in sides)
+    for quantity, own in log_ratios.items():
+        precision = precision_of(base[quantity], head[quantity])
+        smallest = smallest_of(decisions, quantity, own, precision)
+        if not (precision.exact or is_settled(own, rows, smallest)):
+            return False
+    return True
 
 
 def paired_rows(
@@ -51,7 +91,11 @@ def paired_rows(
         if row is None:
             before, after = base[quantity], head[quantity]
             row = Row(quantity, machine, Verdict.UNSURE, before.value, after.value)
-            row = _judged(decisions, row, log_ratios.get(quantity) or [0.0], rows)
+            if are_unlike(before, after):
+                found.append(row._replace(note=f"not comparable: {before.timer} → {after.timer}"))
+                continue
+            own = log_ratios.get(quantity) or [0.0]
+            row = _judged(decisions, row, own, rows, precision_of(before, after))
             is_edited = before.version and after.version and before.version != after.version
             if is_edited and row.verdict is not Verdict.UNCHANGED:
                 row = row._replace(verdict=Verdict.UNSURE, note=OTHER_BENCHMARK)
@@ -61,9 +105,11 @@ def paired_rows(
     return found
 
 
-def _judged(decisions: Decisions, row: Row, log_ratios: Sequence[float], rows: int) -> Row:
-    quantity, estimate = row.quantity, from_pairs(log_ratios)
-    smallest = smallest_of(decisions, quantity, log_ratios)
+def _judged(
+    decisions: Decisions, row: Row, log_ratios: Sequence[float], rows: int, precision: Precision
+) -> Row:
+    quantity, estimate = row.quantity, from_pairs(log_ratios, precision.exact)
+    smallest = smallest_of(decisions, quantity, log_ratios, precision)
     change, threshold = estimate.change, estimate.threshold(rows, smallest)
     if abs(change) > threshold:
         stated = quantity.direction is Direction.HIGHER
@@ -76,7 +122,7 @@ def _judged(decisions: Decisions, row: Row, log_ratios: Sequence[float], rows: i
             row._replace(verdict=Verdict.UNCHANGED),
             min(threshold, max(smallest, estimate.bound())),
         )
-    if len(log_ratios) < (
+    if not precision.exact and len(log_ratios) < (
         _FEWEST_TO_CLEAR if row.verdict is Verdict.UNCHANGED else FEWEST_TO_BLAME
     ):
         row = row._replace(
