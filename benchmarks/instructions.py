@@ -33,8 +33,8 @@ KERNELS = {
     "copy": ("x = ctx.random(100)", "x.copy()"),
     "axpy": ("x = ctx.random(1000)", "2.5 * x + x"),
     "sort": ("x = ctx.random(500)", "np.sort(x)"),
-    "statistics": ("x = ctx.random(100)", "np.mean(x) + np.std(x)"),
-    "matmul": ("x = ctx.random(16, 16)", "x @ x"),
+    "statistics": ("x = ctx.random(100)", "np.mean(x) + x.max()"),
+    "matmul": ("x = ctx.random(12, 12)", "x @ x"),
     "solve": ("x = ctx.random(8, 8)", "np.linalg.solve(x, x)"),
 }
 IMPORTS = "import json\nfrom fractions import Fraction\nimport numpy as np\n"
@@ -127,7 +127,7 @@ def main() -> None:
     with ExitStack() as stack:
         for _ in range(cores):
             stack.callback(subprocess.Popen([sys.executable, "-c", "while True: pass"]).kill)
-        with ThreadPoolExecutor(2 * cores) as pool:
+        with ThreadPoolExecutor(3 * cores) as pool:
             outcomes = list(zip(attempts, pool.map(gate, attempts), strict=True))
         load = os.getloadavg()[0]
 

@@ -47,8 +47,9 @@ METRICS = {
 
 # How the timers of our own counts begin.
 CALLGRIND, COUNTERS = "callgrind", "counters"
-# Where data happens to lie moves such a count a little. Twice this is still under 1%.
-COUNT_TOLERANCE = 0.004
+# Where data happens to lie moves such a count, by 0.3% for a loop of small copies. Twice the
+# tolerance is still under 1%, so that such a step shows wherever in it the level stood.
+COUNT_TOLERANCE = 0.0045
 CALL_JITTER = 40  # instructions, for a Python kernel
 
 

@@ -12,6 +12,7 @@ from results_db.model.metrics import (
     is_own_count,
     metric_named,
 )
+from results_db.model.names import parse_pairs
 from results_db.model.records import Quantity, Result
 from results_db.model.units import SECONDS
 from results_db.stats.differences import FEWEST_TO_BLAME, from_pairs, is_settled, log_ratio
@@ -37,13 +38,18 @@ class Precision(NamedTuple):
 
 
 def precision_of(base: Result, head: Result) -> Precision:
-    """Hardware counters are only nearly exact, so a change that they show is measured again."""
+    """Hardware counters are only nearly exact, and so are threads, which may spin as they wait.
+
+    A change that they show is measured again.
+    """
     if not (base.timer and is_own_count(base.timer)) or base.value is None or head.value is None:
         return Precision()
     tolerance = count_tolerance(base.timer, base.value)
-    is_trusted = base.timer.startswith(CALLGRIND)
+    threads = parse_pairs(base.quantity.case.params).get("threads", "1")
+    is_trusted = base.timer.startswith(CALLGRIND) and threads == "1"
     is_trusted |= abs(log_ratio(head.value, base.value)) <= tolerance
-    return Precision(tolerance, is_trusted and not base.spread and not head.spread)
+    ranges = (log_ratio(max(x.samples), min(x.samples)) for x in (base, head) if x.samples)
+    return Precision(tolerance, is_trusted and all(each <= tolerance / 2 for each in ranges))
 
 
 def are_unlike(base: Result, head: Result) -> bool:

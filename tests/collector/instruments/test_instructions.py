@@ -222,10 +222,10 @@ def test_most_calls_must_agree_for_a_count_to_be_exact():
     assert as_samples([50_000, 51_000]) == [50_000, 51_000]
 
 
-def one_round(before, after, timers=(CALLGRIND, CALLGRIND), spread=None):
-    quantity = Quantity(Case("s", "k", ""), "instructions", "")
+def one_round(before, after, timers=(CALLGRIND, CALLGRIND), others=(), threads=1):
+    quantity = Quantity(Case("s", "k", f"threads={threads}"), "instructions", "")
     sides = [
-        [Result(quantity, value=value, timer=timer, spread=spread)]
+        [Result(quantity, value=value, timer=timer, samples=(value, *others))]
         for value, timer in zip((before, after), timers, strict=True)
     ]
     ratios = {quantity: [log_ratio(after, before)]}
@@ -238,7 +238,8 @@ def test_what_one_round_of_a_gate_settles():
     assert one_round(50_000, 50_500) == ("slower", True)
     assert one_round(50_000, 49_500) == ("faster", True)
     assert one_round(12, 13, ["callgrind 3.19.0 iteration"] * 2) == ("slower", True)
-    assert one_round(50_000, 50_500, spread=0.02) == ("unsure", False)
+    assert one_round(50_000, 50_500, others=[51_000]) == ("unsure", False)
+    assert one_round(50_000, 50_500, threads=2) == ("unsure", False)
     assert one_round(50_000, 50_012, [COUNTERS] * 2) == ("unchanged", True)
     assert one_round(50_000, 50_500, [COUNTERS] * 2) == ("unsure", False)
     assert one_round(50_000, 90_000, [CALLGRIND, COUNTERS])[0] == "unsure"
