@@ -73,6 +73,8 @@ class Counters:
 
 def are_usable() -> bool:
     """A virtual machine may offer a counter that stays at zero."""
+    if os.environ.get("KERNELTREND_CALLGRIND") == "1":  # for runners of which only some have them
+        return False
     if platform.system() != "Linux" or platform.machine() not in _SYSTEM_CALL:
         return False
     # With two kinds of core, a counter sees only one of them.

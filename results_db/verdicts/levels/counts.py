@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from results_db.model.metrics import (
     CALLGRIND,
@@ -15,10 +14,10 @@ from results_db.model.metrics import (
 )
 from results_db.model.trends import Series, Trends
 from results_db.stats.differences import log_ratio
+from results_db.stats.noise import Indices
 from results_db.stats.steps.detection import Shift
 from results_db.verdicts.levels.special_series import CERTAIN
 
-Indices = NDArray[np.intp]
 TOLERANCE = math.log1p(COUNT_TOLERANCE)
 _FEWEST_MOVES, _FEWEST_JITTERS = 8, 3
 

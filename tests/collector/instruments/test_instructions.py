@@ -79,14 +79,14 @@ def wide(ctx):
 """
 
 
-def needs_a_counter():
-    needs(counters.are_usable() or shutil.which("valgrind"), "valgrind")
+def needs_valgrind():
+    needs(shutil.which("valgrind"), "valgrind")
 
 
 @pytest.fixture(scope="module")
 def counted(tmp_path_factory):
     """One run, with awkward paths, a script as `python`, and a limit meant for native speed."""
-    needs_a_counter()
+    needs_valgrind()
     project = Sandbox(tmp_path_factory.mktemp("counts") / "100%p of it")
     scratch = project.root.parent / "temporary %q"
     scratch.mkdir()
@@ -132,13 +132,13 @@ def test_work_in_another_process_is_an_error_and_no_small_count(counted, kernel)
 
 
 def test_an_instruction_that_valgrind_lacks_is_explained(counted):
-    if platform.machine() != "x86_64" or counters.are_usable():
+    if platform.machine() != "x86_64":
         pytest.skip("needs valgrind on x86-64")
     assert counted["wide"].status == "error" and "AVX-512" in counted["wide"].reason
 
 
 def test_one_round_passes_the_same_code_and_catches_one_percent(project):
-    needs_a_counter()
+    needs_valgrind()
     project.suite("""
         import library
         @kt.kernel
@@ -154,8 +154,7 @@ def test_one_round_passes_the_same_code_and_catches_one_percent(project):
     project.commit()
     project.write("library.py", "def work():\n    return sum(range(1000, 11_100))\n")
     # The first round is always finished, and there is no time for another.
-    limit = [] if counters.are_usable() else ["--time-limit", "0.01"]
-    found = project.json("compare", "HEAD", "--run", *limit)
+    found = project.json("compare", "HEAD", "--run", "--time-limit", "0.01")
     rows = {row["kernel"]: row for row in found["rows"]}
     assert (rows["same"]["verdict"], rows["grown"]["verdict"]) == ("unchanged", "slower")
     assert rows["grown"]["ratio"] == pytest.approx(1.01, abs=0.001)
@@ -163,8 +162,6 @@ def test_one_round_passes_the_same_code_and_catches_one_percent(project):
 
 @pytest.mark.parametrize("words", ["run", "run --commits HEAD", "compare HEAD --run"])
 def test_without_valgrind_nothing_is_built_or_stored(project, tmp_path, words):
-    if counters.are_usable():
-        pytest.skip("the counters need no tool")
     for tool in ("git", "touch"):
         (tmp_path / tool).symlink_to(shutil.which(tool))
     settings = f'build = "touch {tmp_path}/built"\nmeasure = ["time", "instructions"]'
@@ -213,6 +210,7 @@ def test_the_counters_see_the_call_alone_in_old_and_new_threads(monkeypatch):
 
 
 def test_counters_are_used_only_if_they_count(monkeypatch):
+    monkeypatch.delenv("KERNELTREND_CALLGRIND")
     monkeypatch.setattr(counters, "EVENT", (1, 9))  # a software event that never happens
     assert not counters.are_usable()
 

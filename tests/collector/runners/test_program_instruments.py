@@ -133,7 +133,7 @@ def test_a_program_may_mark_what_counts(tmp_path):
 
 
 def test_an_instruction_that_valgrind_lacks_is_explained(program):
-    if platform.machine() != "x86_64" or counters.are_usable():
+    if platform.machine() != "x86_64":
         pytest.skip("needs valgrind on x86-64")
     assert "AVX-512" in measured("instructions", program, "wide", 0).reason
 
@@ -225,8 +225,6 @@ def test_what_a_program_cannot_give_is_refused_unless_a_config_asks_it_of_all(pr
 
 
 def test_a_bisection_of_counts_takes_one_round_a_step(project, program):
-    if counters.are_usable():
-        pytest.skip("a change in the processor's counters is measured again")
     project.write("kerneltrend.toml", '[suites.own]\ncommand = "sh run.sh"\nresult = "wall"\n')
     hashes = []
     for number, n in enumerate([5_000_000, 5_000_001, 5_051_000, 5_051_002]):
