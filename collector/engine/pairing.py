@@ -11,6 +11,7 @@ from collector.backends import backend_class
 from collector.backends.timers import TimerPlan
 from collector.engine.rounds import CaseRounds, Round
 from collector.engine.runner import Runner, threads_of
+from results_db.model.metrics import metric_named
 from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Quantity, Result, Status
 from results_db.stats.differences import log_ratio
@@ -59,6 +60,8 @@ class Pairing:
         for result in rounds[1].results:
             if result.value is not None and (before := base.get(result.quantity)) is not None:
                 own = ratios.get(result.quantity) or [log_ratio(result.value, before)]
+                if abs(result.value - before) < metric_named(*result.quantity[1:3]).least_move:
+                    own = [0.0]
                 self.log_ratios.setdefault(result.quantity, []).append(statistics.median(own))
 
     def _interleave(

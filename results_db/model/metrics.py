@@ -23,6 +23,7 @@ class Metric(NamedTuple):
     better: Direction = Direction.LOWER
     exact: bool = False  # the same code always gives the same value
     smallest: float | None = None  # a smaller change, as a fraction, is none
+    least_move: float = 0  # and so is one under this amount, in its unit
 
     @property
     def is_main(self) -> bool:
@@ -36,7 +37,8 @@ CPU_TIME = Metric("cpu_time", SECONDS)
 DEVICE_TIME = Metric("device_time", SECONDS)
 # A launch costs the host microseconds, which differ between processes far more than a GPU's do.
 CALL_TIME = Metric("call_time", SECONDS, smallest=0.1)
-PEAK_MEMORY = Metric("peak_memory", "bytes")
+# The interpreter's own small objects come and go.
+PEAK_MEMORY = Metric("peak_memory", "bytes", least_move=4000)
 EXIT_STATUS = Metric("exit status", "", exact=True)
 
 # Our own metrics. A kernel or an imported file may bring any other.

@@ -12,6 +12,7 @@ from results_db.model.trends import Trends
 from results_db.stats.differences import SMALLEST, log_ratio
 from results_db.stats.noise import Floats, on_working_scale, point_noise
 from results_db.stats.steps.detection import Shift, jump_threshold, step_threshold
+from results_db.verdicts.changes.small_moves import held, is_steady
 from results_db.verdicts.changes.steps import changes_on, checked_by_reruns
 from results_db.verdicts.changes.stretches import JudgedLine, Stretch, stretches_of
 from results_db.verdicts.levels.counts import TOLERANCE, as_counts
@@ -34,7 +35,9 @@ class SeriesVerdict:
         self._trends, self.series, self.adjusted = trends, levels.series, levels.adjusted
         series, trend = levels.series, levels.lines[0]
         self._counts = counts = as_counts(trends, series, trend.indices)
-        self.exact = counts.exact if counts else is_exact(series, series.value[trend.indices])
+        values = series.value[trend.indices]
+        self.exact = counts.exact if counts else is_exact(series, values)
+        self.exact |= is_steady(series, values)
         if self.exact:
             self.adjusted = series.value
         self.noise = 0.0 if self.exact else trend.noise  # of an adjusted point; NaN if unknown
@@ -80,7 +83,7 @@ class SeriesVerdict:
             shifts = self._counts.shifts(line.indices)
             for_point = for_level = self._counts.threshold(line.indices)
         elif self.exact:
-            shifts, for_point, for_level = exact_shifts(values), 0.0, 0.0
+            shifts, for_point, for_level = exact_shifts(held(self.series, values)), 0.0, 0.0
         elif math.isnan(line.noise):
             shifts, for_point = short_series(levels, line, self.smallest, len(self._trends.series))
             for_level = for_point
