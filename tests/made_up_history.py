@@ -19,6 +19,10 @@ def result(kernel, value, params="", suite="s", metric="time", unit="s", **facts
     return Result(quantity, value=value, **facts)
 
 
+def doubtful(kernel, value, *more, reason="it may remember", **facts):
+    return result(kernel, value, *more, checked=False, reason=reason, **facts)
+
+
 class MadeUpHistory:
     def __init__(self, sandbox):
         self.sandbox, self._runs, self._config = sandbox, [], ""
@@ -43,12 +47,16 @@ class MadeUpHistory:
         self._runs.append((run, results))
         self._config += f'[[exclude]]\nrun = "{uid}"\nreason = "A backup ran"\n' * excluded
 
-    def build(self):
-        """Sets `verdicts`, and `base`, the site's address."""
+    def judge(self):
+        """Sets `verdicts`."""
         self.sandbox.write("kerneltrend.toml", self._config)
         self.project = Project.open(self.sandbox.root, None)
         add_batches(self.project.store, [Batch.of(self._runs)])
-        publish(self.project, self.sandbox.root / "site")
         self.verdicts = current_verdicts(self.project)
+        return self
+
+    def build(self):
+        """Also sets `base`, the site's address."""
+        publish(self.judge().project, self.sandbox.root / "site")
         self.base = (self.sandbox.root / "site").as_uri() + "/"
         return self

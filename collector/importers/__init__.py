@@ -45,7 +45,7 @@ def read_source(source: "Source") -> tuple[str, "Batch"]:
                 batch = reader.read(source)
                 if not len(batch.results):
                     raise UserError(f"{source.label} is in the {name} format, but has no results")
-                return name, batch
+                return name, batch.without_non_results()
     raise UnknownFormat(
         f"{source.label} is in none of the formats {', '.join(FORMATS)}; a CSV needs a header "
         "like commit,machine,suite,kernel,params,value,unit"

@@ -97,7 +97,7 @@ def _results(
         else:
             deviation = (high - low) / results.IQR_PER_DEVIATION if low and high else None
             spread = results.spread_of(deviation, value)
-            yield results.measured(what, unit, value, samples or (), spread=spread, version=version)
+            yield results.stated(what, unit, value, samples or (), spread=spread, version=version)
 
 
 @lru_cache(maxsize=1 << 14)  # every file of a history has the same grids

@@ -43,4 +43,4 @@ def _result(suite: str, text: str) -> Result:
         value = number_reader([row[2]], ",")(row[2])
     except ValueError as error:
         raise ValueError(f"{row[2]!r} {error}") from None
-    return results.measured(results.quantity(results.case(suite, row[1]), row[3]), row[3], value)
+    return results.stated(results.quantity(results.case(suite, row[1]), row[3]), row[3], value)

@@ -74,9 +74,7 @@ def _results(
             if tool == "googlecpp" and value == 0:
                 yield results.failed(what, "a time of 0, which is how the action copies an error")
             else:
-                yield results.measured(
-                    what, unit, value, [value], spread=_spread(bench, tool, value)
-                )
+                yield results.stated(what, unit, value, [value], spread=_spread(bench, tool, value))
 
 
 def _what_tells_apart(

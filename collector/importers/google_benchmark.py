@@ -91,7 +91,7 @@ def _results(case: Case, name: str, by_aggregate: Mapping[str, list[Row]]) -> It
             what = results.quantity(own, unit, metric, better)
             stated, samples = (value, []) if kind else (None, [value])
             fields = extras if metric == TIME.name else {}
-            yield results.measured(what, unit, stated, samples, **fields)
+            yield results.stated(what, unit, stated, samples, **fields)
 
 
 def _other_figures(row: Row, time_unit: str) -> Iterator[tuple[str, float, str]]:

@@ -32,6 +32,6 @@ def _results(entry: Mapping[str, Any]) -> Iterator[Result]:
         return
     statistic = "median" if "median" in entry else "mean"
     value, samples = results.number(entry[statistic]), entry.get("times") or ()
-    yield results.measured(time, "s", value, samples, timer=f"hyperfine {statistic}")
+    yield results.stated(time, "s", value, samples, timer=f"hyperfine {statistic}")
     if memory := entry.get("memory_usage_byte"):
-        yield results.measured(results.quantity(case, "byte"), "byte", samples=memory)
+        yield results.stated(results.quantity(case, "byte"), "byte", samples=memory)

@@ -70,7 +70,7 @@ def _results(source: Source, case: Case, state: Mapping[str, Any]) -> Iterator[R
     kind, clock = ("cpu_only", "cpu") if cpu_only else ("cold", "gpu")
     mean, batch = figure(f"nv/{kind}/time/{clock}/mean"), figure("nv/batch/time/gpu/mean")
     if mean is not None or batch is None:
-        yield results.measured(
+        yield results.stated(
             time,
             "s",
             mean,
@@ -81,7 +81,7 @@ def _results(source: Source, case: Case, state: Mapping[str, Any]) -> Iterator[R
         )
     if batch is not None:
         what = results.quantity(case, "s", "batch_time")
-        yield results.measured(what, "s", batch, timer="nvbench batch mean")
+        yield results.stated(what, "s", batch, timer="nvbench batch mean")
 
 
 def _summaries(stored: Any) -> Summaries:

@@ -53,7 +53,7 @@ def _result(benchmark: Mapping[str, Any], facts: Mapping[str, Any]) -> Result:
     processes = [list(map(results.number, values)) for values in listed if values]
     if not processes:
         return results.failed(what, "the benchmark was only calibrated")
-    result = results.measured(
+    result = results.stated(
         what,
         unit,
         samples=[value for values in processes for value in values],

@@ -66,4 +66,4 @@ def _result(source: Source, case: Case, benchmark: Mapping[str, Any]) -> Result:
     fields = {key: extra[key] for key in _WORK if isinstance(extra.get(key), int | float)}
     fields |= {"spread": results.spread_of(deviation, stats["median"]), "timer": "pytest median"}
     median = results.number(stats["median"])
-    return results.measured(results.quantity(case, "s"), "s", median, samples, **fields)
+    return results.stated(results.quantity(case, "s"), "s", median, samples, **fields)

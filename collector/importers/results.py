@@ -13,6 +13,7 @@ from collector.importers.cells import date_reader, from_epoch
 from collector.system.host import default_machine_name
 from results_db.model.metrics import default_metric
 from results_db.model.names import format_pairs, format_params
+from results_db.model.non_results import no_result
 from results_db.model.records import Case, Machine, Quantity, Result, Status
 from results_db.model.units import SECONDS, to_stored
 from results_db.stats.summary import relative_scatter
@@ -50,9 +51,20 @@ def failed(what: Quantity, reason: object, status: Status = Status.ERROR) -> Res
 def measured(
     what: Quantity, unit: str, value: object = None, samples: Iterable[object] = (), **fields: Any
 ) -> Result:
+    """As `stated`, for a figure that comes in no batch: a zero time or rate is no result."""
+    result = stated(what, unit, value, samples, **fields)
+    if result.value is not None and (found := no_result(*what[1:3], result.value, result.samples)):
+        return failed(what, found[1], found[0])
+    return result
+
+
+def stated(
+    what: Quantity, unit: str, value: object = None, samples: Iterable[object] = (), **fields: Any
+) -> Result:
     """A result from a stated value, or else from the median of its samples.
 
-    What is not a finite number becomes an error, never a timing.
+    What is not a finite number becomes an error, never a timing. Zeros are left to
+    `Batch.without_non_results`, which also knows the file again if it was imported with them.
     """
     kept = tuple(to_stored(number(each), unit)[0] for each in samples)
     finite = all(map(math.isfinite, kept))

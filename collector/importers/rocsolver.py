@@ -47,6 +47,6 @@ def read(source: Source) -> Batch:
         # op_count uses the real formulas for complex matrices too, so there it is a quarter.
         flops = math.nan if params.get("precision") in ("c", "z") else float(counts[row])
         found.append(
-            results.measured(time, "us", float(times[row]), flops=flops, timer="rocsolver mean")
+            results.stated(time, "us", float(times[row]), flops=flops, timer="rocsolver mean")
         )
     return Batch.of([(Run("", Machine("")), results.merged(found))])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from results_db.model.non_results import no_result
 from results_db.model.records import Quantity, Result, Run, Status
 
 # The fields of a Result that go into a column of the same name, with their SQL types.
@@ -27,6 +28,7 @@ RESULT_COLUMNS = {
     "rounds": "DOUBLE[]",
     "samples": "DOUBLE[]",
 }
+_VOIDED = "voided_value"  # a column that is not stored
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,29 @@ class Batch:
             results = results.drop_duplicates(["run", "quantity"])
         return cls([r for _, r in runs.values()], [q for _, q in quantities.values()], results)
 
+    def without_non_results(self) -> "Batch":
+        """A time or rate that is not above zero loses its value, which `digests` still counts."""
+        results, values = self.results, self.results["value"].to_numpy(np.float64)
+        samples = results["samples"].tolist() if "samples" in results else None
+        in_question = values <= 0
+        if samples:
+            in_question |= ~np.isnan(values) & [bool(own) and min(own) <= 0 for own in samples]
+        numbers, found = results["quantity"].to_numpy(), {}
+        for at in np.flatnonzero(in_question).tolist():
+            _, metric, unit, _ = self.quantities[numbers[at]]
+            if outcome := no_result(metric, unit, values[at], (samples and samples[at]) or ()):
+                found[at] = outcome
+        if not found:
+            return self
+        rows = results.index[list(found)]
+        results = results.assign(reason=results.get("reason"), **{_VOIDED: np.nan})
+        results.loc[rows, _VOIDED], results.loc[rows, "value"] = values[list(found)], np.nan
+        results.loc[rows, "status"] = [status.value for status, _ in found.values()]
+        results.loc[rows, "reason"] = [reason for _, reason in found.values()]
+        return replace(self, results=results)
+
     def records(self) -> Iterator[tuple[Run, Result]]:
-        for row in self.results.to_dict("records"):
+        for row in self.results.drop(columns=_VOIDED, errors="ignore").to_dict("records"):
             run, quantity = self.runs[row.pop("run")], self.quantities[row.pop("quantity")]
             fields: dict[str, Any] = {
                 str(name): tuple(cell) if isinstance(cell, list) else cell
@@ -110,10 +133,14 @@ class Batch:
         Stores keep it to recognise a file imported before, so its formula must never change.
         """
         keys = [_hash64((*each.case, each.metric, each.unit)) for each in self.quantities]
-        status = self.results["status"].astype("category").cat
+        stated, values = self.results["status"], self.results["value"]
+        if _VOIDED in self.results:
+            voided = self.results[_VOIDED]
+            stated, values = stated.mask(voided.notna(), Status.OK.value), values.fillna(voided)
+        status = stated.astype("category").cat
         statuses = [_hash64((name,)) for name in status.categories]
-        values = np.nan_to_num(self.results["value"].to_numpy(np.float64))
-        rows = _mix(values.view(np.uint64) >> np.uint64(20))  # the last bits depend on the unit
+        bits = np.nan_to_num(values.to_numpy(np.float64)).view(np.uint64)
+        rows = _mix(bits >> np.uint64(20))  # the last bits depend on the unit
         rows = _mix(rows ^ np.array(keys, np.uint64)[self.results["quantity"].to_numpy()])
         rows = _mix(rows ^ np.array(statuses, np.uint64)[status.codes.to_numpy()])
         sums = np.zeros(len(self.runs), np.uint64)

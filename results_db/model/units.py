@@ -25,6 +25,8 @@ _RATE = re.compile(
     r"((/|(?<![a-z])per[ _])\s*([mnu]?s|sec|second|min)|flops|^[kmgt]?i?ops|hz|fps|bps|qps)$"
 )
 _TIME_STEPS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+_SIZE_STEPS = ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1.0, "B"))
+BYTE_UNITS = ("B", "byte", "bytes")
 
 
 def _plain(unit: str) -> str:
@@ -51,9 +53,13 @@ def is_rate(unit: str) -> bool:
     return _RATE.search(_plain(unit)) is not None
 
 
+def involves_time(unit: str) -> bool:
+    return unit == SECONDS or is_rate(unit)
+
+
 def why_no_result(value: float, unit: str) -> str | None:
     """Programs print a time or a rate of zero, or below it, when they fail."""
-    if value > 0 or not (unit == SECONDS or is_rate(unit)):
+    if value > 0 or not involves_time(unit):
         return None
     return f"a {'negative' if value else 'zero'} {'time' if unit == SECONDS else 'rate'}"
 
@@ -67,12 +73,14 @@ def format_number(value: float) -> str:
 
 
 def format_value(value: float, unit: str) -> str:
-    """A value in the unit that suits its size: 0.0000123 s gives "12.3 µs"."""
-    if unit == SECONDS and value:
-        size = abs(float(f"{value:.3g}"))
-        scale, unit = next((step for step in _TIME_STEPS if size >= step[0]), _TIME_STEPS[-1])
-        value /= scale
-    return f"{format_number(value)} {unit}".rstrip()
+    """A value in the unit that suits its size: 0.0000123 s gives "12.3 µs". Counts are whole."""
+    steps = _TIME_STEPS if unit == SECONDS and value else _SIZE_STEPS if unit in BYTE_UNITS else ()
+    size = abs(float(f"{value:.3g}"))
+    scale, name = (
+        next((step for step in steps if size >= step[0]), steps[-1]) if steps else (1, unit)
+    )
+    is_count = unit != SECONDS and scale == 1 and size < 1e15 and value == round(value)
+    return f"{f'{value:z,.0f}' if is_count else format_number(value / scale)} {name}".rstrip()
 
 
 def format_change(ratio: float | None) -> str:

@@ -123,7 +123,7 @@ PORTBLAS_CASE = (
 
 FILES = {
     "Google Benchmark": (GOOGLE, {
-        "fft/BM_fft<a/b>[arg0=64,order=2]": 2e-6, "fft/BM_rolling_mean": 0,
+        "fft/BM_fft<a/b>[arg0=64,order=2]": 2e-6, "fft/BM_rolling_mean": "error",
         "fft/BM_rolling_mean items_per_second": 5, "fft/BM_broken": "error", "fft/BM_later": "skipped"}),
     "Google Benchmark CSV": (GOOGLE_CSV, {
         "fft/BM_a[arg0=8]": 2e-6, "fft/BM_a[arg0=8] Hits": 3, "fft/BM_broken": "error",
@@ -145,7 +145,7 @@ FILES = {
     "rocSOLVER 2026": (
         "name,name_test,function,precision,novel,n,gpu_time_us\nspotrf,potrf,potrf,s,x,2,n/a\n",
         {"rocsolver/potrf[n=2,novel=x,precision=s]": "error"}),
-    "Daisytuner": (DAISYTUNER, {"polybench_mini/2mm": 0.0015, "polybench_mini/jacobi-1d": 0}),
+    "Daisytuner": (DAISYTUNER, {"polybench_mini/2mm": 0.0015, "polybench_mini/jacobi-1d": "error"}),
 }  # fmt: skip
 SAVINGS = {
     "clean": lambda text: text.encode(),

@@ -24,12 +24,12 @@ from support import HEADER, QUICK, imported
 CLEAN = f"""\
 {HEADER}
 abc1234,größe,blas,gemm,n=256;precision=d,1234.5,us
-abc1234,größe,blas,dot,,0,us
+abc1234,größe,blas,dot,,1,us
 def5678,größe,blas,gemm,n=256;precision=d,0.25,us
 """
 EXPECTED = [
     ("abc1234", "größe", "blas/gemm[n=256,precision=d]", 0.0012345),
-    ("abc1234", "größe", "blas/dot", 0),
+    ("abc1234", "größe", "blas/dot", 1e-6),
     ("def5678", "größe", "blas/gemm[n=256,precision=d]", 2.5e-7),
 ]
 
@@ -148,9 +148,9 @@ def test_failed_and_missing_values_never_become_timings(project):
     project.import_rows([f"k{i},{row}" for i, row in enumerate(cells)], "kernel,value,unit,status")
     exported = project.json("export")
     assert [(row["status"], row["value"]) for row in exported] == [
-        *[("error", None)] * 4, ("skipped", None), ("ok", 0),
+        *[("error", None)] * 4, ("skipped", None), ("error", None),
     ]  # fmt: skip
-    assert all(row["commit"] == commit and row["reason"] for row in exported[:5])
+    assert all(row["commit"] == commit and row["reason"] for row in exported)
 
 
 def test_export_then_import_loses_nothing_of_a_real_run(project):
@@ -179,7 +179,9 @@ cases = st.builds(Case, names, names, st.dictionaries(names, names, max_size=2).
 
 
 @settings(max_examples=10, phases=[Phase.generate])
-@given(names, st.dictionaries(cases, st.floats(0, 1e300), min_size=1, max_size=30))
+@given(
+    names, st.dictionaries(cases, st.floats(0, 1e300, exclude_min=True), min_size=1, max_size=30)
+)
 def test_any_name_and_value_survives_the_round_trip_and_none_is_a_formula(machine, values):
     results = [Result(Quantity(case), value=value) for case, value in values.items()]
     with tempfile.TemporaryDirectory() as folder:
