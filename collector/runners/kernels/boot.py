@@ -1,4 +1,7 @@
-"""Starts a worker under any interpreter, whether or not kerneltrend is installed there."""
+"""Starts a worker under any interpreter, whether or not kerneltrend is installed there.
+
+multiprocessing runs it too, as the main module, in each process that a kernel spawns.
+"""
 
 import os
 import sys
@@ -6,7 +9,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 
-def main() -> None:
+def _import_our_packages() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036  (the user may have configured any interpreter)
         sys.exit(f"kernels need Python 3.11 or newer, and {sys.executable} is older")
     # An instrument's prefix. It goes on only now, since `python` may be a script that finds one.
@@ -21,10 +24,15 @@ def main() -> None:
         sys.modules[name] = module_from_spec(spec)
         spec.loader.exec_module(sys.modules[name])
 
+
+if __name__ == "__main__":
+    _import_our_packages()
     from collector.runners.kernels.server import serve
 
     serve(int(sys.argv.pop()))
+elif __name__ == "__mp_main__":
+    if "collector.engine.api" not in sys.modules:  # or a fork server has loaded them already
+        _import_our_packages()
+    from collector.runners.kernels.suite_file import prepare_spawned_process
 
-
-if __name__ == "__main__":
-    main()
+    prepare_spawned_process()

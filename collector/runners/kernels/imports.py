@@ -1,6 +1,7 @@
 """Making a worker import the code of the commit that it measures, and proving that it did."""
 
 import builtins
+import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,7 @@ from results_db.model.errors import UserError
 
 _OUR_PACKAGES = ("collector", "kerneltrend", "results_db", "site_builder")
 _HOME = Path(__file__).resolve().parents[3]
+_OTHER_COMMIT = "KERNELTREND_OTHER_COMMIT"
 
 
 def add_import_paths(first: Sequence[Path], last: Path | None) -> None:
@@ -76,6 +78,16 @@ class OtherCommit(MetaPathFinder):
             entries = inherited.split(os.pathsep)
             os.environ["PYTHONPATH"] = os.pathsep.join(map(self._redirected, entries))
         sys.meta_path.insert(0, self)
+        places = [self._root, self._repository, *self._import_paths]
+        os.environ[_OTHER_COMMIT] = json.dumps(list(map(str, places)))
+
+    @classmethod
+    def inherit(cls) -> None:
+        """In a process that a worker spawned, install what that worker had."""
+        is_installed = any(isinstance(each, cls) for each in sys.meta_path)
+        if (places := os.environ.get(_OTHER_COMMIT)) and not is_installed:
+            root, repository, *import_paths = map(Path, json.loads(places))
+            cls(root, repository, import_paths).install()
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
