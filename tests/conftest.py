@@ -21,6 +21,7 @@ os.environ.update(
     GIT_CONFIG_GLOBAL=os.devnull,
     GIT_CONFIG_NOSYSTEM="1",
     KERNELTREND_CALLGRIND="1",  # the same counts on every machine
+    KERNELTREND_IGNORE_BUSY="1",  # other tests are other work
     OPENBLAS_NUM_THREADS="1",  # its idle threads spin in every process that loads NumPy
     NUMBA_NUM_THREADS="1",  # as in a worker, where compiled loops are cached
     GIT_AUTHOR_NAME="Test Author",

@@ -14,6 +14,7 @@ from collector.observer import Observer
 from collector.runners.suite import Suite
 from collector.workspace.checkout import Checkout
 from collector.workspace.workspace import Workspace
+from kerneltrend.measuring.busy_marks import BusyMarks
 from kerneltrend.measuring.recording import new_run, uninterrupted, with_suite_file
 from kerneltrend.measuring.renamed import RenamedRunner
 from kerneltrend.project import Project
@@ -83,6 +84,7 @@ class PairedSuite:
         """
         runners, start = (sides[0].runner, sides[1].runner), time.monotonic()
         longest_s = 0.0  # that one case has taken, start-up included
+        marks = BusyMarks(self.request, self.observer)
         for turn in range(_MOST_ROUNDS):
             still_open = [p for p in pairings if turn == 0 or not (p.ended or is_settled(p))]
             try:
@@ -92,6 +94,7 @@ class PairedSuite:
                         return
                     self.observer.doing(f"round {turn + 1}: {pairing.case.name}")
                     pairing.measure(runners, self.suite.settings.budget / 2, turn)
+                    marks.add(*pairing.measured)
                     longest_s = max(longest_s, time.monotonic() - began)
                     for warning in (
                         w
@@ -101,6 +104,7 @@ class PairedSuite:
                         self.observer.warn(warning)
                     progress(min(1, (time.monotonic() - start) / time_limit_s))
             finally:
+                marks.finish()
                 for runner in runners:
                     runner.close()
             if not still_open:

@@ -19,6 +19,7 @@ from collector.system.host import default_machine_name
 from collector.system.versions import allowed_variables, compiler_versions
 from collector.workspace.checkout import Checkout
 from kerneltrend.integrations.remotes.folder import Folder
+from kerneltrend.measuring.busy_marks import BusyMarks
 from results_db.folders.scratch import scratch_folder
 from results_db.model.errors import UnavailableError
 from results_db.model.names import format_pairs
@@ -78,11 +79,13 @@ class Recording:
         measured: dict[Case, CaseRounds] = {}
         rounds = 1 if self.request.metric.exact else self.suite.settings.rounds
         budget, steps_done = self.suite.settings.budget, 0
+        marks = BusyMarks(self.request, self._observer)
         try:
             for case_rounds in self.runner.rounds(
                 cases, rounds, budget, lambda case: self._observer.doing(case.name)
             ):
                 measured[case_rounds.case] = self._unsaved[case_rounds.case] = case_rounds
+                self._unsaved |= {each.case: each for each in marks.add(case_rounds)}
                 for warning in case_rounds.rounds[-1].warnings:
                     self._observer.warn(warning)
                 steps_done += 1 + (rounds - len(case_rounds.rounds) if case_rounds.ended else 0)
@@ -91,6 +94,7 @@ class Recording:
             self._run = replace(self._run, complete=True)
         finally:
             with uninterrupted():
+                self._unsaved |= {each.case: each for each in marks.finish()}
                 self.runner.close()
                 if measured:
                     self._run = replace(self._run, dirty=run.dirty or became_dirty())
