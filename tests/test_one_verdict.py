@@ -16,7 +16,7 @@ from support import HEADER
 
 
 def random_history(project, seed):
-    """Steps, spikes, gaps, failures, an excluded commit and a branch. Returns both lines."""
+    """Steps, spikes, gaps, failures, doubts, an excluded commit and a branch. Gives both lines."""
     chance = np.random.default_rng(seed)
     trunk = project.commits(int(chance.choice([3, 6, 25, 50])))
     fork = int(chance.integers(len(trunk)))
@@ -35,11 +35,15 @@ def random_history(project, seed):
             spikes = (chance.random(count + 2) < eventful * 0.02) * 0.6
             values = np.exp(level + spikes + noise * chance.standard_normal(count + 2))
             broken = chance.integers(count) + np.arange(2 * (eventful and chance.random() < 0.1))
+            in_doubt = range(count // 3 * (kernel % 2), count // 2 + 99 * (kernel == 9))
+            in_doubt = in_doubt if eventful and kernel > 8 else ()
             for at, (commit, value) in enumerate(zip(trunk + side, values, strict=True)):
-                cells = f",{unit},wrong" if at in broken else f"{value},{unit},ok"
+                cells = f",{unit},wrong,," if at in broken else f"{value},{unit},ok,,"
+                if at in in_doubt and at not in broken:
+                    cells = f"{value * (0.2 if unit == 's' else 5)},{unit},ok,false,remembered"
                 if chance.random() > kernel % 3 / 5:
                     rows.append(f"{commit},{machine},s,k{kernel},,{cells}")
-    project.import_rows(rows, HEADER + ",status")
+    project.import_rows(rows, HEADER + ",status,checked,reason")
     project.write("kerneltrend.toml", f'[[exclude]]\ncommit = "{trunk[1]}"\nreason = "A bad day"')
     return trunk, side
 
@@ -69,7 +73,17 @@ def test_neighbouring_commits_differ_exactly_where_a_change_lies_between(project
                 if (r.quantity.case, r.machine) == (series.case, series.machine.name)
             )
             steps = [c for c in own if (c.kind, c.cause, c.position) == ("step", "code", ends[1])]
-            if steps and steps[0].size > steps[0].smallest:
+            before, after = (at in series.position[list(series.doubts)] for at in ends)
+            assert bool(row.doubt) == (before or after)
+            if after:
+                assert row.verdict != "faster" and all(c.verdict == "regression" for c in steps)
+            if before and not after:
+                assert row.verdict != "slower" and all(
+                    c.previous < ends[0] or c.verdict == "improvement" for c in steps
+                )
+            elif after and not steps:
+                assert row.verdict in ("unchanged", "unsure") or any(c.kind == "drift" for c in own)
+            elif steps and steps[0].size > steps[0].smallest:
                 assert row.verdict == ("slower" if steps[0].verdict == "regression" else "faster")
                 assert row.ratio == pytest.approx(steps[0].ratio) and row.finding
             elif not any(c.kind == "drift" and ends[1] in c.suspects for c in own):
@@ -89,7 +103,9 @@ def test_every_surface_tells_the_same(project, seed):
 
     current = {each["finding"] for each in changes if needs_looking_into(each)}
     assert f"; {len(current)} to look into" in table.stdout
-    is_healthy = not current and not re.search("hide a loss|too few results", table.stdout)
+    is_healthy = not current and not re.search(
+        "hide a loss|too few results|are doubtful", table.stdout
+    )
     assert (
         ("kernels: ok" in page("badge.svg"))
         == ("Nothing is broken" in page("index.html"))

@@ -32,6 +32,7 @@ _SIDE: Readers = {"name": _text, "commit": lambda value: _text(value) if value e
 _ROW = {
     "params": _object,
     "finding": _finding,
+    "doubt": reader(str | None, "text or null"),
     "verdict": one_of(*(each.value for each in Verdict)),
     **dict.fromkeys(["suite", "kernel", "metric", "unit", "machine", "note"], _text),
     **dict.fromkeys(["base", "head", "ratio", "threshold"], _number),

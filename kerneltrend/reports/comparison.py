@@ -8,8 +8,9 @@ from kerneltrend.commands.bisect.search import Bisection
 from kerneltrend.commands.bisect.trials import Trial
 from kerneltrend.reports import tables
 from kerneltrend.reports.markdown import cells, markdown
+from results_db.model.metrics import CALL_TIME
 from results_db.model.records import Status
-from results_db.model.units import format_change, format_value
+from results_db.model.units import counted, format_change, format_value
 from results_db.verdicts.comparisons.rows import Comparison, Verdict
 
 _STYLES = {
@@ -31,7 +32,7 @@ def show_comparison(comparison: Comparison, output: str) -> None:
                 key: getattr(row, key)
                 for key in ("base", "head", "ratio", "threshold", "verdict", "note")
             }
-            | {"unit": row.quantity.unit, "finding": row.finding}
+            | {"unit": row.quantity.unit, "finding": row.finding, "doubt": row.doubt}
             for row in comparison.ranked()
         ]
         tables.print_json(
@@ -50,14 +51,16 @@ def show_comparison(comparison: Comparison, output: str) -> None:
 
 def _show_table(comparison: Comparison) -> None:
     console, rows = tables.console(), comparison.ranked()
-    if sum(row.verdict is Verdict.UNCHANGED for row in rows) > _MOST_UNCHANGED:
-        rows = [row for row in rows if row.verdict is not Verdict.UNCHANGED]
+    # Every GPU case has a second row, which seldom tells anything.
+    rows = [row for row in rows if not (row.is_quiet and row.quantity.metric == CALL_TIME.name)]
+    if sum(row.is_quiet for row in rows) > _MOST_UNCHANGED:
+        rows = [row for row in rows if not row.is_quiet]
     several_machines = len({row.machine for row in rows}) > 1
     table = tables.table(["case"], ["base", "head", "change", "threshold"], ["verdict"])
     for row in rows:
         name, head, change, threshold = cells(row)
         base = "" if row.base is None else format_value(row.base, row.quantity.unit)
-        verdict = Text(row.verdict.value, _STYLES.get(row.verdict, "dim"))
+        verdict = Text(row.word, _STYLES.get(row.verdict, "dim"))
         verdict.append(f" ({row.note.splitlines()[0]})" if row.note else "", "dim")
         table.add_row(
             name + f" on {row.machine}" * several_machines, base, head, change, threshold, verdict
@@ -68,6 +71,8 @@ def _show_table(comparison: Comparison) -> None:
     mean = comparison.geometric_mean()
     average = "" if mean is None else f" Geometric mean of the times: {format_change(mean)}."
     console.print(Text(f"{comparison.headline()}.", "bold"), average, sep="", soft_wrap=True)
+    if folded := len(comparison.rows) - len(rows):
+        console.print(f"Not listed: {counted(folded, 'unchanged row')}; --format json has all.")
     for note in comparison.notes:
         console.print(note, soft_wrap=True)
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from kerneltrend.integrations.github.comments import MARKER, MOST_BYTES
 from results_db.model.metrics import with_metric
-from results_db.model.units import format_change, format_value
+from results_db.model.units import SECONDS, format_change, format_value
 from results_db.verdicts.comparisons.rows import Comparison, Row, Verdict
 from site_builder.addresses import finding_page, series_page
 
@@ -26,7 +26,7 @@ def markdown(comparison: Comparison, site: str | None = None, most_bytes: int | 
     whole = with_first(len(rows))
     if most_bytes is None or len(whole.encode()) <= most_bytes:
         return whole
-    changed = sum(row.verdict is not Verdict.UNCHANGED for row in rows)
+    changed = sum(not row.is_quiet for row in rows)
     fitting = bisect.bisect(
         range(changed + 1), most_bytes, key=lambda count: len(with_first(count).encode())
     )
@@ -55,7 +55,7 @@ def _document(
         groups.setdefault((row.quantity.case.suite, row.machine), []).append(row)
     for (suite, machine), rows in groups.items():
         lines += ["", f"### {_code(suite)} on {_code(machine)}", *_section(rows, site)]
-    if counts := Counter(row.verdict.value for row in left_out):
+    if counts := Counter(row.word for row in left_out):
         summary = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
         lines += ["", f"Left out for lack of room: {summary}."]
     if site:
@@ -64,7 +64,7 @@ def _document(
 
 
 def _section(rows: list[Row], site: str | None) -> list[str]:
-    changed = [row for row in rows if row.verdict is not Verdict.UNCHANGED]
+    changed = [row for row in rows if not row.is_quiet]
     lines = ["", *_block(changed[:_MOST_UNFOLDED])] if changed else []
     lines += _findings(changed, site)
     with_trends = [row for row in changed if row.base is not None][:_MOST_LINKS]
@@ -108,7 +108,7 @@ def cells(row: Row) -> list[str]:
     return [
         name,
         "" if row.head is None else format_value(row.head, quantity.unit),
-        format_change(row.ratio) if both else "",
+        format_change(row.ratio or (1 if row.base == row.head else None)) if both else "",
         "" if row.threshold is None else f"±{row.threshold:.1%}",
     ]
 
@@ -120,7 +120,8 @@ def _name(row: Row) -> str:
 
 
 def _block(rows: list[Row]) -> list[str]:
-    table = [["Benchmark", "Runtime", "Diff", "Threshold"]]
+    are_times = all(row.quantity.unit == SECONDS for row in rows)
+    table = [["Benchmark", "Runtime" if are_times else "Value", "Diff", "Threshold"]]
     table += [list(map(_one_line, [_name(row), *cells(row)[1:]])) for row in rows]
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*table, strict=True)]
     marks = [" ", *(_MARKERS.get(row.verdict, "#") for row in rows)]
@@ -136,8 +137,8 @@ def _block(rows: list[Row]) -> list[str]:
 
 
 def _remark(row: Row) -> str:
-    verdict = "" if row.verdict is Verdict.UNCHANGED else row.verdict.value
-    return f"{verdict} ({_one_line(row.note)[:160]})" if row.note else verdict
+    verdict = "" if row.verdict is Verdict.UNCHANGED else row.word
+    return f"{verdict} ({_one_line(row.note)[:200]})".lstrip() if row.note else verdict
 
 
 def _code(text: object) -> str:

@@ -12,12 +12,14 @@ from rich.text import Text
 from collector.backends import BACKENDS, backend_class
 from kerneltrend.reports import tables
 from kerneltrend.reports.paths import short_path
-from results_db.model.metrics import metric_named
+from results_db.model.metrics import DEVICE_TIME, METRICS, TIME
 from results_db.model.names import parse_pairs
-from results_db.model.records import Result, Run, Status
+from results_db.model.records import Case, Result, Run, Status
 from results_db.model.units import counted, format_number, format_value
+from results_db.verdicts.terms import DOUBTFUL
 
-_STYLES = {Status.OK: "green", Status.SKIPPED: "dim"}
+_STYLES = {Status.OK: "green", Status.SKIPPED: "dim", DOUBTFUL: "yellow"}
+_MOST_COLUMNS = 4  # beside the first metric
 
 
 class RunReport:
@@ -73,51 +75,58 @@ class RunReport:
 
     def _show_results(self, results: Sequence[Result]) -> None:
         """A table for each kernel, under the parameters that all its cases share."""
-        by_kernel: dict[tuple[str, str], list[Result]] = {}
+        by_kernel: dict[tuple[str, str], dict[Case, list[Result]]] = {}
         for result in results:
-            by_kernel.setdefault(result.quantity.case[:2], []).append(result)
-        for (suite, kernel), own in by_kernel.items():
-            params = [parse_pairs(result.quantity.case.params) for result in own]
+            case = result.quantity.case
+            by_kernel.setdefault(case[:2], {}).setdefault(case, []).append(result)
+        for (suite, kernel), cases in by_kernel.items():
+            params = [parse_pairs(case.params) for case in cases]
             shared = {k: v for k, v in params[0].items() if all(p.get(k) == v for p in params)}
-            table = tables.table(["case"], ["time", "spread", "GFLOP/s", "GB/s"], ["status"])
-            for result, pairs in zip(own, params, strict=True):
-                label = " ".join(f"{k}={v}" for k, v in pairs.items() if k not in shared) or kernel
-                if not metric_named(result.quantity.metric).is_main:
-                    label = f"  {result.quantity.metric}"
-                table.add_row(label, *_figures(result), _status(result, pairs.get("backend")))
+            labels = [
+                " ".join(f"{k}={v}" for k, v in pairs.items() if k not in shared) or kernel
+                for pairs in params
+            ]
             heading = " ".join(f"{key}={value}" for key, value in shared.items())
             title = Text.assemble((f"{suite}/{kernel}", "bold"), "  ", (heading, "dim"))
             self._console.print(title)
-            self._print(table)
+            self._print(_table_of(labels, list(cases.values())))
         self._show_reasons([(r.quantity.case.name, r) for r in results])
 
     def _show_commits(self) -> None:
-        table = tables.table(["commit", "suite"], [], ["results"])
-        failures = []
+        """A row for each commit and suite, whatever the number of instruments."""
+        rows: dict[tuple[str, str | None, str | None], list[Result]] = {}
         for run, results in self.runs:
-            failed = run.failure or any(result.status.failed for result in results)
-            outcome = "not measured" if run.failure else _by_status(results)
-            table.add_row(run.commit[:10], run.suite, Text(outcome, "red" if failed else ""))
-            if not run.failure:
-                failures += [(f"{run.commit[:10]} {r.quantity.case.name}", r) for r in results]
+            rows.setdefault((run.commit[:10], run.suite, run.failure), []).extend(results)
+        table = tables.table(["commit", "suite"], [], ["results"])
+        labelled = []
+        for (commit, suite, failure), results in rows.items():
+            failed = failure or any(result.status.failed for result in results)
+            style = "red" if failed else "yellow" if any(r.doubt for r in results) else ""
+            outcome = Text("not measured" if failure else _by_status(results), style)
+            if any("busy" in parse_pairs(result.telemetry or "") for result in results):
+                outcome.append(" (busy)", "yellow")
+            table.add_row(commit, suite, outcome)
+            if not failure:
+                labelled += [(f"{commit} {r.quantity.case.name}", r) for r in results]
         self._print(table)
-        for run, _ in self.runs:
-            if run.failure:
-                self._show_reason(run.commit[:10], Status.ERROR, run.failure)
-        self._show_reasons([pair for pair in failures if pair[1].status.failed])
+        for commit, _, failure in rows:
+            if failure:
+                self._show_reason(commit, Status.ERROR, failure)
+        self._show_reasons([pair for pair in labelled if pair[1].status.failed or pair[1].doubt])
 
     def _show_reasons(self, labelled: Sequence[tuple[str, Result]]) -> None:
         """Each reason once, under the first case that has it."""
-        cases: dict[tuple[Status, str], dict[str, None]] = {}
+        cases: dict[tuple[str, str], dict[str, None]] = {}
         for label, result in labelled:
             if result.reason:
-                cases.setdefault((result.status, result.reason), {})[label] = None
+                status = DOUBTFUL if result.doubt else result.status
+                cases.setdefault((status, result.reason), {})[label] = None
         for (status, reason), labels in cases.items():
             more = f" and {len(labels) - 1} more" if len(labels) > 1 else ""
             self._show_reason(next(iter(labels)) + more, status, reason)
 
-    def _show_reason(self, label: str, status: Status, reason: str) -> None:
-        heading = Text.assemble((status.value, _STYLES.get(status, "red")), f": {label}")
+    def _show_reason(self, label: str, status: str, reason: str) -> None:
+        heading = Text.assemble((str(status), _STYLES.get(status, "red")), f": {label}")
         self._console.print(heading, "\n  " + reason.replace("\n", "\n  "), sep="", soft_wrap=True)
 
     def _print(self, table: Table) -> None:
@@ -125,29 +134,61 @@ class RunReport:
         self._console.print()
 
 
-def _figures(result: Result) -> list[str]:
-    if (value := result.value) is None:
-        return [""] * 4
+def _table_of(labels: Sequence[str], cases: Sequence[Sequence[Result]]) -> Table:
+    """A row for each case and a column for each metric, ours first. The rest get rows."""
+    names = dict.fromkeys(result.quantity.metric for results in cases for result in results)
+    first, *others = sorted(names, key=lambda name: [*METRICS, name].index(name))
+    others = others[:_MOST_COLUMNS]
+    rates = ["GFLOP/s", "GB/s"] * (first in (TIME.name, DEVICE_TIME.name))
+    table = tables.table(["case"], [first, "spread", *rates, *others], ["status"])
+    for label, results in zip(labels, cases, strict=True):
+        shown = {result.quantity.metric: result for result in reversed(results)}
+        main, *rest = columns = [shown.get(name) for name in (first, *others)]
+        status, is_alone = _status(results), not any(r.value is not None for r in results)
+        cells = [_figure(main, is_alone), *_details(main)[: 1 + len(rates)]]
+        table.add_row(label, *cells, *(_figure(each, is_alone) for each in rest), status)
+        for result in (each for each in results if each not in columns and not is_alone):
+            table.add_row(Text(f"  {result.quantity.metric}: {_figure(result, False)}", "dim"))
+    return table
+
+
+def _figure(result: Result | None, is_told: bool) -> str:
+    """`is_told`: the row's status says why it has no value."""
+    if result is None or result.value is None:
+        return result.status.value if result and not is_told else ""
+    return format_value(result.value, result.quantity.unit)
+
+
+def _details(result: Result | None) -> list[str]:
+    """Its spread and its rates."""
+    if result is None or (value := result.value) is None:
+        return [""] * 3
     rates = [
         format_number(n / value / 1e9) if n and value else "" for n in (result.flops, result.bytes)
     ]
-    spread = "" if result.spread is None else f"±{result.spread:.1%}"
-    return [format_value(value, result.quantity.unit), spread, *rates]
+    return ["" if result.spread is None else f"±{result.spread:.1%}", *rates]
 
 
-def _status(result: Result, backend: str | None) -> Text:
+def _status(results: Sequence[Result]) -> Text:
+    """Of one case, in all its metrics."""
+    status = min((r.status for r in results), key=lambda s: (not s.failed, s is Status.SKIPPED))
     remarks = []
-    if result.checked is False:
+    if any(result.doubt for result in results):
+        remarks.append(f"unchecked, {DOUBTFUL}")
+    elif any(result.checked is False and result.value is not None for result in results):
         remarks.append("unchecked")
+    backend = parse_pairs(results[0].quantity.case.params).get("backend", "")
     usual = backend_class(backend).usual_timer if backend in BACKENDS else None
-    if usual and result.timer not in (None, usual):
-        remarks.append(f"timer: {result.timer}")
-    if "throttled" in parse_pairs(result.telemetry or ""):
-        remarks.append("throttled")
-    text = Text(result.status.value, _STYLES.get(result.status, "red"))
+    for result in results:
+        if usual and result.quantity.metric == TIME.name and result.timer not in (None, usual):
+            remarks.append(f"timer: {result.timer}")
+    telemetry = {key for result in results for key in parse_pairs(result.telemetry or "")}
+    remarks += [mark for mark in ("throttled", "busy") if mark in telemetry]
+    text = Text(status.value, _STYLES.get(status, "red"))
     return text.append(f" ({', '.join(remarks)})", "yellow") if remarks else text
 
 
 def _by_status(results: Sequence[Result]) -> str:
-    counts = Counter(result.status for result in results)
-    return ", ".join(f"{counts[each]:,} {each.value}" for each in Status if counts[each]) or "none"
+    counts = Counter(DOUBTFUL if result.doubt else result.status.value for result in results)
+    words = (*(each.value for each in Status), DOUBTFUL)
+    return ", ".join(f"{counts[word]:,} {word}" for word in words if counts[word]) or "none"

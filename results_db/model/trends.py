@@ -1,6 +1,6 @@
 """Series of points in the order of the commit history, as verdicts and pages read them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -61,6 +61,7 @@ class RunSummary(NamedTuple):
     results: int
     throttled: int  # of those
     uid: str
+    busy: int = 0  # results that were measured beside other work
     excluded: str | None = None  # the reason, if a decision leaves it out of the trends
 
 
@@ -92,10 +93,18 @@ class Series:
     first_turn: NDArray[np.int32]
     reasons: dict[int, str]  # by index, for the points that are not ok
     repeats: "Repeats | None" = None  # only for a short series
+    doubts: dict[int, str] = field(default_factory=dict)  # by index: why a value may flatter
+    busy: frozenset[int] = frozenset()  # the indices of the values measured beside other work
 
     def line(self, trunk_length: int) -> NDArray[np.intp]:
         """The indices of the values that make its trend."""
         return np.flatnonzero(self.on_line & (self.status == 0) & (self.position < trunk_length))
+
+    def newest_doubt(self, trunk_length: int) -> str | None:
+        """That of its trend's last value."""
+        if not self.doubts or not len(line := self.line(trunk_length)):
+            return None
+        return self.doubts.get(int(line[-1]))
 
     def standing(self) -> NDArray[np.intp]:
         """The point that counts at each commit: the newest on the line, or else the newest."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from results_db.model.decisions import Decisions
 from results_db.model.history import History, arrange
 from results_db.model.names import natural_key, parse_pairs
+from results_db.model.non_results import no_result
 from results_db.model.records import Case, Commit, Machine
 from results_db.model.trends import (
     STATUSES,
@@ -23,6 +24,7 @@ from results_db.model.trends import (
     Trends,
 )
 from results_db.stats.environments import in_sequence
+from results_db.store.appending import stage
 from results_db.store.connection import reading
 from results_db.store.points import point_columns
 from results_db.store.queries import stored_commits, stored_refs
@@ -30,7 +32,9 @@ from results_db.store.references import load_references
 from results_db.store.repeats import add_repeats
 
 _Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
+_Marks = dict[tuple[int, int, bool, bool], tuple[str | None, bool]]
 _UNUSED = "coalesce(regexp_extract(telemetry, '(?:^|;)unused=([^;]*)', 1), '')"
+_BUSY = "(starts_with(telemetry, 'busy=') OR contains(telemetry, ';busy='))"
 
 
 def load_trends(
@@ -71,14 +75,15 @@ def load_trends(
 
 
 def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:
-    rows = db.execute("""
+    rows = db.execute(f"""
         SELECT commit_hash, name, processor, versions, started, purpose, dirty, complete, suite,
-               failure, coalesce(results, 0), coalesce(throttled, 0), uid
+               failure, coalesce(results, 0), coalesce(throttled, 0), uid, coalesce(busy, 0)
         FROM runs
         JOIN machines ON machines.id = machine_id
         JOIN environments ON environments.id = environment_id
         LEFT JOIN (SELECT run_id, count(*) AS results,
-                          count(*) FILTER (contains(telemetry, 'throttle')) AS throttled
+                          count(*) FILTER (contains(telemetry, 'throttle')) AS throttled,
+                          count(*) FILTER ({_BUSY}) AS busy
                    FROM results GROUP BY 1) ON run_id = runs.id
         ORDER BY started NULLS FIRST, uid""").fetchall()
     runs = [
@@ -134,8 +139,32 @@ def _identities(db: DuckDBPyConnection, decisions: Decisions) -> tuple[list[_Ide
         )
     columns = {"series_id": [row[0] for row in rows], "number": numbers}
     db.register("renumbered", pd.DataFrame(columns, dtype=np.int32))
+    _list_non_results(db, {row[4:6] for row in rows})
     names = {name for row in rows for name in (row[1], f"{row[1]}/{row[2]}", *row[7:])}
     return [identity for _, identity in identities.values()], names
+
+
+def _list_non_results(db: DuckDBPyConnection, metrics: set[tuple[str, str]]) -> None:
+    """The first release stored zero times and rates as results. `mended` has them as we would."""
+    rows = [
+        (metric, unit, sign, found[0].value, found[1])
+        for metric, unit in metrics
+        for sign in (0, -1)
+        if (found := no_result(metric, unit, sign))
+    ]
+    any_at_all = db.execute("SELECT 1 FROM results WHERE value <= 0 LIMIT 1").fetchall()
+    if not (rows and any_at_all):
+        db.execute("CREATE TEMP VIEW mended AS FROM results")
+        return
+    types = {"metric": "TEXT", "unit": "TEXT", "sign": "INTEGER", "new": "TEXT", "why": "TEXT"}
+    stage(db, "non_results", types, rows)
+    db.execute("""
+        CREATE TEMP VIEW mended AS
+        SELECT results.* REPLACE (coalesce(new, status) AS status, coalesce(why, reason) AS reason,
+                                  if(new IS NULL, value, NULL) AS value)
+        FROM results
+        LEFT JOIN (FROM series JOIN non_results USING (metric, unit))
+               ON id = series_id AND sign = sign(value)""")
 
 
 def _place_results(db: DuckDBPyConnection, edits_on: str | None) -> None:
@@ -171,7 +200,7 @@ def _place_results(db: DuckDBPyConnection, edits_on: str | None) -> None:
                    AS status, number AS series_id),
                position, turn, setting, of_bisection AND NOT set_aside AS trial,
                of_bisection OR set_aside AS excluded
-        FROM results
+        FROM mended AS results
         JOIN renumbered USING (series_id)
         JOIN trend_runs USING (run_id)
         JOIN settings ON settings.environment = trend_runs.environment
@@ -195,6 +224,7 @@ def _series(
             "SELECT series_id, turn, reason FROM placed WHERE status > 0"
         ).fetchall()
     }
+    marks = _marks(db)
     measured = db.execute(
         "SELECT series_id, arg_max(checked, turn) FROM placed GROUP BY 1 ORDER BY 1"
     ).fetchall()
@@ -212,7 +242,34 @@ def _series(
             i: reasons[number, int(turn[i])] or "" for i in np.flatnonzero(own["status"]).tolist()
         }
         fields: dict[str, Any] = {"checked": checked, "on_line": on_line, "reasons": why, **own}
+        if number in marks:
+            fields |= _marked_points(own, marks[number])
         identity: Any = identities[number]
         series[number] = Series(*identity, **fields)
     add_repeats(db, series, history.trunk_length)
     return [Setting(*row[:4]) for row in setting_rows], list(series.values())
+
+
+def _marks(db: DuckDBPyConnection) -> dict[int, _Marks]:
+    """By series and point: the doubt of any of its runs, and whether its newest was disturbed."""
+    doubt = "if(NOT checked, nullif(reason, ''), NULL)"
+    if not db.execute(f"FROM results WHERE {doubt} IS NOT NULL OR {_BUSY} LIMIT 1").fetchall():
+        return {}
+    marks: dict[int, _Marks] = {}
+    for number, *point, reason, is_busy in db.execute(f"""
+        SELECT series_id, position, setting, excluded, trial, arg_max({doubt}, turn) AS doubt,
+               arg_max(coalesce({_BUSY}, false), turn) AS busy
+        FROM placed WHERE status = 0 GROUP BY ALL HAVING doubt IS NOT NULL OR busy""").fetchall():
+        marks.setdefault(number, {})[tuple(point)] = reason, is_busy
+    return marks
+
+
+def _marked_points(columns: dict[str, Any], marks: _Marks) -> dict[str, Any]:
+    valued = np.flatnonzero(columns["status"] == 0)
+    keys = (columns[name][valued].tolist() for name in ("position", "setting", "excluded", "trial"))
+    points = zip(valued.tolist(), zip(*keys, strict=True), strict=True)
+    own = {at: marks[key] for at, key in points if key in marks}
+    return {
+        "doubts": {at: reason for at, (reason, _) in own.items() if reason},
+        "busy": frozenset(at for at, (_, is_busy) in own.items() if is_busy),
+    }

@@ -16,10 +16,12 @@ from results_db.verdicts.changes.decided import (
     unmatched_decisions,
     with_bisect_command,
 )
+from results_db.verdicts.changes.doubtful import credible_changes, doubtful_spells
 from results_db.verdicts.changes.failures import (
     RETIRED,
     case_failures,
     retirement,
+    shared_among_metrics,
     silent_machines,
     suite_failures,
     unmeasured,
@@ -66,7 +68,12 @@ class Verdicts:
 def judge(trends: Trends) -> Verdicts:
     levels, machine_steps = find_levels(trends)
     series = [SeriesVerdict(trends, each) for each in levels]
-    changes = [change for each in series for change in _changes_of(trends, each)]
+    changes = [change for each in series for change in _moves_of(each)]
+    changes += shared_among_metrics(
+        change
+        for each in series
+        for change in (*case_failures(trends, each.series), *doubtful_spells(trends, each))
+    )
     changes += [change for step in machine_steps for change in machine_changes(trends, step)]
     changes += [*suite_failures(trends), *silent_machines(trends)]
     is_retired = retirement(trends)
@@ -85,9 +92,9 @@ def judge(trends: Trends) -> Verdicts:
     return Verdicts(trends, series, findings, is_retired, list(unmatched_decisions(trends)))
 
 
-def _changes_of(trends: Trends, verdict: SeriesVerdict) -> list[Change]:
+def _moves_of(verdict: SeriesVerdict) -> list[Change]:
     """A step that shows in two environments is one change."""
     moves: dict[object, Change] = {}
-    for change in (change for line in verdict.lines for change in line.changes):
+    for change in (change for line in verdict.lines for change in credible_changes(verdict, line)):
         moves.setdefault((change.position, change.verdict), change)
-    return [*moves.values(), *case_failures(trends, verdict.series)]
+    return list(moves.values())

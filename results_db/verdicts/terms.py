@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+DOUBTFUL = "doubtful"  # the status of a case whose values may flatter it
+
 
 class Kind(StrEnum):
     STEP = "step"

@@ -53,6 +53,7 @@ def compare_live(
                 ratios,
                 len(ratios) * count,
             )
+    comparison.tidy()
     if len(listings) == 2 * count:
         reject_empty(suites[0].request, listings)
     if any(TIME_RAN_OUT in row.note for row in comparison.rows):

@@ -12,10 +12,11 @@ from results_db.stats.differences import from_pairs, log_ratio
 from results_db.stats.noise import Indices as Indices
 from results_db.stats.noise import point_noise
 from results_db.verdicts.changes.change import Change
-from results_db.verdicts.terms import Cause, State
+from results_db.verdicts.terms import Cause, ChangeVerdict, State
 
 BY_DATE = "it follows the dates of the runs better than the order of the commits"
 WITHIN_COMMIT = "it happened between two runs of one commit"
+BUSY = "the machine was busy with other work when the worse results were measured"
 REFUTED = "a bisection did not reproduce it"
 _FEWEST_STRAYS = 3
 _PLAIN_STEP = 4.0  # standard deviations of a run: beyond it, one run tells which level it is at
@@ -33,9 +34,16 @@ def with_cause(trends: Trends, step: Change, old: Indices, new: Indices) -> Chan
         return replace(step, cause=Cause.MACHINE, doubt=WITHIN_COMMIT)
     if _follows_run_dates(series, old, new):
         step = replace(step, doubt=BY_DATE)
+    worse, better = (new, old) if step.verdict is ChangeVerdict.REGRESSION else (old, new)
+    if series.busy and _was_busy(series, worse) and not _was_busy(series, better):
+        step = replace(step, doubt=BUSY)
     trials = trends.trials.get((series.case, series.metric, series.machine), [])
     first, last = series.position[old[0]], series.position[new[-1]]
     return _remeasured(step, [t for t in trials if first <= t.against < t.at <= last])
+
+
+def _was_busy(series: Series, points: Indices) -> bool:
+    return 2 * len(series.busy.intersection(points.tolist())) > len(points)
 
 
 def _commit_measured_at_both_levels(series: Series, old: Indices, new: Indices) -> int | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from results_db.model.trends import Series
 from results_db.stats.differences import SMALLEST
-from results_db.verdicts.terms import Cause, ChangeVerdict, Confidence, Kind, State
+from results_db.verdicts.terms import DOUBTFUL, Cause, ChangeVerdict, Confidence, Kind, State
 
 SILENT = "silent"  # the status of a machine that has stopped reporting
 _NOT_ALERTING = (Cause.BENCHMARK, Cause.MACHINE)
@@ -75,6 +75,11 @@ class Change:
             and not self.dismissal
             and not self.is_minor
         )
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether it is a failure to give any value."""
+        return self.kind is Kind.FAILURE and self.status not in (SILENT, DOUBTFUL)
 
     @property
     def confidence(self) -> Confidence:

@@ -8,12 +8,16 @@ from results_db.model.decisions import case_matches
 from results_db.model.metrics import metric_named
 from results_db.model.trends import Trends
 from results_db.verdicts.changes.change import Change
-from results_db.verdicts.terms import Cause, ChangeVerdict, Kind, State
+from results_db.verdicts.changes.small_moves import least_move
+from results_db.verdicts.terms import DOUBTFUL, Cause, ChangeVerdict, Kind, State
 
 
 def counts(trends: Trends, change: Change) -> bool:
     """A rule's threshold says that smaller changes are none."""
     stated = trends.decisions.smallest(change.series.case, change.series.metric)
+    before, after = change.before, change.after
+    if before is not None and after is not None and abs(after - before) < least_move(change.series):
+        return False
     return change.ratio is None or change.size >= (stated or 0)
 
 
@@ -41,6 +45,8 @@ def with_bisect_command(trends: Trends, change: Change, suspects: range) -> Chan
     if change.previous is None or change.cause is not Cause.CODE or change.dismissal:
         return change
     if change.state is State.ACCEPTED or change.unbuilt or not commits[change.position].in_git:
+        return change
+    if change.status == DOUBTFUL:  # a bisection looks for a failure or a move
         return change
     words = [
         series.case.name,

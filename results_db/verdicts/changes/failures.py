@@ -1,7 +1,7 @@
 """What is not being measured: cases that fail, suites that do not load, and silent machines."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from datetime import timedelta
 from itertools import pairwise
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from results_db.model.metrics import TIME
+from results_db.model.metrics import METRICS, TIME
 from results_db.model.records import Case, Machine, Purpose, Status
 from results_db.model.trends import STATUSES, RunSummary, Series, Trends
 from results_db.model.units import counted
@@ -59,6 +59,36 @@ def case_failures(trends: Trends, series: Series) -> Iterator[Change]:
     since = "it is skipped now" if status is Status.SKIPPED else "it fails in another way now"
     for each in failures():
         yield each if each.status == status else replace(each, dismissal=since)
+
+
+def shared_among_metrics(changes: Iterable[Change]) -> Iterator[Change]:
+    """A case's failure is stored under each metric, and one that is seldom measured lags behind.
+
+    It takes the beginning and the end that the others show.
+    """
+    alike: dict[object, list[Change]] = defaultdict(list)
+    for each in changes:
+        alike[each.series.case, each.series.machine, each.status].append(each)
+    for group in alike.values():
+        for own in group:
+            for other in (each for each in group if each.series is not own.series):
+                own = _narrowed(own, other)
+            yield own
+
+
+def _narrowed(own: Change, other: Change) -> Change:
+    is_within = other.position <= own.position < (other.fixed or np.inf)
+    worked_later = other.previous is not None and (
+        own.previous is None or own.previous < other.previous
+    )
+    if is_within and worked_later:
+        dismissal = other.dismissal if own.previous is None else own.dismissal
+        own = replace(own, position=other.position, previous=other.previous, dismissal=dismissal)
+    positions = own.series.position
+    last = positions[positions < (own.fixed or np.inf)].max()
+    if other.fixed is not None and other.position <= last < other.fixed < (own.fixed or np.inf):
+        return replace(own, state=State.FIXED, fixed=other.fixed)
+    return own
 
 
 def suite_failures(trends: Trends) -> Iterator[Change]:
@@ -158,21 +188,33 @@ def unmeasured(trends: Trends) -> Iterator[str]:
 
 
 def retirement(trends: Trends) -> Callable[[Series], bool]:
-    """Whether a series has ended. One that only a nightly job measures has longer to come back."""
+    """Whether a series has ended. One that only a nightly job measures has longer to come back.
+
+    So has that of an instrument which is seldom used, as long as its case is measured.
+    """
     trunk = trends.history.trunk_length
     reached: dict[object, NDArray[np.bool_]] = defaultdict(lambda: np.zeros(trunk, bool))
+    of_case: dict[object, list[Series]] = defaultdict(list)
     for each in trends.series:
         counts_here = (each.position < trunk) & ~each.trial
         reached[each.case.suite, each.machine.name][each.position[counts_here]] = True
+        of_case[each.case, each.machine].append(each)
     counts = {key: np.cumsum(marks) for key, marks in reached.items()}
 
-    def is_retired(series: Series) -> bool:
+    def has_ended(series: Series, allowed: int = _MISSED) -> bool:
         positions = series.position[series.position < trunk][-10:]
         if not len(positions):
             return False
         count = counts[series.case.suite, series.machine.name]
         longest_gap = np.diff(count[positions]).max(initial=0)
-        return bool(count[-1] - count[positions[-1]] >= max(_MISSED, 2 * longest_gap))
+        return bool(count[-1] - count[positions[-1]] >= max(allowed, 2 * longest_gap))
+
+    def is_retired(series: Series) -> bool:
+        if not has_ended(series):
+            return False
+        others = of_case[series.case, series.machine] if series.metric in METRICS else []
+        is_seldom = any(each.metric != series.metric and not has_ended(each) for each in others)
+        return not is_seldom or has_ended(series, _FORGOTTEN)
 
     return is_retired
 
@@ -191,5 +233,5 @@ def _trunk_runs(trends: Trends) -> list[tuple[int, RunSummary]]:
 
 
 def _without_points(case: Case, machine: Machine) -> Series:
-    arrays: dict[str, Any] = {each.name: np.empty(0, np.int32) for each in fields(Series)[6:-2]}
+    arrays: dict[str, Any] = {each.name: np.empty(0, np.int32) for each in fields(Series)[6:-4]}
     return Series(case, TIME.name, TIME.unit, False, machine, None, reasons={}, **arrays)

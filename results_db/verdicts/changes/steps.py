@@ -43,7 +43,7 @@ def changes_on(trends: Trends, series: Series, line: Line, smallest: float) -> l
         change = Change(
             series,
             Kind.STEP if shift.start == shift.end else Kind.DRIFT,
-            _verdict(series, shift.before, shift.after),
+            verdict_of(series, shift.before, shift.after),
             int(series.position[new[0]]),
             int(series.position[old[-1]]),
             first_seen(trends, series, new),
@@ -58,7 +58,7 @@ def changes_on(trends: Trends, series: Series, line: Line, smallest: float) -> l
         if change.verdict is ChangeVerdict.REGRESSION and _ends_a_dip(earlier, shift, len(old)):
             change = replace(change, dismissal=change.dismissal or SHORT_DIP)
         changes.append(change)
-    return _as_of_today(changes)
+    return as_of_today(changes)
 
 
 def machine_changes(trends: Trends, step: MachineStep) -> list[Change]:
@@ -67,11 +67,16 @@ def machine_changes(trends: Trends, step: MachineStep) -> list[Change]:
     for series, before, after in step.moved:
         line = series.line(trends.history.trunk_length)
         since = line[series.position[line] >= step.position]
+        if (
+            since[0] in series.doubts
+            and verdict_of(series, before, after) is ChangeVerdict.IMPROVEMENT
+        ):
+            continue
         changes.append(
             Change(
                 series,
                 Kind.STEP,
-                _verdict(series, before, after),
+                verdict_of(series, before, after),
                 step.position,
                 step.previous,
                 first_seen(trends, series, since),
@@ -89,7 +94,7 @@ def first_seen(trends: Trends, series: Series, points: Indices) -> tuple[int, in
     return int(arrivals.min()), int(series.position[points[arrivals.argmin()]])
 
 
-def _verdict(series: Series, before: float, after: float) -> ChangeVerdict:
+def verdict_of(series: Series, before: float, after: float) -> ChangeVerdict:
     is_better = (after > before) == series.higher_is_better
     return ChangeVerdict.IMPROVEMENT if is_better else ChangeVerdict.REGRESSION
 
@@ -108,7 +113,7 @@ def _ends_a_dip(earlier: list[Shift], shift: Shift, length: int) -> bool:
     return is_back and length <= _LONGEST_DIP and length < usual_length
 
 
-def _as_of_today(changes: list[Change]) -> list[Change]:
+def as_of_today(changes: list[Change]) -> list[Change]:
     """With the present level, and what later changes have made of each.
 
     Only the code undoes what the code did, so for it the steps of other causes are left out.

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from results_db.model.metrics import metric_named
+from results_db.model.metrics import METRICS, default_metric, metric_named
 from results_db.model.records import Quantity, Result, Status
+from results_db.model.units import BYTE_UNITS
 
 
 class Verdict(StrEnum):  # from the most to the least urgent
@@ -22,6 +23,10 @@ class Verdict(StrEnum):  # from the most to the least urgent
     UNCHANGED = "unchanged"
 
 
+_ONE_SIDED = (Verdict.NEW, Verdict.MISSING)
+_OF_MEMORY = {Verdict.SLOWER: "worse", Verdict.FASTER: "better"}
+
+
 class Row(NamedTuple):
     quantity: Quantity
     machine: str
@@ -32,12 +37,24 @@ class Row(NamedTuple):
     threshold: float | None = None  # as a fraction: 0.05 is ±5%
     note: str = ""
     finding: str | None = None  # the id of the finding between the sides that accounts for it
+    doubt: str | None = None  # why a side's value may flatter it
 
     @property
     def judged(self) -> bool:
         return self.verdict is Verdict.FAILED or (
             self.verdict is not Verdict.UNSURE and self.threshold is not None
         )
+
+    @property
+    def word(self) -> str:
+        """The verdict in prose, where memory is not slow."""
+        words = _OF_MEMORY if self.quantity.unit in BYTE_UNITS else {}
+        return words.get(self.verdict, self.verdict.value)
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether it may be folded away."""
+        return self.verdict is Verdict.UNCHANGED and not self.doubt
 
 
 class Side(NamedTuple):
@@ -60,10 +77,34 @@ class Comparison:
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def tidy(self) -> None:
+        """Tell of a failure once, and only mention an instrument that one side did not use."""
+        failing: dict[object, Row] = {}
+        for row in sorted(self.rows, key=lambda r: not metric_named(r.quantity.metric).is_main):
+            if row.verdict is Verdict.FAILED:
+                failing.setdefault(_case_of(row), row)
+        compared = {_case_of(row) for row in self.rows if row.verdict not in _ONE_SIDED}
+        kept, unshared = [], set()
+        for row in self.rows:
+            failure = failing.get(_case_of(row))
+            if failure and failure is not row and _repeats(row, failure):
+                continue
+            is_alone = row.verdict in _ONE_SIDED and not row.note and _case_of(row) in compared
+            if is_alone and row.quantity.metric in METRICS:
+                unshared.add(row.quantity.metric)
+            else:
+                kept.append(row)
+        self.rows = kept
+        if unshared:
+            self.notes.append(
+                f"Not compared where only one side has it: {', '.join(sorted(unshared))}."
+            )
+
     def ranked(self) -> list[Row]:
         order = list(Verdict)
         return sorted(
-            self.rows, key=lambda r: (order.index(r.verdict), -abs(math.log(r.ratio or 1)))
+            self.rows,
+            key=lambda r: (order.index(r.verdict), r.is_quiet, -abs(math.log(r.ratio or 1))),
         )
 
     @property
@@ -75,20 +116,34 @@ class Comparison:
         return any(row.judged for row in self.rows)
 
     def geometric_mean(self) -> float | None:
-        """Of the times' ratios."""
+        """Of the times' ratios. A doubtful one counts only as a loss."""
         ratios = [
             row.ratio
             for row in self.rows
-            if row.ratio and metric_named(row.quantity.metric).is_main
+            if row.ratio
+            and metric_named(row.quantity.metric).is_main
+            and (not row.doubt or row.verdict is Verdict.SLOWER)
         ]
         return statistics.geometric_mean(ratios) if ratios else None
 
     def headline(self) -> str:
-        counts = Counter(row.verdict for row in self.rows)
-        summary = ", ".join(f"{counts[each]:,} {each.value}" for each in Verdict if counts[each])
+        counts = Counter(row.word for row in self.rows)
+        words = dict.fromkeys(w for each in Verdict for w in (each.value, _OF_MEMORY.get(each, "")))
+        summary = ", ".join(f"{counts[word]:,} {word}" for word in words if counts[word])
+        if doubtful := sum(bool(row.doubt) for row in self.rows):
+            summary += f" ({doubtful:,} doubtful)"
         if not self.judged:
             return f"Nothing could be judged{': ' if summary else ''}{summary}"
         return f"{'Regression' if self.regressed else 'No regression'}: {summary}"
+
+
+def _case_of(row: Row) -> object:
+    return row.quantity.case, row.machine
+
+
+def _repeats(row: Row, failure: Row) -> bool:
+    """A case that fails does so in its other metrics too, or lacks them."""
+    return (row.verdict, row.note) in ((Verdict.FAILED, failure.note), (Verdict.MISSING, ""))
 
 
 def row_without_figures(
@@ -105,8 +160,9 @@ def row_without_figures(
             return row._replace(verdict=Verdict.UNSURE, note=f"on both sides, {note}")
         return row._replace(verdict=Verdict.FAILED, note=note)
     if after is not None:
-        return row._replace(
-            verdict=Verdict.NEW, note=f"the base was {base.status.value}" if base else ""
+        note = f"the base was {base.status.value}" if base else ""
+        return with_doubts(
+            row._replace(verdict=Verdict.NEW, note=note), None, head.doubt if head else None
         )
     return row._replace(
         note=f"skipped: {head.reason}" if head and head.status is Status.SKIPPED else ""
@@ -115,6 +171,7 @@ def row_without_figures(
 
 def with_doubts(row: Row, of_base: str | None, of_head: str | None) -> Row:
     """A doubtful value may be too good, so it shows neither a gain nor that nothing was lost."""
+    row = row._replace(doubt=of_head or of_base)
     if of_head:
         is_claim = row.verdict is Verdict.FASTER or (
             row.verdict is Verdict.UNCHANGED and not of_base
@@ -122,8 +179,9 @@ def with_doubts(row: Row, of_base: str | None, of_head: str | None) -> Row:
         return row._replace(
             verdict=Verdict.UNSURE if is_claim else row.verdict, note=f"doubtful: {of_head}"
         )
-    if of_base and row.verdict is Verdict.SLOWER:
-        return row._replace(verdict=Verdict.UNSURE, note=f"the base is doubtful: {of_base}")
+    if of_base:
+        verdict = Verdict.UNSURE if row.verdict is Verdict.SLOWER else row.verdict
+        return row._replace(verdict=verdict, note=f"the base is doubtful: {of_base}")
     return row
 
 
@@ -131,17 +189,23 @@ def direction_of(change: float, higher_is_better: bool) -> Verdict:
     return Verdict.FASTER if (change > 0) == higher_is_better else Verdict.SLOWER
 
 
+def own_name(quantity: Quantity) -> str:
+    """The metric, unless it only follows from the unit."""
+    return "" if quantity.metric == default_metric(quantity.unit) else quantity.metric
+
+
 def with_unit_changes_joined(rows: Iterable[Row]) -> list[Row]:
     """A case that is missing in one unit and new in another is one row that cannot be compared."""
     rows = list(rows)
     gone = {
-        (r.quantity.case, r.machine): r
+        (r.quantity.case, r.machine, own_name(r.quantity)): r
         for r in rows
         if r.verdict is Verdict.MISSING and r.base is not None
     }
     joined, replaced = [], set()
     for row in rows:
-        old = gone.get((row.quantity.case, row.machine)) if row.verdict is Verdict.NEW else None
+        key = row.quantity.case, row.machine, own_name(row.quantity)
+        old = gone.get(key) if row.verdict is Verdict.NEW else None
         if old and old.quantity.unit != row.quantity.unit and old not in replaced:
             replaced.add(old)
             note = (

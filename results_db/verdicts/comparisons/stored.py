@@ -7,8 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from results_db.model.errors import UserError
+from results_db.model.metrics import metric_named
 from results_db.model.records import Machine, Quantity, Result
 from results_db.model.trends import STATUSES, WORK_TREE, RunSummary, Setting, Trends
+from results_db.model.units import format_value
 from results_db.stats.differences import log_ratio
 from results_db.verdicts.changes.change import ratio_of
 from results_db.verdicts.changes.failures import machines_failed_by
@@ -21,6 +23,7 @@ from results_db.verdicts.comparisons.rows import (
     Verdict,
     direction_of,
     row_without_figures,
+    with_doubts,
     with_unit_changes_joined,
 )
 from results_db.verdicts.judging import Verdicts
@@ -76,6 +79,7 @@ def compare_commits(
             row = row._replace(finding=next(between, None) if is_trunk else None)
         rows.append(row)
     comparison.rows = with_unit_changes_joined(rows)
+    comparison.tidy()
 
 
 def row_of(trends: Trends, judged: SeriesVerdict, base: int | None, head: int | None) -> Row:
@@ -99,7 +103,7 @@ def row_of(trends: Trends, judged: SeriesVerdict, base: int | None, head: int | 
         what = "benchmark" if now.is_other_benchmark(then) else "environment"
         if differences := ", ".join(now.changes_since(then)):
             row = row._replace(note=f"the {what} changed too: {differences}")
-    return row
+    return with_doubts(row, *map(series.doubts.get, pair))
 
 
 _NOT_THE_CODE = "the level moved, but the code is not to blame"
@@ -111,6 +115,15 @@ def _judged(row: Row, base: Stretch, head: Stretch, higher_is_better: bool) -> R
     row = row._replace(
         ratio=measured, threshold=round(math.expm1(threshold), 12) if threshold < 50 else None
     )
+    assert row.base is not None and row.head is not None
+    if abs(row.head - row.base) < (least := metric_named(*row.quantity[1:3]).least_move):
+        note = f"it moved by less than {format_value(least, row.quantity.unit)}"
+        return row._replace(
+            verdict=Verdict.UNCHANGED,
+            ratio=1.0,
+            threshold=row.threshold or 0.0,
+            note=note * (row.head != row.base),
+        )
     if abs(change := log_ratio(head.code_level, base.code_level)) > threshold:
         ratio = ratio_of(head.code_level, base.code_level)
         if measured and ratio and abs(math.log(measured / ratio)) > threshold:
@@ -170,6 +183,7 @@ def compare_machines(verdicts: Verdicts, base: str, head: str) -> Comparison:
     if all(sides):
         comparison.notes.append(_differences(trends, sides))
     comparison.rows = list(_across(sides, head))
+    comparison.tidy()
     return comparison
 
 
@@ -199,6 +213,7 @@ def _across(sides: list[Points], label: str) -> Iterator[Row]:
             )
             row = Row(quantity, label, Verdict.UNSURE, one.level, other.level)
             row = _judged(row, one, other, head[quantity][0].series.higher_is_better)
+            row = with_doubts(row, *(each.series.doubts.get(at) for each, at in filter(None, ends)))
         yield row
 
 
@@ -253,4 +268,6 @@ def _quantity(judged: SeriesVerdict) -> Quantity:
 def _result(judged: SeriesVerdict, at: int) -> Result:
     series = judged.series
     value = None if series.status[at] else float(series.value[at])
-    return Result(_quantity(judged), STATUSES[series.status[at]], value, series.reasons.get(at))
+    reason = series.reasons.get(at, series.doubts.get(at))
+    status, checked = STATUSES[series.status[at]], at not in series.doubts
+    return Result(_quantity(judged), status, value, reason, checked=checked)

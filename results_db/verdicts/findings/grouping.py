@@ -9,8 +9,8 @@ from functools import cached_property
 
 from results_db.model.history import History
 from results_db.model.metrics import metric_named
-from results_db.verdicts.changes.change import SILENT, Change
-from results_db.verdicts.terms import Cause, ChangeVerdict, Confidence, Kind, State
+from results_db.verdicts.changes.change import Change
+from results_db.verdicts.terms import DOUBTFUL, Cause, ChangeVerdict, Confidence, Kind, State
 
 _CERTAINTY = {Confidence.HIGH: 1.0, Confidence.MEDIUM: 0.6, Confidence.LOW: 0.3}
 _LAGGING = 20  # commits
@@ -83,6 +83,9 @@ def group(changes: Iterable[Change], history: History) -> list[Finding]:
     for change in changes:
         by_sort[_sort_of(change)].append(change)
     findings = [finding for alike in by_sort.values() for finding in _overlapping(alike)]
+    findings = _across_metrics(findings)
+    for finding in findings:
+        finding.changes.sort(key=lambda each: (_urgency(each), -each.size_now))
     _name(findings, history)
     return ranked(findings, history)
 
@@ -90,11 +93,10 @@ def group(changes: Iterable[Change], history: History) -> list[Finding]:
 def ranked(findings: Sequence[Finding], history: History) -> list[Finding]:
     def order(finding: Finding) -> tuple[object, ...]:
         lead = finding.lead
-        is_broken = lead.kind is Kind.FAILURE and lead.status != SILENT
         return (
             _urgency(lead),
-            not is_broken,
-            bool(lead.series.case.kernel) and is_broken,
+            not lead.is_broken,
+            bool(lead.series.case.kernel) and lead.is_broken,
             lead.kind is not Kind.FAILURE,
             -finding.weight(history.trunk_length),
             -finding.position,
@@ -104,9 +106,9 @@ def ranked(findings: Sequence[Finding], history: History) -> list[Finding]:
     return sorted(findings, key=order)
 
 
-def _urgency(change: Change) -> tuple[bool, bool, bool, int]:
+def _urgency(change: Change) -> tuple[bool, bool, bool, bool, int]:
     state = list(State).index(change.state)
-    return not change.is_current, change.is_minor, bool(change.dismissal), state
+    return not change.is_current, change.is_minor, bool(change.dismissal), _is_gain(change), state
 
 
 def _sort_of(change: Change) -> tuple[object, ...]:
@@ -115,8 +117,9 @@ def _sort_of(change: Change) -> tuple[object, ...]:
         return change.kind, change.cause, change.series.machine.name
     # A drift belongs to no commit, so only those of one kernel go together.
     kernel = change.series.case[:2] if change.kind is Kind.DRIFT else ()
+    doubt = [DOUBTFUL] * (change.status == DOUBTFUL)
     never_worked = change.previous is None
-    return change.kind, change.cause, change.verdict, *kernel, *["new"] * never_worked
+    return change.kind, change.cause, change.verdict, *kernel, *["new"] * never_worked, *doubt
 
 
 def _overlapping(changes: list[Change]) -> list[Finding]:
@@ -142,9 +145,50 @@ def _overlapping(changes: list[Change]) -> list[Finding]:
                 del covering[at]
         finding.changes.append(change)
         kernels[id(finding)].add(kernel)
-    for finding in findings:
-        finding.changes.sort(key=lambda each: (_urgency(each), -each.size_now))
     return findings
+
+
+def _across_metrics(findings: list[Finding]) -> list[Finding]:
+    """Join those that are one step of a case, seen in several metrics.
+
+    Time may be bought with memory, and a metric that is seldom measured may miss the cause.
+    """
+    hosts: dict[object, list[tuple[Finding, Change]]] = defaultdict(list)
+    joined: set[int] = set()
+    steps = [f for f in findings if f.changes[0].kind is Kind.STEP and _names_commit(f.changes[0])]
+    for guest in sorted(steps, key=lambda f: (_is_gain(f.changes[0]), len(f.suspects))):
+        own = guest.suspects
+        met = [
+            (host, _case_of(change), other.cause is change.cause)
+            for change in guest.changes
+            for host, other in hosts[_case_of(change)]
+            if other.series.metric != change.series.metric
+            and max(own.start, host.suspects.start) < min(own.stop, host.suspects.stop)
+        ]
+        # With another cause, it joins only if it tells of no further case.
+        if met and (
+            met[0][2] or len({c for _, c, _ in met}) == len({*map(_case_of, guest.changes)})
+        ):
+            host, theirs = met[0][0], met[0][0].suspects
+            host.changes += guest.changes
+            host.suspects = range(max(own.start, theirs.start), min(own.stop, theirs.stop))
+            joined.add(id(guest))
+        else:
+            for change in guest.changes:
+                hosts[_case_of(change)].append((guest, change))
+    return [finding for finding in findings if id(finding) not in joined]
+
+
+def _case_of(change: Change) -> object:
+    return change.series.case, change.series.machine
+
+
+def _names_commit(change: Change) -> bool:
+    return change.cause is not Cause.MACHINE and change.kind is not Kind.DRIFT
+
+
+def _is_gain(change: Change) -> bool:
+    return change.verdict is ChangeVerdict.IMPROVEMENT and change.cause is not Cause.MACHINE
 
 
 def _name(findings: list[Finding], history: History) -> None:
@@ -154,9 +198,9 @@ def _name(findings: list[Finding], history: History) -> None:
     """
 
     def key_of(finding: Finding) -> tuple[object, ...]:
-        first = min(finding.changes, key=lambda each: each.first_seen)
+        first = min(finding.changes, key=lambda each: (_is_gain(each), each.first_seen))
         commit = "" if first.kind is Kind.DRIFT else history.commits[first.first_seen[1]].hash
-        is_blamed = first.cause is not Cause.MACHINE and first.kind is not Kind.DRIFT
+        is_blamed = _names_commit(first) and first.status != DOUBTFUL
         return (first.kind, first.verdict, commit) if is_blamed else (*_sort_of(first), commit)
 
     keys = list(map(key_of, findings))

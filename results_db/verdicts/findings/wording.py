@@ -5,11 +5,13 @@ from collections import Counter
 from results_db.model.history import History
 from results_db.model.metrics import with_metric
 from results_db.model.trends import Series
-from results_db.model.units import SECONDS, counted, format_change
+from results_db.model.units import SECONDS, counted, format_change, format_value
 from results_db.verdicts.changes.change import SILENT, Change
+from results_db.verdicts.changes.doubtful import ALWAYS_DOUBTFUL
 from results_db.verdicts.findings.grouping import Finding
 from results_db.verdicts.terms import Cause, ChangeVerdict, Confidence, Kind, State
 
+_MOST_METRICS = 4
 _CAUSES = {
     Cause.BENCHMARK: "the benchmark's own code changed",
     Cause.MACHINE: "the machine changed, not the code",
@@ -18,6 +20,8 @@ _CAUSES = {
 
 def standing(change: Change) -> str:
     """One word for where a change stands."""
+    if change.dismissal == ALWAYS_DOUBTFUL:
+        return "noted" if change.state is State.OPEN else change.state.value
     if change.dismissal:
         return "dismissed"
     if change.state is not State.OPEN or change.is_current:
@@ -59,18 +63,24 @@ def remarks(finding: Finding, history: History) -> list[str]:
     lead, said = finding.lead, []
     if lead.cause in _CAUSES and lead.kind is not Kind.FAILURE:
         said.append(_CAUSES[lead.cause])
+    if lead.ratio is None and lead.before is not None and lead.after is not None:
+        before, after = (format_value(x, lead.series.unit) for x in (lead.before, lead.after))
+        said.append(f"from {before} to {after}")
+    said += _other_metrics(finding)
     said += [*lead.environment, *(lead.reason or "").splitlines()[:1]]
     if (earlier := len(finding.suspects) - 1) and lead.kind is not Kind.DRIFT:
         if lead.cause is Cause.MACHINE:
             said.append(f"there or within the {counted(earlier, 'commit')} before")
         else:
             said.append(f"or {counted(earlier, 'unmeasured commit')} before it")
-    if lead.kind is Kind.FAILURE and lead.previous is None:
+    if lead.is_broken and lead.previous is None:
         said.append("no earlier run shows it working")
     if lead.fixed is not None:
         said.append(f"undone by {history.commits[lead.fixed].hash[:10]}")
     elif lead.overtaken is not None:
         said.append(f"overtaken by later changes, and now {today(lead)}")
+    if reason := newest_doubt(lead, history):
+        said.append(f"its newest result is doubtful: {reason}")
     if lead.remeasured:
         said.append("a bisection reproduced it")
     if lead.dismissal or lead.doubt:
@@ -79,8 +89,29 @@ def remarks(finding: Finding, history: History) -> list[str]:
         said.append("more runs must confirm it")
     elif finding.confidence is not Confidence.HIGH:
         said.append(f"{finding.confidence} confidence")
-    rest = Counter(map(standing, finding.changes[len(finding.leading) :]))
+    untold = (
+        each for each in finding.changes[len(finding.leading) :] if not _is_beside(each, lead)
+    )
+    rest = Counter(map(standing, untold))
     return said + [f"{count:,} more series: {word}" for word, count in rest.items()]
+
+
+def newest_doubt(change: Change, history: History) -> str | None:
+    """That of an open regression's newest result, which cannot undo it however good it is."""
+    is_open = change.is_current and change.kind is not Kind.FAILURE
+    return change.series.newest_doubt(history.trunk_length) if is_open else None
+
+
+def _is_beside(change: Change, lead: Change) -> bool:
+    own, other = change.series, lead.series
+    return (own.case, own.machine) == (other.case, other.machine) and own.metric != other.metric
+
+
+def _other_metrics(finding: Finding) -> list[str]:
+    """What the same cause did to the rest of the leading case's metrics."""
+    beside = [c for c in finding.changes if not c.status and _is_beside(c, finding.lead)]
+    said = [f"{each.series.metric} {effect(each)}" for each in beside[:_MOST_METRICS]]
+    return said + [counted(len(beside) - _MOST_METRICS, "more metric")] * (len(said) < len(beside))
 
 
 def today(change: Change) -> str:
