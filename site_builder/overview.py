@@ -113,6 +113,12 @@ class Overview:
                 if finding.lead.kind is not Kind.DRIFT
             ],
         } | {name: [] for name in ("worse", "better", "otherwise")}
+        positions["doubtful"] = [
+            position
+            for series in self.series
+            if series.doubts
+            for position in series.position[np.intersect1d(series.standing(), list(series.doubts))]
+        ]
         for position in self.named:
             for _, change in self.moves(position):
                 if not change.is_minor:

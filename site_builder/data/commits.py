@@ -16,7 +16,15 @@ from site_builder.overview import Overview, Points
 
 # Beside the point that stands at a commit there may be values from other environments.
 _STANDS, _TRIAL, _OLDER, _NEWER, _UNUSED = range(5)
-_USUAL = {"status": 0, "base": -1, "reason": 0, "setting": 0, "factor": 0, "role": _STANDS}
+_USUAL = {
+    "status": 0,
+    "base": -1,
+    "reason": 0,
+    "doubt": 0,
+    "setting": 0,
+    "factor": 0,
+    "role": _STANDS,
+}
 _FACTOR_SCALE = 1e5
 
 
@@ -37,6 +45,7 @@ def commit_files(
     used = [_settings_of(series.setting) for series in overview.series]
     yield "settings", _settings(overview, used)
     further = _further_columns(overview, used)
+    has_doubts = np.array([bool(series.doubts) for series in overview.series])
     unbuilt = unbuilt_suites(overview)
     started: dict[int, dict[str, int]] = {}
     for position, run in _counted_runs(overview):
@@ -55,6 +64,7 @@ def commit_files(
         number = points["series"]
         points["base"] = points["base_position"]
         points["reason"], reasons = _reasons(overview, points)
+        points["doubt"], doubts = _doubts(overview, points, has_doubts)
         content = {
             "series": packing.steps(number),
             "value": packing.multiples(points["value"], exponents[number], centres[number]),
@@ -63,7 +73,11 @@ def commit_files(
         for name, usual in _USUAL.items():
             if (points[name] != usual).any():
                 content[name] = packing.runs(points[name])
-        texts = {"reasons": reasons, "failures": list(unbuilt.get(position, {}).values())}
+        texts = {
+            "reasons": reasons,
+            "doubts": doubts,
+            "failures": list(unbuilt.get(position, {}).values()),
+        }
         yield f"commits/{commit_id(commit.hash)}", content | {k: v for k, v in texts.items() if v}
 
 
@@ -132,4 +146,16 @@ def _reasons(overview: Overview, points: Points) -> tuple[NDArray[Any], list[str
     for at in np.flatnonzero(points["status"]).tolist():
         reason = overview.series[points["series"][at]].reasons[points["index"][at]]
         numbers[at] = texts.setdefault(reason, len(texts))
+    return numbers, list(texts)
+
+
+def _doubts(
+    overview: Overview, points: Points, has_doubts: NDArray[np.bool_]
+) -> tuple[NDArray[Any], list[str]]:
+    """Numbered from 1; 0 is none."""
+    texts: dict[str, int] = {}
+    numbers = np.zeros(len(points["status"]), int)
+    for at in np.flatnonzero(has_doubts[points["series"]]).tolist():
+        if doubt := overview.series[points["series"][at]].doubts.get(points["index"][at]):
+            numbers[at] = texts.setdefault(doubt, len(texts) + 1)
     return numbers, list(texts)

@@ -16,9 +16,13 @@ import msgspec
 import numpy as np
 
 from results_db.model.history import History
+from results_db.model.metrics import METRICS
 from results_db.model.names import parse_pairs
+from results_db.model.records import Quantity
 from results_db.model.trends import STATUSES, Series
+from results_db.verdicts.changes.small_moves import least_move
 from results_db.verdicts.changes.stretches import DOUBTS
+from results_db.verdicts.comparisons.rows import own_name
 from site_builder.addresses import commit_id, metric_label
 from site_builder.data import packing
 from site_builder.data.commits import commit_files, unbuilt_suites
@@ -77,12 +81,22 @@ def _series(overview: Overview, identities: list[dict[str, Any]]) -> list[dict[s
     for at, kernel in enumerate(overview.kernels):
         for number in kernel.series:
             judged = overview.verdicts.series[number]
-            own = {"kernel": at, "name": judged.series.case.name}
+            own = {"kernel": at, "name": judged.series.case.name} | _of_metric(judged.series)
             rows[id(judged.series)] = identities[number] | thresholds(judged) | own
     for finding in (finding for finding in overview.findings if not finding.is_minor):
         for change in (change for change in finding.changes if id(change.series) in rows):
             rows[id(change.series)].setdefault("findings", []).append((change.position, finding.id))
     return list(rows.values())
+
+
+def _of_metric(series: Series) -> dict[str, Any]:
+    """What the rules of a comparison ask about it, where that is not as for a time."""
+    facts = {
+        "ownName": own_name(Quantity(series.case, series.metric, series.unit)),
+        "foreign": series.metric not in METRICS,
+        "leastMove": least_move(series),
+    }
+    return {key: fact for key, fact in facts.items() if fact}
 
 
 def _history(overview: Overview) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from results_db.model.trends import Series
 from results_db.verdicts.changes.change import SILENT, Change
 from results_db.verdicts.findings import wording
 from results_db.verdicts.findings.grouping import Finding
-from results_db.verdicts.terms import ChangeVerdict, Kind, State
+from results_db.verdicts.terms import DOUBTFUL, ChangeVerdict, Kind, State
 
 
 class Found(NamedTuple):
@@ -63,7 +63,7 @@ def _interest(change: Change) -> tuple[int, float]:
 def _tone(change: Change) -> str:
     """How loudly it is shown."""
     if change.is_current:
-        return "bad" if change.kind is Kind.FAILURE else "worse"
+        return "bad" if change.kind is Kind.FAILURE and change.status != DOUBTFUL else "worse"
     if change.is_minor:
         return "minor"
     return "better" if wording.standing(change) == ChangeVerdict.IMPROVEMENT else "settled"

@@ -47,6 +47,7 @@ def kernel_data(
             "retired": overview.verdicts.is_retired(series),
             "changes": list(map(tell, own)),
             "reason": numbered(series.reasons.items()),
+            "doubt": numbered(series.doubts.items()),
             "environment": numbered(_environment_changes(overview.trends, series)),
         }
         judged = _judged(overview.verdicts.series[number])

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.model.names import parse_pairs
+from results_db.model.trends import STATUSES
 from results_db.verdicts.changes.series_verdict import SeriesVerdict
 from results_db.verdicts.changes.stretches import Stretch, doubt_of
 from site_builder.data import packing
 from site_builder.overview import Overview
 
 COMMITS_PER_FILE = 500  # so that what a comparison loads does not grow with the history
+_DOUBTFUL = len(STATUSES)  # in place of the status ok
 
 
 class _LevelFile:
@@ -49,6 +51,8 @@ def level_files(overview: Overview) -> Iterator[tuple[str, object]]:
     for number, judged in enumerate(overview.verdicts.series):
         standing = judged.series.standing()
         position, status = judged.series.position[standing], judged.series.status[standing]
+        if judged.series.doubts:
+            status[np.isin(standing, list(judged.series.doubts))] = _DOUBTFUL
         edges = [*np.searchsorted(position, starts).tolist(), len(position)]
         begins = [stretch.position for stretch in judged.stretches]
         for file, start, low, high in zip(files, starts, edges, edges[1:], strict=False):

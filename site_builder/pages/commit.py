@@ -57,6 +57,7 @@ def commit_pages(overview: Overview) -> Iterator[tuple[Commit, dict[str, Any]]]:
                 "minor_count": len(steps) - len(moves),
                 "failures": [_failure(overview, row) for row in failed[:_MOST_FAILURES]],
                 "failure_count": len(failed),
+                "doubtful": overview.counts["doubtful"][position],
             },
         )
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from results_db.model.records import Machine
-from results_db.verdicts.changes.change import SILENT
 from results_db.verdicts.changes.series_verdict import SeriesVerdict
 from results_db.verdicts.findings import wording
 from results_db.verdicts.findings.grouping import Finding
@@ -33,7 +32,7 @@ def front_page(overview: Overview) -> dict[str, Any]:
 
 def state_of(finding: Finding) -> str:
     if finding.is_current and finding.lead.kind is Kind.FAILURE:
-        return SILENT if finding.lead.status == SILENT else "failing"
+        return "failing" if finding.lead.is_broken else str(finding.lead.status)
     return "minor" if finding.is_minor else wording.standing(finding.lead)
 
 

@@ -25,6 +25,7 @@ class MachineRecord(NamedTuple):
     too_noisy: int  # series
     silence: Finding | None
     throttled: int  # results
+    busy: int  # likewise
     results: int
     environments: list[
         tuple[RunSummary, list[str]]
@@ -71,6 +72,7 @@ def _record(
         sum(len(each.lines[0].points) > 1 and is_too_noisy(each) for each in series),
         silence,
         sum(run.throttled for run in runs),
+        sum(run.busy for run in runs),
         sum(run.results for run in runs),
         _environments(runs),
     )

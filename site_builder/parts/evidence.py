@@ -6,11 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from results_db.model.units import counted, format_value
+from results_db.verdicts.changes.causes import BUSY
 from results_db.verdicts.changes.change import SILENT, Change
 from results_db.verdicts.changes.series_verdict import SeriesVerdict
 from results_db.verdicts.findings import wording
 from results_db.verdicts.findings.grouping import Finding
-from results_db.verdicts.terms import Cause, Confidence, Kind, State
+from results_db.verdicts.terms import DOUBTFUL, Cause, Confidence, Kind, State
 from site_builder.addresses import short_commit
 from site_builder.overview import Overview
 from site_builder.parts.small_charts import Charts
@@ -65,7 +66,23 @@ def doubts(finding: Finding, overview: Overview, elsewhere: list[SeriesVerdict])
         names = [overview.machines[each.series.machine] for each in elsewhere]
         more = " and others" * (len(names) > _MOST_NAMES)
         yield f"No such change was found in this case on {', '.join(names[:_MOST_NAMES])}{more}."
-    if lead.series.checked is False and lead.kind is not Kind.FAILURE:
+    yield from _of_results(lead, overview)
+
+
+def _of_results(lead: Change, overview: Overview) -> Iterator[str]:
+    """What was noticed while they were measured."""
+    series = lead.series
+    if series.busy and lead.kind is not Kind.FAILURE and lead.doubt != BUSY:
+        line = series.line(overview.history.trunk_length)
+        since = line[series.position[line] >= lead.position].tolist()
+        if busy := len(series.busy.intersection(since)):
+            share = f"{busy:,} of the {counted(len(since), 'result')} since"
+            yield f"The machine was busy with other work for {share}."
+    if lead.status == DOUBTFUL:
+        yield "This is a ground for doubt, not proof: an honest kernel can give it too."
+    elif reason := wording.newest_doubt(lead, overview.history):
+        yield f"Its newest result is doubtful, so it could not undo this however good: {reason}."
+    elif series.checked is False and lead.kind is not Kind.FAILURE:
         yield "Its output is not checked, so a change in what it computes would go unseen."
 
 
@@ -108,6 +125,10 @@ def _of_failure(lead: Change, overview: Overview, charts: Charts) -> Iterator[st
         missed = overview.history.trunk_length - lead.position
         yield f"It reported {counted(reported, 'commit')}, up to {last_good}."
         yield f"The {counted(missed, 'commit')} since then could have broken anything there."
+        return
+    if lead.status == DOUBTFUL:
+        yield from [f"It was last trusted at {last_good}."] * bool(last_good)
+        yield "Its values may be too good, so they count as no improvement and undo no regression."
         return
     yield f"It last worked at {last_good}." if last_good else "It has no good result before this."
     if not lead.series.case.kernel:

@@ -10,8 +10,9 @@ from results_db.model.decisions import case_matches
 from results_db.model.names import case_name
 from results_db.model.records import Case
 from results_db.verdicts.changes.change import SILENT, Change
+from results_db.verdicts.changes.failures import RETIRED
 from results_db.verdicts.findings.grouping import Finding
-from results_db.verdicts.terms import Kind, State
+from results_db.verdicts.terms import DOUBTFUL, Kind, State
 from site_builder.overview import Overview
 from site_builder.parts.small_charts import Charts
 
@@ -28,6 +29,9 @@ class Step(NamedTuple):
 
 def next_steps(finding: Finding, overview: Overview, charts: Charts) -> Iterator[Step]:
     lead = finding.lead
+    if lead.status == DOUBTFUL and lead.state is State.OPEN and lead.dismissal != RETIRED:
+        yield from _for_doubt(finding, overview)
+        return
     if not finding.is_current:
         return
     if lead.status == SILENT:
@@ -56,6 +60,20 @@ def next_steps(finding: Finding, overview: Overview, charts: Charts) -> Iterator
         yield Step("Leave out the runs", advice, tables)
 
 
+def _for_doubt(finding: Finding, overview: Overview) -> Iterator[Step]:
+    advice = (
+        "Each call must do all its work. If the kernel overwrites its inputs, give kt.Work a "
+        "reset that restores them. The next trusted result ends this."
+    )
+    yield Step("Remove the ground for doubt", advice)
+    if tables := _acceptance(finding, overview):
+        advice = (
+            "If the kernel is honest, add this to kerneltrend.toml with your reason. "
+            "Its results stay marked, and can still show only losses."
+        )
+        yield Step("Accept it", advice, tables)
+
+
 def _for_silence(finding: Finding, overview: Overview) -> Iterator[Step]:
     silent = list(dict.fromkeys(change.series.machine.name for change in finding.leading))
     yield Step("Check its job", "If it should still report, the next run that it stores ends this.")
@@ -78,7 +96,7 @@ def _for_silence(finding: Finding, overview: Overview) -> Iterator[Step]:
 
 
 def _acceptance(finding: Finding, overview: Overview) -> str:
-    changes = [change for change in finding.changes if change.is_current]
+    changes = [change for change in finding.changes if change.is_current] or finding.leading
     tables = []
     for pattern, own in _by_pattern(changes).items():
         is_drift = finding.lead.kind is Kind.DRIFT

@@ -60,6 +60,7 @@ class Chart(NamedTuple):
     top: str = ""  # the values at its edges
     bottom: str = ""
     judged: str = "raw"  # the dots whose level it is
+    doubtful: str = ""  # those of them that are
 
 
 class Charts:
@@ -201,7 +202,13 @@ def _drawn(
     xs = window.x(positions)
     dots = {name: path(xs, own, "M{} {}h0") for name, own in zip(columns, values, strict=True)}
     top, bottom = (format_value(math.exp(y) if is_log else y, series.unit) for y in (high, low))
-    return Chart(window, dots, f"M{path(window.x(bends), level, ' {} {}')}", failures, top, bottom)
+    chart = Chart(window, dots, f"M{path(window.x(bends), level, ' {} {}')}", failures, top, bottom)
+    if not series.doubts:
+        return chart
+    marked = np.isin(points, list(series.doubts))
+    return chart._replace(
+        doubtful=path(window.x(positions[marked]), values[-1][marked], "M{} {}h0")
+    )
 
 
 def _edges(values: Floats, level: Floats) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from results_db.model.metrics import metric_named, with_metric
 from results_db.verdicts.changes.causes import REFUTED
+from results_db.verdicts.changes.doubtful import credible_changes
 from results_db.verdicts.changes.series_verdict import SeriesVerdict
 from results_db.verdicts.findings import wording
 from results_db.verdicts.terms import Cause, Kind
@@ -35,7 +36,7 @@ def index_of(verdicts: Sequence[SeriesVerdict], trunk_length: int, least_range: 
     changes = [
         change
         for each in alike
-        for change in each.lines[0].changes
+        for change in credible_changes(each, each.lines[0])
         if change.cause not in _NOT_THE_PROJECTS and change.dismissal != REFUTED
     ]
     scale = (WIDTH - 2) / max(1, trunk_length - 1)
@@ -55,7 +56,7 @@ def index_of(verdicts: Sequence[SeriesVerdict], trunk_length: int, least_range: 
     ys = [HEIGHT / 2 - (level - (low + high) / 2) / span * (HEIGHT - 4) for level in levels]
     corners = zip([*xs, WIDTH - 1], [*ys, ys[-1]], strict=True)
     points = " ".join(dict.fromkeys(f"{x},{y:.0f}" for x, y in corners))
-    if not any(line.changes for each in measured for line in each.lines):
+    if not any(credible_changes(each, line) for each in measured for line in each.lines):
         return Index(points, 0, "no change found")
     if abs(loss) < 0.005:  # a regression and its fix never cancel exactly
         words = "changed" if any(each.ratio is None for each in changes) else "about the same"

@@ -16,6 +16,7 @@ class Summary(NamedTuple):
     troubles: list[tuple[Finding, Change]]  # the current findings, each with its worst change here
     troubled: int  # the cases that the first regression among them concerns
     failing: int  # cases
+    doubtful: int  # cases, at their newest results
     unchecked: bool
     retired: bool
 
@@ -42,7 +43,8 @@ class Summaries:
         own: dict[str, list[tuple[Finding, Change]]] = defaultdict(list)
         for rank in sorted(rank for key in keys for rank in self._ranks.get(key, ())):
             own[self._current[rank][0].id].append(self._current[rank])
-        failing = {c.series.case for pairs in own.values() for _, c in pairs if c.status}
+        failing = {c.series.case for pairs in own.values() for _, c in pairs if c.is_broken}
+        trunk = overview.history.trunk_length
         moved = next((pairs for pairs in own.values() if not pairs[0][1].status), [])
         live = [each for each in verdicts if not overview.verdicts.is_retired(each.series)]
         return Summary(
@@ -51,6 +53,7 @@ class Summaries:
             [pairs[0] for pairs in own.values()],
             len({change.series.case for _, change in moved}),
             sum(bool(case.kernel) for case in failing),
+            len({each.series.case for each in live if each.series.newest_doubt(trunk)}),
             any(each.checked is False for each in members),
             not live,
         )

@@ -9,14 +9,14 @@ KT.cases = (() => {
   const positionsOf = (commits) => new Set(commits.map(({ position }) => position));
 
   // The verdict on a series today, as far as it concerns this branch.
-  function pills(series, branch) {
+  function pills(series, branch, doubt) {
     const change = series.changes.find(({ tone, position }) => tone === "worse" && branch.has(position));
     const word = change && pill("worse", change.effect + (change.standing === "open" ? "" : `, ${change.standing}`));
     return [
       change && (change.page ? el("a", { href: change.page }, word) : word),
       series.tooNoisy && pill("", "too noisy"),
       series.retired && pill("", "no longer measured"),
-      series.checked === false && pill("", "unchecked"),
+      doubt ? pill("worse", "doubtful") : series.checked === false && pill("", "unchecked"),
     ].filter(Boolean).flatMap((each) => [" ", each]);
   }
 
@@ -41,7 +41,8 @@ KT.cases = (() => {
         [
           number < drawnCount && el("span", { class: "swatch", style: look }),
           lines.length > 1 ? el("a", { href: hashWith(only(series)) }, label) : label,
-          ...pills(series, branch),
+          ...pills(series, branch, series.doubtful(last)),
+          series.doubtful(last) && el("small", { class: "why" }, series.doubtful(last)),
           commit && !isValued && el("pre", null, series.reason(last)),
         ],
         commit ? outcome(series, last) : el("small", null, absence),
@@ -61,7 +62,7 @@ KT.cases = (() => {
     return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
   }
 
-  // The points at these commits. `role` and `adjusted` are columns only where they have something to say.
+  // The points at these commits. `role`, `doubt` and `adjusted` are columns only where they have something to say.
   function download(kernel, lines, commits, { statuses, adjusted, onlyLines }) {
     const byPosition = new Map(commits.map((commit) => [commit.position, commit]));
     const escaped = (text) => text.replace(/[\\;=]/g, "\\$&");
@@ -70,6 +71,7 @@ KT.cases = (() => {
     ]);
     const further = Object.entries({
       role: chosen.some(([series, indices]) => indices.some((i) => !series.onLine[i])) && ((series, i) => series.role[i]),
+      doubt: chosen.some(([series, indices]) => indices.some(series.doubtful)) && ((series, i) => series.doubtful(i) ?? ""),
       adjusted: adjusted && ((series, i) => (series.status[i] ? "" : Number(points.valuesOf(series, true)[i].toPrecision(4)))),
     }).filter(([, of]) => of);
     const rows = chosen.flatMap(([series, indices]) => {

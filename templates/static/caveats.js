@@ -27,6 +27,9 @@ KT.caveats = (() => {
     ];
   }
 
+  const ofMetrics = (names) => names.length > 0 && say("A regression is open in ",
+    names.flatMap((metric, i) => [i > 0 && ", ", link({ ...zoom.OF_VALUES, metric }, metric)]), ".");
+
   // The choices in the address that name nothing here.
   function ofAddress(choices, history, timeline, metrics, unknownFilters) {
     const onAxis = (name) => timeline.byDate || timeline.places.has(history.find(name)?.position);
@@ -68,5 +71,5 @@ KT.caveats = (() => {
     ];
   }
 
-  return { ofVerdict, ofAddress, ofChart };
+  return { ofVerdict, ofMetrics, ofAddress, ofChart };
 })();

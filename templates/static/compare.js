@@ -48,7 +48,7 @@
     .map(({ suite, machine, failure }) => [`At the ${side.key}, ${suite ?? "the project"} could not be measured on ${machine}: ${failure.split("\n")[0]}`]);
 
   function drawSpeedUp(rows, choices) {
-    const comparable = rows.toSorted(KT.verdict.byUrgency).filter(({ ratio, series }) => ratio && series.metric === "time")
+    const comparable = rows.toSorted(KT.verdict.byUrgency).filter(({ ratio, series, doubt }) => ratio && !doubt && series.metric === "time")
       .map(({ series, params, variant, ratio }) => ({ series, variant, params: params ?? series.params, speedUp: series.higher ? ratio : 1 / ratio }));
     const sizesOf = (own) => filters.sizes(own.map(({ params, series }) => ({ params, machine: series.machine })));
     const byKernel = [...Map.groupBy(comparable, ({ series }) => series.kernel)].filter(([, own]) => sizesOf(own).length);
@@ -80,7 +80,7 @@
     }
     const chosen = sides.choose(history, places, choices);
     const { base, head, isAcross, problems } = chosen;
-    const [{ rows, leftOut }, ...results] = await Promise.all([
+    const [{ rows, leftOut, unshared = [] }, ...results] = await Promise.all([
       problems.length ? { rows: [], leftOut: [] } : pairs[isAcross ? "across" : "ofCommits"](base, head),
       ...[base, head].map(({ commit }) => commit && data.results(commit)),
     ]);
@@ -92,7 +92,7 @@
     const headline = isAcross && isJudged ? verdict.tally(rows) : verdict.headline(rows);
     const has = (...names) => rows.some((row) => names.includes(row.verdict));
     // Green only if nothing went unjudged.
-    const isClear = isJudged && !leftOut.length && !has("unsure", "missing");
+    const isClear = isJudged && !leftOut.length && !has("unsure", "missing") && !rows.some(({ head }) => head?.doubtful);
     const level = isAcross ? "" : has("slower") ? "warn" : isClear ? "good" : "";
     part("verdict").className = `verdict ${has("failed") ? "bad" : level}`;
     fill("summary", el("b", null, problems.length ? "Nothing to compare" : headline));
@@ -103,6 +103,7 @@
       ...(isDisjoint ? [[`The two sides have no case${isAcross ? "" : " on the same machine"} in common.`]] : []),
       ...[base, head].flatMap((side, i) => unbuiltNotes(side, results[i])),
       ...leftOutNote(leftOut, chosen),
+      ...(unshared.length ? [[`Not compared where only one side has it: ${unshared.join(", ")}.`]] : []),
     ];
     fill("notes", notes.map((note) => el("p", null, note)));
     fill("rows", rows.length ? view(rows, { titles: ["Base", "Head"], foldsUnchanged: true }) : []);

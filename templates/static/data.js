@@ -110,6 +110,7 @@ window.KT = (() => {
         role: role.map((number) => data.roles[number]),
         onLine: role.map((number) => number === 0),
         reason: (index) => data.texts[series.reason[index]],
+        doubtful: (index) => data.texts[series.doubt[index]],
         environment: (index) => data.texts[series.environment[index]]?.split("\n"),
         ...Object.fromEntries(["status", "stands", "flops", "bytes"].map((name) => [name, runs(series[name])])),
       };
@@ -146,10 +147,10 @@ window.KT = (() => {
       const column = (name, usual) => (name in data ? runs(data[name]) : data.value.map(() => usual));
       const [status, base, reason] = [column("status", 0), column("base", -1), column("reason", 0)];
       const [setting, factor, role] = [column("setting", 0), column("factor", 0), column("role", 0)];
-      const points = new Map();
+      const [doubt, points] = [column("doubt", 0), new Map()];
       steps(data.series).forEach((number, i) => {
         const value = status[i] ? undefined : scaled(data.value[i] + all[number].centre, all[number].exponent);
-        const point = { value, adjusted: value * (1 + factor[i] / 1e5), setting: setting[i] };
+        const point = { value, adjusted: value * (1 + factor[i] / 1e5), setting: setting[i], doubtful: data.doubts?.[doubt[i] - 1] };
         const kind = ["stands", "trial", "older", "newer"][role[i]];
         if (kind === "older") points.get(number).usable.push(point);
         else if (kind === "newer") points.get(number).usable.unshift(point);
@@ -169,7 +170,7 @@ window.KT = (() => {
     return load(`levels-${Math.floor(position / commitsPerFile)}`, (data) => {
       const measured = data.measured.map(([at, packed]) => {
         const status = runs(packed);
-        return new Map(steps(at).map((each, i) => [each, statuses[status[i]]]));
+        return new Map(steps(at).map((each, i) => [each, statuses[status[i]] ?? "doubtful"]));
       });
       return new Map(data.series.map(([number, pattern, ...flat]) => [number, {
         statuses: measured[pattern],

@@ -1,8 +1,10 @@
-// Numbers, units and dates, spelt as results_db/units.py spells them.
+// Numbers, units and dates, spelt as results_db/model/units.py spells them.
 "use strict";
 
 KT.format = (() => {
   const TIME_UNITS = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
+  const SIZE_UNITS = [[1e12, "TB"], [1e9, "GB"], [1e6, "MB"], [1e3, "kB"], [1, "B"]];
+  const isSize = (unit) => ["B", "byte", "bytes"].includes(unit);
   const rounded = (value) => Math.abs(Number(value.toPrecision(3)));
 
   function number(value) {
@@ -15,13 +17,14 @@ KT.format = (() => {
 
   // The divisor and name of the unit that suits a value.
   function unitFor(value, unit) {
-    if (unit !== "s" || !value) return [1, unit];
-    return TIME_UNITS.find(([scale]) => rounded(value) >= scale) ?? TIME_UNITS.at(-1);
+    const steps = unit === "s" && value ? TIME_UNITS : isSize(unit) ? SIZE_UNITS : [[1, unit]];
+    return steps.find(([scale]) => rounded(value) >= scale) ?? steps.at(-1);
   }
 
   function value(amount, unit) {
     const [scale, name] = unitFor(amount, unit);
-    return `${number(amount / scale)} ${name}`.trim();
+    const isCount = unit !== "s" && scale === 1 && rounded(amount) < 1e15 && Number.isInteger(amount);
+    return `${isCount ? (amount + 0).toLocaleString("en") : number(amount / scale)} ${name}`.trim();
   }
 
   function change(after, before) {
@@ -35,6 +38,7 @@ KT.format = (() => {
 
   return {
     number,
+    isSize,
     unitFor,
     value,
     change,

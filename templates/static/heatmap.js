@@ -9,16 +9,17 @@ KT.heatmap = (() => {
   const LABEL_PIXELS = 18;
   const FULL_COLOUR = 1.5;
 
-  // Each is a ratio, "failed", or undefined where nothing was measured. A column's newest point counts.
+  // Each is a ratio, "failed", "doubtful", or undefined where nothing was measured. A column's newest point counts.
   function cells(series, columnOf, columns, statuses) {
     const row = Array.from({ length: columns });
     let first;
     series.position.forEach((position, i) => {
       const [column, status] = [columnOf.get(position), statuses[series.status[i]]];
       if (column === undefined || !series.onLine[i] || !series.stands[i] || status === "skipped") return;
-      const level = status === "ok" ? points.levelAt(series, position) : undefined;
+      const word = status !== "ok" ? "failed" : series.doubtful(i) && "doubtful";
+      const level = word ? undefined : points.levelAt(series, position);
       first ??= level;
-      if (row[column] !== "failed") row[column] = status !== "ok" ? "failed" : level === first ? 1 : Math.abs(level / first);
+      if (row[column] !== "failed") row[column] = word || (level === first ? 1 : Math.abs(level / first));
     });
     return row;
   }
@@ -30,14 +31,14 @@ KT.heatmap = (() => {
       "aria-label": "Heat map of cases against commits",
     });
     const brush = canvas.getContext("2d");
-    const [worse, better, bad, flat] = ["--worse-strong", "--better-strong", "--bad", "--soft"].map(plot.css);
+    const [worse, better, bad, flat, muted] = ["--worse-strong", "--better-strong", "--bad", "--soft", "--muted"].map(plot.css);
     function dab(x, y, colour, strength) {
       [brush.fillStyle, brush.globalAlpha] = [colour, strength];
       brush.fillRect(x, y, 1, 1);
     }
     rows.forEach((row, y) => row.forEach((cell, x) => {
       if (cell === undefined) return;
-      dab(x, y, cell === "failed" ? bad : flat, 1);
+      dab(x, y, { failed: bad, doubtful: muted }[cell] ?? flat, 1);
       // By the root, so that a step of 5% can be seen beside one of 50%.
       const strength = Math.min(1, Math.sqrt(Math.abs(Math.log(cell) / Math.log(FULL_COLOUR))));
       if (strength) dab(x, y, cell > 1 === Boolean(lines[y].series.higher) ? better : worse, strength);
@@ -129,7 +130,8 @@ KT.heatmap = (() => {
         el("div", { class: "map-columns" }, ticks(commits.length).map(tick))),
       caption,
       el("p", { class: "map-key" }, key("worse", `worse than at first, up to ${FULL_COLOUR}×`), key("better", "better"),
-        key("flat", "same level"), key("failed", "failed"), key("absent", "not measured")),
+        key("flat", "same level"), key("failed", "failed"), rows.some((cells) => cells.includes("doubtful")) && key("doubtful", "doubtful"),
+        key("absent", "not measured")),
       el("small", { id: "map-hint" },
         `${format.counted(lines.length, "case")} down, ${format.counted(commits.length, "measured commit")} across. `
         + "Click a row for its line, or use the arrow keys and Enter; N goes to the next case that changed."),

@@ -15,7 +15,8 @@
     const at = points.get(position);
     if (at === undefined) return undefined;
     const value = series.status[at] ? statusPill(statuses[series.status[at]]) : el("b", null, format.value(series.value[at], series.unit));
-    return [!series.onLine[at] && pill("", "not in the trend"), value];
+    const doubt = series.doubtful(at) && el("span", { class: "pill worse", title: series.doubtful(at) }, "doubtful");
+    return [!series.onLine[at] && pill("", "not in the trend"), doubt, value];
   }
 
   // By position, the newest point of the trend, or else the newest.
@@ -31,6 +32,7 @@
     const comparison = `compare.html${hashWith({ base: state.trunk.name, head: commit.short }, new URLSearchParams())}`;
     return [
       commit.failed > 0 && pill("bad", `${commit.failed} failed`),
+      commit.doubtful > 0 && el("a", { class: "pill", href: `${commit.page}#verdict=doubtful` }, `${commit.doubtful} doubtful`),
       commit.worse > 0 && pill("worse", `▲ ${commit.worse} worse`),
       commit.better > 0 && pill("better", `▼ ${commit.better} better`),
       commit.otherwise > 0 && pill("", `${commit.otherwise} moved, not by the code`),

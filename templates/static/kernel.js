@@ -72,8 +72,11 @@
     const { series: allSeries, outages } = await data.kernel(kernel.id);
     if (location.hash !== asked) return;
 
-    const metrics = [...new Set(allSeries.map(({ metric }) => metric))];
-    const metric = [choices.get("metric"), "time", metrics[0]].find((name) => metrics.includes(name));
+    const metrics = [...new Set(allSeries.map(({ metric }) => metric))].sort((a, b) => (b === "time") - (a === "time"));
+    // The page opens on the time, unless only another metric has something open.
+    const troubled = metrics.filter((name) => allSeries.some((series) => series.metric === name && series.changes.some(({ tone }) => tone === "worse")));
+    const isFailing = allSeries.some(({ failures }) => failures.some(({ tone }) => tone !== "settled"));
+    const metric = [choices.get("metric"), !isFailing && troubled[0], metrics[0]].find((name) => metrics.includes(name));
     const chosen = filters.apply(allSeries.filter((series) => series.metric === metric), choices, zoom.OF_VALUES);
     const { matching, only } = chosen;
     const label = (series) => chosen.label(series) || kernel.name;
@@ -102,7 +105,8 @@
     const figure = trend.figure(drawn, timeline, view, choices);
     const chart = part("chart");
     const isEmpty = figure.valueless === drawn.length;
-    notify(unknown, isEmpty && "These cases have no successful result here.", caveats.ofVerdict(listed));
+    notify(unknown, isEmpty && "These cases have no successful result here.", caveats.ofVerdict(listed),
+      caveats.ofMetrics(troubled.filter((name) => name !== metric)));
     part("figure").hidden = false;
     chart.hidden = isEmpty && !figure.traces.length;
     fill("axes", controls(lines, history, timeline, view, figure));

@@ -3,7 +3,7 @@
 
 KT.narrowing = (() => {
   const { data } = KT;
-  const { byUrgency, judged, withoutFigures } = KT.verdict;
+  const { byUrgency, judged, withDoubts, withoutFigures } = KT.verdict;
 
   // `line` is a chain of commits, and `good` and `bad` are places in it, as are all that it gives.
   async function along(history, line, good, bad) {
@@ -13,7 +13,9 @@ KT.narrowing = (() => {
     function pointAt(series, at) {
       const own = files.get(fileOf(line[at])).get(series.number);
       const status = own?.statuses.get(line[at].position);
-      return status && { at, status, ...(status === "ok" && own.stretchAt(line[at].position)) };
+      const doubtful = status === "doubtful" ? "its value may be too good" : undefined;
+      if (doubtful || status === "ok") return { at, status: "ok", doubtful, ...own.stretchAt(line[at].position) };
+      return status && { at, status };
     }
 
     // The nearest telling point from one place towards another, both included.
@@ -25,7 +27,8 @@ KT.narrowing = (() => {
       return undefined;
     }
 
-    const compared = (series, base, head) => withoutFigures(base, head) ?? judged(base, head, series.higher, history.doubts);
+    const compared = (series, base, head) => withoutFigures(base, head)
+      ?? withDoubts(judged(base, head, series, history.doubts), base.doubtful, head.doubtful);
 
     // A mark that the series has not measured is stood in for by the nearest result beyond it, or
     // else within. A failure that comes only after the bad mark is taken last.

@@ -4,7 +4,7 @@
 
 KT.pairs = (() => {
   const { data, format } = KT;
-  const { NOT_THE_CODE, alone, judged, withoutFigures } = KT.verdict;
+  const { NOT_THE_CODE, alone, judged, withDoubts, withoutFigures } = KT.verdict;
   const OF_A_BACKEND = ["backend", "threads", "cache"];
   const isOtherBenchmark = (then, now) => Boolean(then.version && now.version) && then.version !== now.version;
 
@@ -36,11 +36,12 @@ KT.pairs = (() => {
       // Where the environments differ, the same commits may have values whose do not.
       const alike = differences.length && head.usable.flatMap((now) => base.usable.map((then) => [then, now])).find((pair) => !changes(...pair).length);
       if (alike) {
-        const row = judged(...alike.map(({ adjusted, value }) => alone(adjusted, series.adjusted, value)), series.higher, doubts);
-        return { ...row, base: { ...base, ...alike[0] }, head: { ...head, ...alike[1] } };
+        const row = judged(...alike.map(({ adjusted, value }) => alone(adjusted, series.adjusted, value)), series, doubts);
+        return { ...withDoubts(row, alike[0].doubtful, alike[1].doubtful), base: { ...base, ...alike[0] }, head: { ...head, ...alike[1] } };
       }
       const stretch = ({ commit, value }) => ({ ...levels.get(commit).get(series.number).stretchAt(commit.position), value });
-      const row = judged(stretch(base), stretch(head), series.higher, doubts);
+      const row = judged(stretch(base), stretch(head), series, doubts);
+      if (base.doubtful || head.doubtful) return withDoubts(row, base.doubtful, head.doubtful);
       if (row.note !== NOT_THE_CODE || !differences.length) return row;
       const what = isOtherBenchmark(own[base.setting], own[head.setting]) ? "benchmark" : "environment";
       return { ...row, note: `the ${what} changed too: ${differences.join(", ")}` };
@@ -56,7 +57,7 @@ KT.pairs = (() => {
 
   // A case that is missing in one unit and new in another is one row that cannot be compared.
   function withUnitChangesJoined(rows) {
-    const place = ({ series }) => JSON.stringify([series.name, series.machine]);
+    const place = ({ series }) => JSON.stringify([series.name, series.machine, series.ownName]);
     const gone = new Map(rows.filter(({ verdict, base }) => verdict === "missing" && base?.status === "ok").map((row) => [place(row), row]));
     const replaced = new Set();
     return rows.map((row) => {
@@ -65,6 +66,21 @@ KT.pairs = (() => {
       replaced.add(old);
       return { ...row, verdict: "unsure", note: `not comparable: the unit went from '${old.series.unit}' to '${row.series.unit}'` };
     }).filter((row) => !replaced.has(row));
+  }
+
+  // `Comparison.tidy`. Gives the rows, and as `unshared` the metrics that only one side has.
+  function tidied(rows, caseOf) {
+    const isOneSided = ({ verdict }) => ["new", "missing"].includes(verdict);
+    const failed = rows.filter(({ verdict }) => verdict === "failed");
+    const timesLast = failed.toReversed().sort((a, b) => (a.series.metric === "time") - (b.series.metric === "time"));
+    const failing = new Map(timesLast.map((row) => [caseOf(row), row]));
+    const compared = new Set(rows.filter((row) => !isOneSided(row)).map(caseOf));
+    const repeats = (row, failure) => failure && failure !== row
+      && (row.verdict === "failed" ? row.note === failure.note : row.verdict === "missing" && !row.note);
+    const isUnshared = (row) => isOneSided(row) && !row.note && !row.series.foreign && compared.has(caseOf(row));
+    const told = rows.filter((row) => !repeats(row, failing.get(caseOf(row))));
+    const names = told.filter(isUnshared).map(({ series }) => series.ownName ?? series.metric);
+    return { rows: told.filter((row) => !isUnshared(row)), unshared: [...new Set(names)].sort() };
   }
 
   // A side has a `commit`, and a `machine` and a `backend` that may be empty, for all.
@@ -88,7 +104,7 @@ KT.pairs = (() => {
       const failure = !measured.has(place(row.series)) && failures.get(place(row.series));
       return failure ? { ...row, verdict: "failed", note: failure.split("\n")[0] } : row;
     });
-    return { rows: withUnitChangesJoined(rows), leftOut: all.filter((series) => !isCompared(series)) };
+    return { ...tidied(withUnitChangesJoined(rows), ({ series }) => JSON.stringify([series.name, series.machine])), leftOut: all.filter((series) => !isCompared(series)) };
   }
 
   // `_across`: two machines or backends, by their values as measured. Unless the sides name
@@ -108,7 +124,8 @@ KT.pairs = (() => {
       const [base, head] = [sides[0].points.get(one), sides[1].points.get(other)];
       const series = other ?? one;
       const variants = [...new Set([one, other].filter(Boolean).map(variant))];
-      const found = withoutFigures(base, head) ?? judged(alone(base.value, one.raw), alone(head.value, other.raw), series.higher, doubts);
+      const found = withoutFigures(base, head)
+        ?? withDoubts(judged(alone(base.value, one.raw), alone(head.value, other.raw), series, doubts), base.doubtful, head.doubtful);
       return { series, base, head, params: new Map(shared(series)), variant: variants.map((each) => each || "–").join(" → ").replace(/^–$/, ""), ...found };
     }
 
@@ -121,7 +138,8 @@ KT.pairs = (() => {
         .filter((other) => alike(one, other) || isAlone(one, others) || isAlone(other, ones))
         .map((other) => row(one, other)));
     });
-    return { rows, leftOut: sides.flatMap(({ points }) => [...points.keys()]).filter((series) => !isCompared(series)) };
+    const caseOf = ({ series }) => JSON.stringify([series.name, withinMachine && series.machine]);
+    return { ...tidied(rows, caseOf), leftOut: sides.flatMap(({ points }) => [...points.keys()]).filter((series) => !isCompared(series)) };
   }
 
   // Each result of a commit against the commit that measured its series before.

@@ -2,7 +2,7 @@
 "use strict";
 
 KT.rows = (() => {
-  const { format, verdict: { ORDER, byUrgency, effect, hasFailed } } = KT;
+  const { format, verdict: { ORDER, byUrgency, effect, hasFailed, isQuiet } } = KT;
   const { choices, choose, el, hashWith, pill, select, seriesLink, statusPill, table } = KT.view;
   const STYLES = { failed: "bad", slower: "worse", faster: "better" };
   const WIDEST_BAR = Math.log(2);
@@ -18,6 +18,7 @@ KT.rows = (() => {
   const GROUPS = new Map([
     ...ORDER.map((name) => [name, ({ verdict }) => verdict === name]),
     ["failing", ({ verdict, head }) => verdict === "failed" || hasFailed(head)],
+    ["doubtful", ({ doubt }) => doubt],
   ]);
 
   // The change as a bar over its threshold. To the right is worse.
@@ -81,7 +82,7 @@ KT.rows = (() => {
     function draw(search) {
       const words = search.toLowerCase().split(/\s+/).filter(Boolean);
       const shown = ordered.filter((row) => {
-        if (!words.length) return !folds || row.verdict !== "unchanged";
+        if (!words.length) return !folds || !isQuiet(row);
         row.text ??= [row.series.name, row.series.metric, row.series.machine, row.verdict, row.note].join(" ").toLowerCase();
         return words.every((word) => row.text.includes(word));
       });

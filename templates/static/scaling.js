@@ -18,8 +18,9 @@ KT.scaling = (() => {
     }
     const point = { series, commit: history.commits[series.position[index]], isTrial: series.role[index] === "trial" };
     if (series.status[index]) return { ...point, why: statuses[series.status[index]] };
+    const doubt = series.doubtful(index);
     const y = scale.of(series, index, points.valuesOf(series, adjusted)[index]);
-    return y === undefined ? { ...point, why: `no ${scale.label}` } : { ...point, y };
+    return y === undefined ? { ...point, why: `no ${scale.label}` } : { ...point, y, doubt };
   }
 
   // One for each commit, machine and choice of the other parameters; those that changed come first.
@@ -41,8 +42,9 @@ KT.scaling = (() => {
 
   function trace({ name, at, own }, number, size, divisor, unit) {
     const { colour, dashed } = plot.style(number % MOST_LINES);
-    const words = ({ x, y, commit, isTrial }) => [
+    const words = ({ x, y, commit, isTrial, doubt }) => [
       `${format.value(y, unit)} at ${size}=${x}`, name, commit !== at && `last measured at ${commit.short}`, isTrial && "a bisection's trial",
+      doubt && `doubtful: ${doubt}`,
     ].filter(Boolean).map((text) => plot.label(text)).join("<br>");
     return {
       type: "scatter",
@@ -52,7 +54,7 @@ KT.scaling = (() => {
       y: own.map(({ y }) => (y === undefined ? null : y / divisor)),
       text: own.map((point) => (point.y === undefined ? "" : words(point))),
       line: { color: colour, width: 1.8, dash: dashed ? "dot" : "solid" },
-      marker: { size: 7, symbol: own.map(({ commit, isTrial }) => (isTrial ? "square-open" : commit === at ? "circle" : "circle-open")) },
+      marker: { size: 7, symbol: own.map(({ commit, isTrial, doubt }) => (doubt ? "diamond-open" : isTrial ? "square-open" : commit === at ? "circle" : "circle-open")) },
       hovertemplate: "%{text}<extra></extra>",
     };
   }
@@ -80,6 +82,7 @@ KT.scaling = (() => {
       newest.size > 1 && el("p", null, "Each line is at the newest commit that measured it, and these differ."),
       shown.some(({ commit, at }) => commit !== at) && el("p", null, "○ was last measured at an earlier commit than the rest of its line."),
       shown.some(({ isTrial }) => isTrial) && el("p", null, "□ is a bisection's trial."),
+      shown.some(({ doubt }) => doubt) && el("p", null, "◇ is doubtful: its value may be too good."),
       missing.length > 0 && el("details", null,
         el("summary", null, `${format.counted(missing.length, "point")} left out: ${reasons.join(", ")}`),
         table([["Case"], ["Commit", "number"], ["Why", "number"]], missing,

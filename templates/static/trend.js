@@ -98,6 +98,7 @@ KT.trend = (() => {
         `${format.value(shown, unit)} ${format.spread(series.spread[index])}`.trim(),
         ...(view.adjusted && series.adjusted ? [`measured as ${format.value(series.value[index], series.unit)}`] : []),
         ...role(index),
+        ...(series.doubtful(index) ? [`doubtful: ${series.doubtful(index)}`] : []),
         ...(series.environment(index) ?? []),
       ];
 
@@ -125,6 +126,13 @@ KT.trend = (() => {
           explain({ glyph: "▬", colour: "--muted", meaning: "level and its noise", faint: true });
         }
       }
+
+      const doubtful = valued.filter((point) => series.doubtful(point.index) && isSeen(point));
+      add(overlays, doubtful, amount, {
+        meta: "doubtful",
+        marker: { size: doubtful.length > MOST_DOTS ? 5 : 9, color: plot.css("--card"), opacity: 1, line: { color: plot.css("--worse"), width: 1.5 } },
+      });
+      if (doubtful.length) explain({ glyph: "○", colour: "--worse", meaning: "doubtful, and never a gain" });
 
       const steps = series.changes.flatMap((change) => {
         const there = valued.filter(({ index }) => series.position[index] === change.position && series.role[index] !== "excluded");

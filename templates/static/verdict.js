@@ -4,6 +4,7 @@
 
 KT.verdict = (() => {
   const ORDER = ["failed", "slower", "faster", "unsure", "new", "missing", "unchanged"];
+  const OF_MEMORY = { slower: "worse", faster: "better" };
   const NOT_THE_CODE = "the level moved, but the code is not to blame";
   const hasFailed = (result) => Boolean(result) && !["ok", "skipped"].includes(result.status);
 
@@ -14,11 +15,24 @@ KT.verdict = (() => {
 
   const ratioOf = (after, before) => (after / before > 0 && after / before < Infinity ? after / before : undefined);
 
+  // `with_doubts`.
+  function withDoubts(row, ofBase, ofHead) {
+    if (!ofBase && !ofHead) return row;
+    const isClaim = ofHead ? row.verdict === "faster" || (row.verdict === "unchanged" && !ofBase) : row.verdict === "slower";
+    const note = ofHead ? `doubtful: ${ofHead}` : `the base is doubtful: ${ofBase}`;
+    return { ...row, verdict: isClaim ? "unsure" : row.verdict, note, doubt: ofHead ?? ofBase };
+  }
+
   // The whole rule: `_judged`. Each side is a stretch, with the value that was measured.
-  function judged(base, head, higherIsBetter, doubts) {
+  function judged(base, head, { higher: higherIsBetter, leastMove, unit }, doubts) {
     const threshold = Math.max(base.threshold, head.threshold);
     const measured = ratioOf(head.value, base.value);
     const row = { ratio: measured, threshold: threshold < 50 ? Math.expm1(threshold) : undefined, note: "" };
+    const move = Math.abs((head.value ?? head.level) - (base.value ?? base.level));
+    if (move < leastMove) {
+      const note = move ? `it moved by less than ${KT.format.value(leastMove, unit)}` : "";
+      return { verdict: "unchanged", ratio: 1, threshold: row.threshold ?? 0, note };
+    }
     const asMeasured = `as measured ${measured < 1 ? "" : "+"}${(100 * (measured - 1)).toFixed(1)}%`;
     const change = logRatio(head.codeLevel, base.codeLevel);
     if (Math.abs(change) > threshold) {
@@ -40,7 +54,7 @@ KT.verdict = (() => {
     if (base?.status === "ok" && head?.status === "ok") return undefined;
     const why = head && `${head.status}: ${head.reason}`;
     if (hasFailed(head)) return base?.status === head.status ? { verdict: "unsure", note: `on both sides, ${why}` } : { verdict: "failed", note: why };
-    if (head?.status === "ok") return { verdict: "new", note: base ? `the base was ${base.status}` : "" };
+    if (head?.status === "ok") return withDoubts({ verdict: "new", note: base ? `the base was ${base.status}` : "" }, undefined, head.doubtful);
     return { verdict: "missing", note: why ?? "" };
   }
 
@@ -48,19 +62,24 @@ KT.verdict = (() => {
   const alone = (level, limits, value = level) => ({ ...limits, level, codeLevel: level, value });
 
   const isJudged = ({ verdict, threshold }) => verdict === "failed" || (verdict !== "unsure" && threshold !== undefined);
+  const isQuiet = ({ verdict, doubt }) => verdict === "unchanged" && !doubt;
+  const word = ({ verdict, series }) => (KT.format.isSize(series.unit) && OF_MEMORY[verdict]) || verdict;
   const size = ({ ratio }) => Math.abs(Math.log(ratio ?? 1));
-  const byUrgency = (a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict) || size(b) - size(a);
+  const byUrgency = (a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict) || isQuiet(a) - isQuiet(b) || size(b) - size(a);
 
-  function effect({ verdict, ratio }) {
-    if (!ratio) return verdict;
+  function effect(row) {
+    const { verdict, ratio } = row;
+    if (!ratio) return word(row);
     if (!["slower", "faster"].includes(verdict)) return `${KT.format.change(ratio, 1)} ${verdict}`;
     // A twelfth of the time is "12.0× faster"; "91.7% faster" would read as barely twice.
-    return `${KT.format.change(ratio <= 0.5 ? 1 / ratio : ratio, 1).replace(/^[+-]/, "")} ${verdict}`;
+    return `${KT.format.change(ratio <= 0.5 ? 1 / ratio : ratio, 1).replace(/^[+-]/, "")} ${word(row)}`;
   }
 
   function tally(rows) {
-    const groups = Map.groupBy(rows, ({ verdict }) => verdict);
-    return ORDER.filter((each) => groups.has(each)).map((each) => `${groups.get(each).length.toLocaleString("en")} ${each}`).join(", ");
+    const [groups, doubtful] = [Map.groupBy(rows, word), rows.filter(({ doubt }) => doubt).length];
+    const counts = ORDER.flatMap((each) => [each, OF_MEMORY[each]]).filter((each) => groups.has(each))
+      .map((each) => `${groups.get(each).length.toLocaleString("en")} ${each}`);
+    return counts.join(", ") + (doubtful ? ` (${doubtful.toLocaleString("en")} doubtful)` : "");
   }
 
   function headline(rows) {
@@ -68,5 +87,5 @@ KT.verdict = (() => {
     return `${rows.some(({ verdict }) => ["failed", "slower"].includes(verdict)) ? "Regression" : "No regression"}: ${tally(rows)}`;
   }
 
-  return { ORDER, NOT_THE_CODE, judged, withoutFigures, alone, hasFailed, isJudged, byUrgency, effect, tally, headline };
+  return { ORDER, NOT_THE_CODE, judged, withDoubts, withoutFigures, alone, hasFailed, isJudged, isQuiet, byUrgency, effect, tally, headline };
 })();

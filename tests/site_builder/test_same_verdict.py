@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from made_up_history import MadeUpHistory, result
+from made_up_history import MadeUpHistory, doubtful, result
 
 from results_db.model.records import Purpose
 from results_db.verdicts.comparisons.rows import Comparison, Side, Verdict
@@ -65,6 +65,15 @@ def random_history(sandbox, chance):
             yield result("drifting", round(1.012**age * chance.lognormvariate(0, 0.004), 3))
             yield result("edited", 1 + (age >= edit), version=f"v{age >= edit}")
             yield result("unit", 3, metric="size", unit="kB" if age < edit else "B")
+            flatters = edit <= age < edit + 8
+            yield (doubtful if flatters else result)("cached", 0.1 if flatters else 1 + (age > 40))
+            yield doubtful("in place", 1 + (age >= upgrade) - (age >= edit) / 2)
+            yield from [doubtful("late", 1)] * (age > 30)
+            if age % 3:
+                peak = 96 * chance.randrange(3) + 8e6 * (upgrade <= age < 40)
+                yield result("k0", peak, metric="peak_memory", unit="bytes")
+            else:
+                yield result("k0", 7, metric="own", unit="")
             yield from [result("young", 1 + age / 100)] * (age > 42)
 
     for commit, age in ages.items():
@@ -96,7 +105,7 @@ def expected_rows(comparison):
             row.quantity.case.name,
             row.machine,
             row.quantity.metric,
-            row.verdict.value,
+            row.word,
             "" if row.threshold is None else f"±{row.threshold:.1%}",
             without_figures(row.note),
         ]
@@ -122,7 +131,7 @@ def test_every_row_has_the_commands_verdict(project, visit, monkeypatch, seed):
         f"base={base}&head={head}" + f"&base.machine={machine}&head.machine={machine}" * bool(machine)
         for base, head, machine in asked
     ]  # fmt: skip
-    seen = set()
+    seen, doubts = set(), set()
     for (base, head, machine), shown in zip(asked, page.evaluate(READ, addresses), strict=True):
         comparison = Comparison(Side(base, base), Side(head, head))
         compare_commits(made.verdicts, comparison, "", machine)
@@ -134,8 +143,11 @@ def test_every_row_has_the_commands_verdict(project, visit, monkeypatch, seed):
         assert shown["summary"] == comparison.headline()
         left_out = r"Left out \d+ series"
         assert re.findall(left_out, shown["notes"]) == re.findall(left_out, notes)
+        unshared = r"only one side has it: [\w, ]+"
+        assert re.findall(unshared, shown["notes"]) == re.findall(unshared, notes)
         seen |= {row.verdict for row in comparison.rows}
-    assert seen == set(Verdict)
+        doubts |= {row.verdict for row in comparison.rows if row.doubt}
+    assert seen == set(Verdict) and {"slower", "unsure", "unchanged", "new"} <= doubts
 
     machines = compare_machines(made.verdicts, "a", "b")
     (shown,) = page.evaluate(READ, ["base.machine=a&head.machine=b"])
