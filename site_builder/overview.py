@@ -13,7 +13,7 @@ from results_db.verdicts.changes.causes import REFUTED
 from results_db.verdicts.changes.change import Change
 from results_db.verdicts.findings.grouping import Finding
 from results_db.verdicts.judging import Verdicts
-from results_db.verdicts.terms import Cause, ChangeVerdict, Kind
+from results_db.verdicts.terms import DOUBTFUL, Cause, ChangeVerdict, Kind
 from site_builder.addresses import kernel_id, machine_labels, series_page
 
 FAILED = np.array([status.failed for status in STATUSES])
@@ -101,7 +101,7 @@ class Overview:
         return {name: column[start:end] for name, column in self._points.items()}
 
     def _counts(self) -> dict[str, list[int]]:
-        """By commit. `suspected` counts findings, and the others series."""
+        """By commit. `suspected` counts findings, and the others series; `doubted`, newly so."""
         points, length = self._points, len(self.history.commits)
         positions: dict[str, Any] = {
             "results": points["position"][points["stands"]],
@@ -119,6 +119,7 @@ class Overview:
             if series.doubts
             for position in series.position[np.intersect1d(series.standing(), list(series.doubts))]
         ]
+        positions["doubted"] = [c.position for c in self.verdicts.changes if c.status == DOUBTFUL]
         for position in self.named:
             for _, change in self.moves(position):
                 if not change.is_minor:

@@ -28,6 +28,8 @@ def evidence(finding: Finding, overview: Overview, charts: Charts) -> Iterator[s
         yield from _of_move(lead, verdict, charts)
     if lead.remeasured:
         yield "A bisection measured both sides in turn, and reproduced it."
+    if beside := wording.other_metrics(finding):
+        yield f"The same case shows it in other metrics: {', '.join(beside)}."
     if len(finding.changes) > 1 and verdict:
         series = [change.series for change in finding.changes]
         kernels, machines = {each.case[:2] for each in series}, {each.machine for each in series}

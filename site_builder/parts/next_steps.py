@@ -103,7 +103,8 @@ def _acceptance(finding: Finding, overview: Overview) -> str:
         for position in _shared_positions(own) if is_drift else [finding.position]:
             if not (commit := _name_of(overview, position)):
                 return ""
-            reason = "Why it is worth it"
+            is_doubt = finding.lead.status == DOUBTFUL
+            reason = "Why it is honest" if is_doubt else "Why it is worth it"
             tables.append(_table("accept", commit=commit, cases=pattern, reason=reason))
     return "\n\n".join(tables)
 

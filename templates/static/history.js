@@ -32,7 +32,7 @@
     const comparison = `compare.html${hashWith({ base: state.trunk.name, head: commit.short }, new URLSearchParams())}`;
     return [
       commit.failed > 0 && pill("bad", `${commit.failed} failed`),
-      commit.doubtful > 0 && el("a", { class: "pill", href: `${commit.page}#verdict=doubtful` }, `${commit.doubtful} doubtful`),
+      commit.doubted > 0 && pill("worse", `${commit.doubted} now doubtful`),
       commit.worse > 0 && pill("worse", `▲ ${commit.worse} worse`),
       commit.better > 0 && pill("better", `▼ ${commit.better} better`),
       commit.otherwise > 0 && pill("", `${commit.otherwise} moved, not by the code`),

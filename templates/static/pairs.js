@@ -77,7 +77,7 @@ KT.pairs = (() => {
     const compared = new Set(rows.filter((row) => !isOneSided(row)).map(caseOf));
     const repeats = (row, failure) => failure && failure !== row
       && (row.verdict === "failed" ? row.note === failure.note : row.verdict === "missing" && !row.note);
-    const isUnshared = (row) => isOneSided(row) && !row.note && !row.series.foreign && compared.has(caseOf(row));
+    const isUnshared = (row) => isOneSided(row) && (row.doubt || !row.note) && !row.series.foreign && compared.has(caseOf(row));
     const told = rows.filter((row) => !repeats(row, failing.get(caseOf(row))));
     const names = told.filter(isUnshared).map(({ series }) => series.ownName ?? series.metric);
     return { rows: told.filter((row) => !isUnshared(row)), unshared: [...new Set(names)].sort() };

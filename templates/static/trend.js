@@ -132,7 +132,7 @@ KT.trend = (() => {
         meta: "doubtful",
         marker: { size: doubtful.length > MOST_DOTS ? 5 : 9, color: plot.css("--card"), opacity: 1, line: { color: plot.css("--worse"), width: 1.5 } },
       });
-      if (doubtful.length) explain({ glyph: "○", colour: "--worse", meaning: "doubtful, and never a gain" });
+      if (doubtful.length) explain({ glyph: "○", colour: "--worse", meaning: "doubtful result" });
 
       const steps = series.changes.flatMap((change) => {
         const there = valued.filter(({ index }) => series.position[index] === change.position && series.role[index] !== "excluded");

@@ -89,8 +89,8 @@ class Comparison:
             failure = failing.get(_case_of(row))
             if failure and failure is not row and _repeats(row, failure):
                 continue
-            is_alone = row.verdict in _ONE_SIDED and not row.note and _case_of(row) in compared
-            if is_alone and row.quantity.metric in METRICS:
+            is_alone = row.verdict in _ONE_SIDED and (row.doubt or not row.note)
+            if is_alone and _case_of(row) in compared and row.quantity.metric in METRICS:
                 unshared.add(row.quantity.metric)
             else:
                 kept.append(row)

@@ -66,7 +66,7 @@ def remarks(finding: Finding, history: History) -> list[str]:
     if lead.ratio is None and lead.before is not None and lead.after is not None:
         before, after = (format_value(x, lead.series.unit) for x in (lead.before, lead.after))
         said.append(f"from {before} to {after}")
-    said += _other_metrics(finding)
+    said += other_metrics(finding)
     said += [*lead.environment, *(lead.reason or "").splitlines()[:1]]
     if (earlier := len(finding.suspects) - 1) and lead.kind is not Kind.DRIFT:
         if lead.cause is Cause.MACHINE:
@@ -79,8 +79,8 @@ def remarks(finding: Finding, history: History) -> list[str]:
         said.append(f"undone by {history.commits[lead.fixed].hash[:10]}")
     elif lead.overtaken is not None:
         said.append(f"overtaken by later changes, and now {today(lead)}")
-    if reason := newest_doubt(lead, history):
-        said.append(f"its newest result is doubtful: {reason}")
+    if newest_doubt(lead, history):
+        said.append("its newest result is doubtful, and so cannot undo it")
     if lead.remeasured:
         said.append("a bisection reproduced it")
     if lead.dismissal or lead.doubt:
@@ -107,7 +107,7 @@ def _is_beside(change: Change, lead: Change) -> bool:
     return (own.case, own.machine) == (other.case, other.machine) and own.metric != other.metric
 
 
-def _other_metrics(finding: Finding) -> list[str]:
+def other_metrics(finding: Finding) -> list[str]:
     """What the same cause did to the rest of the leading case's metrics."""
     beside = [c for c in finding.changes if not c.status and _is_beside(c, finding.lead)]
     said = [f"{each.series.metric} {effect(each)}" for each in beside[:_MOST_METRICS]]

@@ -29,7 +29,7 @@ def test_a_run_is_filed_under_its_commit_and_processor_and_keeps_no_secret(proje
     assert rows["first"].spread == 0  # the same random input in every process
     assert time.machine != socket.gethostname() and "OMP_PLACES=cores" in time.environment
     assert b"hunter2" not in project.store.read_bytes()
-    assert output.split()[4:10] == ["case", "time", "spread", "GFLOP/s", "GB/s", "status"]
+    assert " ".join(output.split()[4:12]) == "case time spread GFLOP/s GB/s first setup status"
     assert project.git("status", "--porcelain") == ""
 
 

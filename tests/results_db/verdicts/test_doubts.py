@@ -37,7 +37,7 @@ def test_a_doubtful_gain_is_no_improvement_but_a_warning(project, count):
 def test_it_does_not_fix_a_regression(project):
     made = history(project, (1, 20, result), (1.5, 10, result), (1, 10, doubtful)).judge()
     assert moves(made) == [("regression", 19, 20, 1.5, "open")]
-    assert f"its newest result is doubtful: {REASON}" in project("changes").stdout
+    assert "its newest result is doubtful" in project("changes").stdout
 
 
 @pytest.mark.parametrize("count", [1, 12])
@@ -89,7 +89,7 @@ def test_every_report_gives_the_reason_and_no_gain(project, tmp_path):
     assert answer["summary"] == "No regression: 1 unsure, 1 unchanged (1 doubtful)"
     assert (answer["geometric_mean"], answer["rows"][0]["doubt"]) == (1, REASON)
     project.write(".git/verdict.json", project("compare", *ends, "--format", "json").stdout)
-    comment = project("comment", ".git/verdict.json", "--dry-run").stdout
+    comment = project("comment", ".git/verdict.json", "--print").stdout
     assert "times: +0.0%" in comment
     pages = ["index.html", "feed.xml", f"commits/{made.hashes[20]}.html"]
     for text in (
