@@ -120,8 +120,8 @@ def _name(row: Row) -> str:
 
 
 def _block(rows: list[Row]) -> list[str]:
-    are_times = all(row.quantity.unit == SECONDS for row in rows)
-    table = [["Benchmark", "Runtime" if are_times else "Value", "Diff", "Threshold"]]
+    has_times = any(row.quantity.unit == SECONDS for row in rows)
+    table = [["Benchmark", "Runtime" if has_times else "Value", "Diff", "Threshold"]]
     table += [list(map(_one_line, [_name(row), *cells(row)[1:]])) for row in rows]
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*table, strict=True)]
     marks = [" ", *(_MARKERS.get(row.verdict, "#") for row in rows)]

@@ -99,3 +99,20 @@ def test_our_own_processes_are_no_other_work(machine):
         spent[0] += 0.3
         assert others.was_busy(0) is False
         child.communicate(b"\n")
+
+
+def test_nor_is_another_shard(machine):
+    spent = [0.0]
+    machine(1, lambda: spent[0])
+    # Started by a shell that ends at once, so it is no child of ours.
+    code = "input()\n" + SPIN + "print(); input()"
+    words = [sys.executable, "-uc", code, "kerneltrend", "--shard", "2/2"]
+    script = 'exec 3<&0; "$@" <&3 &'
+    with subprocess.Popen(["sh", "-c", script, "sh", *words], stdin=-1, stdout=-1) as shell:
+        shell.wait()
+        others = other_work.OtherWork(among_shards=True)
+        os.write(shell.stdin.fileno(), b"\n")
+        shell.stdout.readline()
+        spent[0] += 0.3
+        assert others.was_busy(0) is False
+        os.write(shell.stdin.fileno(), b"\n")
