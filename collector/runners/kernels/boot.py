@@ -9,12 +9,15 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 
-def _import_our_packages() -> None:
+def _start_interpreter() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036  (the user may have configured any interpreter)
         sys.exit(f"kernels need Python 3.11 or newer, and {sys.executable} is older")
     # An instrument's prefix. It goes on only now, since `python` may be a script that finds one.
     if prefix := sys.argv[2:]:
         os.execvp(prefix[0], [*prefix, sys.executable, *sys.orig_argv[1 : -len(prefix)]])
+
+
+def _import_our_packages() -> None:
     # Our packages by their paths: the folder that holds them may also hold libraries built for
     # another Python, and the user's folders may hold modules with the same names.
     home = Path(__file__).resolve().parents[3]
@@ -26,6 +29,7 @@ def _import_our_packages() -> None:
 
 
 if __name__ == "__main__":
+    _start_interpreter()
     _import_our_packages()
     from collector.runners.kernels.server import serve
 
