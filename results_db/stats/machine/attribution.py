@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from results_db.stats.noise import Floats
+from results_db.stats.noise import Floats, medians
 
 WINDOW = 60  # runs either side that give a step's size
 LARGEST_SWING = math.log(5)  # of any series; beyond it no runner is to blame, even if it fits
@@ -22,6 +22,8 @@ _MINORITY = 0.35  # of the series; if more have changed, the rest cannot vouch f
 _NEW_SWING = 2.0  # times the widest that the runners have shown; a larger step is not like them
 _LOOSE = 1e-3  # a belief that only settles what the series leave open
 _FEW_RUNS = 5  # too few to have a mix of kinds
+BRIEF = 10  # runs; a streak of odd runners can last so long
+_CLUSTERED = 0.6  # of the scores' spread; if the two sides match more closely, they do so by kind
 _STARTS = np.random.default_rng(0).standard_normal((24, 16))  # fixed, so that verdicts repeat
 
 
@@ -48,13 +50,17 @@ class Account(NamedTuple):
     cost: float
     changed: float  # the share of series that it leaves unexplained
     covariance: Floats  # of the offset
+    is_broad: bool = False  # the code has changed what the runners seem to be
 
 
-def code_share(step: Step, may_be_machine: bool = True, is_brief: bool = False) -> Account:
+def code_share(
+    step: Step, may_be_machine: bool = True, is_brief: bool = False, is_first: bool = False
+) -> Account:
     """The first of these accounts that holds.
 
-    1. Few series changed, and the runners are of kinds already seen. Beside a brief stretch
-       that is over, any runner will do that is no further off than others have been.
+    1. Not nearly all series changed, and the runners are of kinds already seen. Beside a brief
+       stretch that is over, any runner will do that is no further off than others have been.
+       The first few runs of a history set no level, however many series they move.
     2. All series lost the same, and the runners are of kinds already seen.
     3. The runners changed along the factors, in a way that no simple change of the code mimics.
     4. The runners are alike before and after, so the rest is the code's.
@@ -68,9 +74,19 @@ def code_share(step: Step, may_be_machine: bool = True, is_brief: bool = False) 
     widest = max(np.linalg.norm(np.ptp(side, axis=0)) for side in (step.before, step.after))
     reach = np.linalg.norm(swing) / (widest + 1e-9)
     is_equal = equal.cost < min(few.cost - _DECISIVE, _FAR_BETTER * few.cost)
-    is_like_others = (is_brief and reach < 1) or _are_known(step, few.offset, alike)
+    if is_equal and min(len(recent), len(next_runs)) >= _FEW_RUNS:
+        # Where runners slow all series nearly alike, the series alone tell little.
+        by_equal, by_few = (_mismatch(recent, next_runs - each.offset) for each in (equal, few))
+        is_equal = by_equal < by_few
     is_possible = _is_possible(step, swing)
-    if is_possible and is_like_others and few.changed <= _MINORITY and not is_equal:
+    is_streak = reach < 1 and (
+        (is_first and len(step.before) < _FEW_RUNS)
+        or (is_brief and is_possible and few.changed <= _MINORITY)
+    )
+    if not is_equal and (
+        is_streak
+        or (is_possible and few.changed < 1 - _MINORITY and _are_known(step, few.offset, alike))
+    ):
         return few
     if (
         equal.cost < few.cost - _DECISIVE
@@ -78,13 +94,15 @@ def code_share(step: Step, may_be_machine: bool = True, is_brief: bool = False) 
         and _is_possible(step, swing + few.offset - equal.offset)
         and _are_known(step, equal.offset, alike)
     ):
-        return equal
+        return equal._replace(is_broad=True)
     if not is_possible:
         # That pattern says nothing of how far runners vary, so it is taken out of their spread.
         along = step.covariance @ step.loadings[np.abs(step.loadings @ swing / step.equal).argmax()]
         pattern = np.outer(along, along) / (along @ np.linalg.solve(step.covariance, along))
         step = step._replace(covariance=step.covariance - (1 - _LOOSE) * pattern)
+    step = step._replace(covariance=_within_kinds(recent, next_runs - alike, step.covariance))
     code = min((_fit(step, alike, 1, equal=each) for each in (False, True)), key=lambda a: a.cost)
+    code = code._replace(is_broad=True)
     is_machine = (
         may_be_machine
         and is_possible
@@ -154,6 +172,11 @@ def _strangeness(runs: Floats, others: Floats) -> float:
     return float(np.partition(distances(runs, others), rank)[:, rank].mean())
 
 
+def _mismatch(before: Floats, after: Floats) -> float:
+    """How far the runs of each side lie from the other side's."""
+    return _strangeness(after, before) + _strangeness(before, after)
+
+
 def _translation(before: Floats, after: Floats) -> Floats:
     """The offset that lays the later runs over the earlier: kind on kind, if that is far better."""
     plain = np.median(after, axis=0) - np.median(before, axis=0)
@@ -161,11 +184,29 @@ def _translation(before: Floats, after: Floats) -> Floats:
         return np.asarray(plain)
     commonest = before[np.sort(distances(before, before))[:, len(before) // 4].argmin()]
     offsets = [plain, *(after[:: len(after) // 12 + 1] - commonest)]
-    misfits = [
-        _strangeness(after - each, before) + _strangeness(before, after - each) for each in offsets
-    ]
+    misfits = [_mismatch(before, after - each) for each in offsets]
     misfits[0] *= 0.7  # the best of a dozen is somewhat better by chance
-    return np.asarray(offsets[int(np.argmin(misfits))])
+    offset = offsets[int(np.argmin(misfits))]
+    for _ in range(6):
+        offset = offset + medians(_to_nearest(before, after - offset).T)
+    return np.asarray(offset)
+
+
+def _to_nearest(before: Floats, after: Floats) -> Floats:
+    """Later minus earlier, for each run and the nearest run of the other side."""
+    apart = distances(after, before)
+    return np.vstack([after - before[apart.argmin(axis=1)], after[apart.argmin(axis=0)] - before])
+
+
+def _within_kinds(before: Floats, after: Floats, covariance: Floats) -> Floats:
+    """The covariance that is left to an offset once kind lies on kind; else the one given."""
+    is_brief = min(len(before), len(after)) < BRIEF
+    if is_brief or _mismatch(before, after) > _CLUSTERED * math.sqrt(np.trace(covariance)):
+        return covariance
+    left = _to_nearest(before, after)
+    # Some kinds are on one side only. The rest lie nearer their nearest than their kind's middle.
+    left = left[np.argsort(np.sum(left**2, axis=1))[: int(0.8 * len(left))]]
+    return 4 * (left.T @ left / len(left) + np.eye(len(covariance)))
 
 
 def reach_of_kinds(runs: Floats) -> float:
@@ -187,7 +228,11 @@ def _are_known(step: Step, offset: Floats, alike: Floats) -> bool:
         if len(runs) >= _FEW_RUNS:
             own, rival = (_strangeness(runs - sign * each, others) for each in (offset, alike))
             # A new mix of known kinds fits nearly as well as any offset can.
-            return own < 1.3 * rival + 0.2 * noise
+            if own < 1.3 * rival + 0.2 * noise:
+                return True
+        if len(runs) >= BRIEF:
+            return False
+        # A streak may be of a rare kind, which only its nearest run shows.
         nearest = distances(runs - sign * offset, others).min(axis=1)
         return bool(np.median(nearest) < reach_of_kinds(others))
 

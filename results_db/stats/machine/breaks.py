@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.stats.machine.attribution import (
+    BRIEF,
     LARGEST_SWING,
     WINDOW,
     Account,
@@ -21,7 +22,6 @@ from results_db.stats.noise import Floats, medians
 
 NEARBY = 3  # runs by which noise can misplace a step
 _MEMORY = 300  # runs whose kinds count as known
-_BRIEF = 10  # runs; a streak of odd runners can last so long
 _EQUAL_GAIN = 8.0  # in log likelihood: four standard errors
 _TRACE = 0.7  # standard deviations; a smaller share is lost in any series' noise
 
@@ -118,7 +118,7 @@ def without_code(
         scores -= _ramp(at, since, until, len(scores))[:, None] * account.offset
         earlier = at.end
         if at.start == at.end and _is_notable(model, account):
-            near = slice(max(since + 1, at.start - _BRIEF), min(until - 1, at.start + _BRIEF))
+            near = slice(max(since + 1, at.start - NEARBY), min(until - 1, at.start + NEARBY))
             earlier = _placed(
                 model, scores[:until], near, old, new + model.loadings @ account.offset
             )
@@ -135,9 +135,9 @@ def _ramp(at: Break, since: int, until: int, count: int) -> Floats:
 
 def _judged(model: Model, step: Step, at: Break, since: int, until: int) -> Account:
     is_over = until < model.z.shape[1]
-    is_brief = at.start - since < _BRIEF or (is_over and until - at.end < _BRIEF)
+    is_brief = at.start - since < BRIEF or (is_over and until - at.end < BRIEF)
     is_new = model.new_environment[max(at.start - NEARBY, 0) : at.end + NEARBY + 1].any()
-    return code_share(step, not is_new, is_brief)
+    return code_share(step, not is_new, is_brief, is_first=not since)
 
 
 def _is_notable(model: Model, account: Account) -> bool:
@@ -145,7 +145,7 @@ def _is_notable(model: Model, account: Account) -> bool:
 
 
 def _worth_judging(model: Model, scores: Floats, breaks: list[Break]) -> list[Break]:
-    """Drop the breaks that are the runners' alone, since they cut their neighbours' evidence short.
+    """Drop the breaks at which the scores are right, as they cut their neighbours' evidence short.
 
     The weakest go first, so that a real step is judged when the streaks round it are gone.
     """
@@ -159,7 +159,8 @@ def _worth_judging(model: Model, scores: Floats, breaks: list[Break]) -> list[Br
 
     @cache
     def stands(*span: Any) -> bool:
-        return _is_notable(model, _judged(model, step_at(*span)[1], *span))
+        account = _judged(model, step_at(*span)[1], *span)
+        return account.is_broad and _is_notable(model, account)
 
     breaks = list(breaks)
     while True:

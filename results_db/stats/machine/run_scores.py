@@ -21,9 +21,10 @@ from results_db.stats.steps.segments import best_cuts
 
 Marks = NDArray[np.bool_]
 # In standard deviations. Large steps are fitted first: until then they leak into other series.
-_LARGE, _SMALL = 2.5, 1.2
+_LARGE, _SMALL = 1.5, 1.2
 _PRICE = 3.0  # of a cut, times ln n; a cut too many costs only a little precision
 _BROAD = 0.25  # of the series; if fewer step at once, the others hold the scores in place
+_APART = 7  # runs between breaks; over fewer, one odd runner would put all later scores out
 _LEVEL_RUNS = 15  # that give the level a lone run is held against
 _FOR_GOOD = 10  # runs; a few slow runners in a row are no news
 _PLAIN = 6.0  # standard errors; runners come in streaks, so it takes more than usual
@@ -50,13 +51,14 @@ def run_scores(
 
     cuts = _cuts(trend - loadings @ scores.T, _LARGE)
     scores = _fitted(trend, loadings, cuts, scores, robust=True)
-    for at, step in steps_of(model, scores, _joined(*_breaks(model, cuts, scores))):
+    for at, step in steps_of(model, scores, _joined(*_breaks(model, cuts, scores), apart=_APART)):
         scores[at.start :] -= fewest_changes(step).offset
 
     cuts = _cuts(trend - loadings @ scores.T, _SMALL)
     scores = _fitted(trend, loadings, cuts, scores, robust=True)
     (broad, dragged), shifts = _breaks(model, cuts, scores), _shifts_of(scores)
-    scores, doubts = without_code(model, scores, _joined(broad, _drifts(shifts), dragged, shifts))
+    breaks = _joined(_equal_steps(model, scores), broad, _drifts(shifts), dragged, shifts)
+    scores, doubts = without_code(model, scores, breaks)
     cuts[:, list(doubts)] = True
 
     def levels_at(base: int) -> Floats:
@@ -155,17 +157,26 @@ def _shifts_of(scores: Floats) -> list[Break]:
     return [Break(shift.start, shift.end) for shift in shifts if shift.confirmed]
 
 
+def _equal_steps(model: Model, scores: Floats) -> list[Break]:
+    """The steps of that blend of the scores which best tells a loss in all series from a runner.
+
+    In any one factor, the runners' own swings hide such a step or blur its place.
+    """
+    blend = scores @ np.linalg.solve(model.covariance, model.loadings.T @ model.equal)
+    return [at for at in _shifts_of(blend[:, None]) if at.start == at.end]
+
+
 def _drifts(breaks: list[Break]) -> list[Break]:
     margins = [(at, min((at.end - at.start) // 4, WINDOW // 2)) for at in breaks]
     return [Break(at.start + each, at.end - each, each) for at, each in margins if each]
 
 
-def _joined(*choices: list[Break]) -> list[Break]:
+def _joined(*choices: list[Break], apart: int = NEARBY) -> list[Break]:
     """In order. Of those that overlap, the first given stands."""
     breaks: list[Break] = []
     for at in chain(*choices):
         if all(
-            max(at.start - b.end, b.start - at.end) > NEARBY + at.margin + b.margin for b in breaks
+            max(at.start - b.end, b.start - at.end) > apart + at.margin + b.margin for b in breaks
         ):
             breaks.append(at)
     return sorted(breaks)

@@ -30,7 +30,8 @@ _SMALLEST_MOVE = 0.03  # of a series with its runners; less is no news
 # What a correction leaves behind, as seen on hosted runners:
 _WANDER = 0.15  # of its spread, as runners of one kind come and go,
 _MOST_WANDER = 1.5  # but no more than this times the noise that is left;
-_MISFIT = 0.1  # and this share of any change in its mean
+_MISFIT = 0.1  # and this share of any change in its mean,
+_UNLIKE = 2.0  # or this times the noise for each further standard deviation between the runners
 _BROAD = 0.3  # of the series must move for the runners to have changed
 
 
@@ -49,6 +50,8 @@ class Correction(NamedTuple):
     position: NDArray[np.int32]
     spread: float  # of what was taken out, as a log
     doubts: dict[int, float]  # by position: the standard error that it adds to a step there
+    turn: NDArray[np.int32]
+    runners: Floats  # by turn: the scores, in their own standard deviations
 
     def floor(self, line: Indices) -> Floor:
         """The largest step that a slightly wrong correction could leave along a line."""
@@ -58,7 +61,10 @@ class Correction(NamedTuple):
             near = self.position[line[max(before.stop - 2, 0) : after.start + 2]]
             doubt = max((d for at, d in self.doubts.items() if near[0] < at <= near[-1]), default=0)
             wander = min(_WANDER * self.spread, _MOST_WANDER * noise)
-            return wander + _MISFIT * abs(new - old) + 2 * doubt
+            # The factors fit rare runners badly, and a short stretch may have had no others.
+            runners = (self.runners[self.turn[line[side]]].mean(axis=0) for side in (before, after))
+            unlike = _UNLIKE * noise * (math.dist(*runners) - 1)
+            return wander + max(_MISFIT * abs(new - old), unlike) + 2 * doubt
 
         return smallest
 
@@ -109,6 +115,8 @@ def _corrected(
         return {}, []
     scores, doubts = _scores(panel, factors)
     covariance = np.atleast_2d(np.cov(scores[:count].T))
+    variances, axes = np.linalg.eigh(covariance)
+    runners = (scores @ axes / np.sqrt(np.abs(variances) + 1))[panel.column]
     by_factor, corrections = np.ascontiguousarray(scores.T), {}
     for member in group:
         columns, line = panel.column[member.series.turn], member.trend(trunk)
@@ -127,6 +135,8 @@ def _corrected(
                     int(panel.positions[at]): math.sqrt(abs(loadings @ doubt @ loadings))
                     for at, doubt in doubts.items()
                 },
+                member.series.turn,
+                runners,
             )
     if not corrections:
         return {}, []
