@@ -23,6 +23,7 @@ _NEW_SWING = 2.0  # times the widest that the runners have shown; a larger step 
 _LOOSE = 1e-3  # a belief that only settles what the series leave open
 _FEW_RUNS = 5  # too few to have a mix of kinds
 BRIEF = 10  # runs; a streak of odd runners can last so long
+_EVERY_KIND = 20  # runs; fewer may lack kinds, or show only one end of each
 _CLUSTERED = 0.6  # of the scores' spread; if the two sides match more closely, they do so by kind
 _STARTS = np.random.default_rng(0).standard_normal((24, 16))  # fixed, so that verdicts repeat
 
@@ -187,8 +188,9 @@ def _translation(before: Floats, after: Floats) -> Floats:
     misfits = [_mismatch(before, after - each) for each in offsets]
     misfits[0] *= 0.7  # the best of a dozen is somewhat better by chance
     offset = offsets[int(np.argmin(misfits))]
-    for _ in range(6):
-        offset = offset + medians(_to_nearest(before, after - offset).T)
+    if min(len(before), len(after)) >= _EVERY_KIND:
+        for _ in range(6):
+            offset = offset + medians(_to_nearest(before, after - offset).T)
     return np.asarray(offset)
 
 
@@ -200,8 +202,8 @@ def _to_nearest(before: Floats, after: Floats) -> Floats:
 
 def _within_kinds(before: Floats, after: Floats, covariance: Floats) -> Floats:
     """The covariance that is left to an offset once kind lies on kind; else the one given."""
-    is_brief = min(len(before), len(after)) < BRIEF
-    if is_brief or _mismatch(before, after) > _CLUSTERED * math.sqrt(np.trace(covariance)):
+    is_short = min(len(before), len(after)) < _EVERY_KIND
+    if is_short or _mismatch(before, after) > _CLUSTERED * math.sqrt(np.trace(covariance)):
         return covariance
     left = _to_nearest(before, after)
     # Some kinds are on one side only. The rest lie nearer their nearest than their kind's middle.

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from results_db.model.metrics import metric_named
 from results_db.model.records import Machine
 from results_db.model.trends import Series, Trends
+from results_db.stats.machine.attribution import BRIEF
 from results_db.stats.machine.run_scores import RunScores, lasting_changes, run_scores
 from results_db.stats.machine.shared_noise import Factors, learn_factors, own_loadings
 from results_db.stats.noise import Floats
@@ -61,10 +62,12 @@ class Correction(NamedTuple):
             near = self.position[line[max(before.stop - 2, 0) : after.start + 2]]
             doubt = max((d for at, d in self.doubts.items() if near[0] < at <= near[-1]), default=0)
             wander = min(_WANDER * self.spread, _MOST_WANDER * noise)
-            # The factors fit rare runners badly, and a short stretch may have had no others.
-            runners = (self.runners[self.turn[line[side]]].mean(axis=0) for side in (before, after))
-            unlike = _UNLIKE * noise * (math.dist(*runners) - 1)
-            return wander + max(_MISFIT * abs(new - old), unlike) + 2 * doubt
+            misfit = _MISFIT * abs(new - old)
+            if min(len(line[before]), len(line[after])) < BRIEF:
+                # The factors fit rare runners badly, and a brief stretch may have had no others.
+                runners = (self.runners[self.turn[line[s]]].mean(axis=0) for s in (before, after))
+                misfit = max(misfit, _UNLIKE * noise * (math.dist(*runners) - 1))
+            return wander + misfit + 2 * doubt
 
         return smallest
 
