@@ -85,7 +85,9 @@ def take_out_machine(
     by_machine = defaultdict(list)
     for number, (series, own) in enumerate(zip(trends.series, values, strict=True)):
         if _is_noisy(series, own):
-            by_machine[series.machine].append(Member(number, series, own))
+            by_machine[series.machine].append(
+                Member(number, series, own, trends.history.trunk_length)
+            )
     corrections: dict[int, Correction] = {}
     steps: list[MachineStep] = []
     for members in by_machine.values():
@@ -100,15 +102,14 @@ def _is_noisy(series: Series, values: Floats) -> bool:
     """An imported count repeats its value, and what goes below zero has no proportions."""
     if metric_named(series.metric).exact:
         return False
-    repeats = np.count_nonzero(values[1:] == values[:-1])
-    return bool(2 * repeats < np.count_nonzero(values > 0) - 1 and not (values < 0).any())
+    repeats, positive = np.count_nonzero(values[1:] == values[:-1]), np.count_nonzero(values > 0)
+    return bool(2 * repeats < positive - 1 and (positive == len(values) or not (values < 0).any()))
 
 
 def _corrected(
     trends: Trends, group: list[Member]
 ) -> tuple[dict[int, Correction], list[MachineStep]]:
-    trunk = trends.history.trunk_length
-    sample = sample_of(group, trunk)
+    sample = sample_of(group)
     if len(sample) < FEWEST_CASES:
         return {}, []
     panel = arrange_runs(trends, sample)
@@ -122,7 +123,7 @@ def _corrected(
     runners = (scores @ axes / np.sqrt(np.abs(variances) + 1))[panel.column]
     by_factor, corrections = np.ascontiguousarray(scores.T), {}
     for member in group:
-        columns, line = panel.column[member.series.turn], member.trend(trunk)
+        columns, line = panel.column.take(member.series.turn), member.trend
         line = line[columns[line] >= 0]
         if len(line) < 2:
             continue
@@ -144,9 +145,7 @@ def _corrected(
     if not corrections:
         return {}, []
     corrected = [(m, corrections[m.number].adjusted) for m in group if m.number in corrections]
-    steps = (
-        _machine_step(corrected, trunk, panel, *each) for each in lasting_changes(scores[:count])
-    )
+    steps = (_machine_step(corrected, panel, *each) for each in lasting_changes(scores[:count]))
     return corrections, [step for step in steps if len(step.moved) >= _BROAD * len(group)]
 
 
@@ -167,17 +166,21 @@ def _scores(panel: Panel, factors: Factors) -> RunScores:
 
 
 def _machine_step(
-    corrected: list[tuple[Member, Floats]], trunk: int, panel: Panel, before: slice, after: slice
+    corrected: list[tuple[Member, Floats]], panel: Panel, before: slice, after: slice
 ) -> MachineStep:
     """Raw levels are geometric means here: a median would show only the commonest kind."""
     moved = []
     for member, adjusted in corrected:
-        line = member.trend(trunk)
-        columns = panel.column[member.series.turn[line]]
+        line = member.trend
+        columns = panel.column.take(member.series.turn[line])
         sides = [line[(columns >= side.start) & (columns < side.stop)] for side in (before, after)]
         if all(map(len, sides)):
-            old, new = (np.log(member.values[side]).mean() for side in sides)
-            own = np.log(adjusted[sides[1]]).mean() - np.log(adjusted[sides[0]]).mean()
+            old, new, own_old, own_new = (
+                np.log(values[side]).sum() / len(side)
+                for values in (member.values, adjusted)
+                for side in sides
+            )
+            own = own_new - own_old
             if abs(new - old - own) >= _SMALLEST_MOVE:
                 moved.append((member.series, math.exp(old), math.exp(new - own)))
     previous, position = panel.positions[[before.stop - 1, after.start]].tolist()

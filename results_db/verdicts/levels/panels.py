@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,13 +22,16 @@ _SAMPLE = 64  # series that the scores are fitted to; more would cost time and a
 _OFTEN = 0.25  # of a series' runs, or of a run's series
 
 
-class Member(NamedTuple):
+@dataclass
+class Member:
     number: int  # in Trends.series
     series: Series
     values: Floats
+    trunk: int  # its length
 
-    def trend(self, trunk: int) -> Indices:
-        line = self.series.line(trunk)
+    @cached_property
+    def trend(self) -> Indices:
+        line = self.series.line(self.trunk)
         return line[self.values[line] > 0]
 
     def logs(self, indices: Indices) -> Floats:
@@ -49,7 +54,8 @@ class Panel(NamedTuple):
 def measured_together(members: list[Member]) -> Iterator[list[Member]]:
     """Groups that share their runs: the longest series, and all that are often measured with it."""
     members = sorted(members, key=lambda member: -len(member.values))
-    turns = np.array([m.series.turn[np.arange(16) * len(m.values) // 16] for m in members])
+    places = np.outer([len(member.values) for member in members], np.arange(16)) // 16
+    turns = np.array([m.series.turn[at] for m, at in zip(members, places, strict=True)])
     left = np.arange(len(members))
     while len(left) >= FEWEST_CASES and len(members[left[0]].values) >= FEWEST_RUNS:
         joins = np.isin(turns[left], members[left[0]].series.turn).mean(axis=1) >= _OFTEN
@@ -57,7 +63,7 @@ def measured_together(members: list[Member]) -> Iterator[list[Member]]:
         left = left[~joins]
 
 
-def sample_of(group: list[Member], trunk: int) -> list[Member]:
+def sample_of(group: list[Member]) -> list[Member]:
     """Series of different cases, times first, from as many kernels as there are."""
     cases: dict[Case, Member] = {}
     for member in sorted(group, key=lambda member: member.series.unit != "s"):
@@ -71,7 +77,7 @@ def sample_of(group: list[Member], trunk: int) -> list[Member]:
         taken[member.series.case[:2]] += 1
         return taken[member.series.case[:2]], -(4 * len(member.values) // len(group[0].values))
 
-    long = (m for m in sorted(shuffled, key=rank) if len(m.trend(trunk)) >= FEWEST_RUNS)
+    long = (m for m in sorted(shuffled, key=rank) if len(m.trend) >= FEWEST_RUNS)
     return list(islice(long, _SAMPLE))
 
 
@@ -84,11 +90,11 @@ def arrange_runs(trends: Trends, sample: list[Member]) -> Panel:
     has_kernel = np.zeros((len(names), turns), bool)
     points = [np.flatnonzero(member.values > 0) for member in sample]
     for member, kernel, own in zip(sample, kernels, points, strict=True):
-        series, turn = member.series, member.series.turn[own]
+        series, turn = member.series, member.series.turn[own].astype(np.intp)  # indexes faster
         position[turn], excluded[turn] = series.position[own], series.excluded[own]
         environment[turn], has_kernel[kernel, turn] = environments[series.setting[own]], True
         cases[turn] += 1
-        on_trend[series.turn[member.trend(trunk)]] += 1
+        on_trend[series.turn[member.trend]] += 1
 
     runs = np.flatnonzero((has_kernel.sum(0) >= _FEWEST_KERNELS) & (cases >= _OFTEN * len(sample)))
     runs = runs[np.argsort(position[runs], kind="stable")]
