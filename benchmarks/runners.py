@@ -1,6 +1,6 @@
 """How well `changes` finds planted steps in whole suites that hosted runners measured.
 
-    python benchmarks/runners.py FOLDER [--seeds FIRST LAST] [--gaps SHARE]
+    python benchmarks/runners.py FOLDER [--seeds FIRST LAST] [--gaps SHARE] [--stretch PART OF]
 
 FOLDER holds panels of real results, as `.csv.gz`: a header, then a row for each run and a column
 for each benchmark. The runs are dealt to commits at random, so that no commit changes anything,
@@ -22,6 +22,7 @@ from collector.workspace.git import git
 
 Places = set[tuple[int, int]]  # of changes: series and commit
 NEAR = 5  # commits between a step and an alarm that finds it
+FEWEST_RUNS = 70  # the steps keep about 30 from either end
 TARGETS = {"django-2026": (0.93, 0.3), "django-2023": (0.85, 0.8)}  # F1, false alarms
 
 
@@ -75,8 +76,12 @@ def hits(planted: Places, alarms: Places) -> int:
     )
 
 
-def row(file: Path, seeds: range, gaps: float) -> list[object]:
-    panel = np.loadtxt(file, delimiter=",", skiprows=1)
+def row(file: Path, seeds: range, gaps: float, part: int, parts: int) -> list[object]:
+    panel = np.array_split(np.loadtxt(file, delimiter=",", skiprows=1), parts)[part - 1]
+    if len(panel) < FEWEST_RUNS:
+        raise SystemExit(
+            f"{file}: {len(panel)} runs are too few for the steps; it takes {FEWEST_RUNS}"
+        )
     found = steps = alarms = seen = 0
     for rng in map(np.random.default_rng, seeds):
         kept = rng.random(panel.shape) >= gaps
@@ -104,12 +109,22 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, nargs=2, default=(0, 2), metavar=("FIRST", "LAST"))
     parser.add_argument("--gaps", type=float, default=0, help="the share of results to leave out")
+    parser.add_argument(
+        "--stretch",
+        type=int,
+        nargs=2,
+        default=(1, 1),
+        metavar=("PART", "OF"),
+        help="the part of each panel's runs to use: 1 2 is the first half",
+    )
     asked = parser.parse_args()
+    if not 1 <= asked.stretch[0] <= asked.stretch[1]:
+        parser.error("--stretch: PART must be from 1 to OF")
     files = sorted(asked.folder.glob("*.csv.gz"))
     if not files:
         parser.error(f"{asked.folder} holds no .csv.gz")
     seeds = range(asked.seeds[0], asked.seeds[1] + 1)
     print_table(
         ["panel", "F1", "recall", "false alarms per 1,000", "loss in all seen", "targets"],
-        [row(file, seeds, asked.gaps) for file in files],
+        [row(file, seeds, asked.gaps, *asked.stretch) for file in files],
     )
