@@ -119,9 +119,9 @@ def without_code(
         earlier = at.end
         if at.start == at.end and _is_notable(model, account):
             near = slice(max(since + 1, at.start - NEARBY), min(until - 1, at.start + NEARBY))
-            earlier = _placed(
-                model, scores[:until], near, old, new + model.loadings @ account.offset
-            )
+            # Further off, other commits' steps would make every run fit one side badly.
+            close = max(since, near.start - BRIEF), min(until, near.stop + BRIEF)
+            earlier = _placed(model, scores[:until], near, *model.levels(scores, at, *close))
         doubts[earlier] = account.covariance
     return scores, doubts
 
