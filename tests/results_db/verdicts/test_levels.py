@@ -311,3 +311,55 @@ def test_a_drift_is_a_step_where_others_stepped_only_if_a_step_fits_it(rng):
     )
     assert (uneven[0].start, uneven[0].end) == (80, 80)
     assert [shift.end - shift.start > 30 for shift in creeping] == [True]
+
+
+def test_steps_at_commits_close_together_do_not_add_up_to_a_broad_one():
+    rng = np.random.default_rng(3)
+    slow = rng.random(RUNS) < np.linspace(0, 1, RUNS)
+    values, expected = on_runners(slow * rng.integers(1, 3, RUNS), WIDTH, rng), {}
+    for first, at in zip(range(0, 21, 3), range(35, 90, 9), strict=True):
+        values[at:, first : first + 3] *= 1.1
+        expected |= steps(range(first, first + 3), at, 1.1, within=0.03)
+    assert shifts(as_trends(values)) == expected
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_streaks_of_odd_runners_round_a_loss_in_all_series_do_not_hide_or_move_it(seed):
+    rng = np.random.default_rng(seed)
+    values = fleet(rng, width=40)
+    values[70:] *= 1.3
+    for streak in (slice(65, 70), slice(70, 75)):
+        values[streak] *= rng.lognormal(0, 0.03, 40)
+    assert set(shifts(as_trends(values), least=0.15)) == {(number, 70) for number in range(40)}
+
+
+def test_a_freak_among_the_first_runs_sets_no_level():
+    rng = np.random.default_rng(1)
+    values = fleet(rng, width=40)
+    values[[1, 60, 90]] *= np.exp([3, 3, *rng.normal(0, 0.1, 38)])
+    values[0] *= rng.lognormal(-0.2, 0.03, 40)
+    assert not shifts(as_trends(values))
+
+
+def test_what_the_factors_leave_of_two_rare_runners_is_no_step(rng):
+    kinds = rng.choice(2, RUNS)
+    kinds[[0, 1, 40, 65, 90]] = 2
+    values = on_runners(kinds, 40, rng)
+    values[:2] *= rng.lognormal(0, 0.02, 40)
+    assert not shifts(as_trends(values), least=0.02)
+
+
+@pytest.mark.parametrize("seed", [1, 6])
+def test_a_closing_streak_of_a_rare_kind_raises_nothing_in_a_small_suite(seed):
+    rng = np.random.default_rng(seed)
+    kinds = rng.choice(2, 200)
+    kinds[[40, 90, 140]] = kinds[-6:] = 2
+    assert not shifts(as_trends(on_runners(kinds, 10, rng)))
+
+
+def test_a_step_in_most_of_a_small_suite_keeps_its_commit_beside_a_later_one(rng):
+    values = fleet(rng, runs=160, width=10)
+    values[60:, :8] *= 1.1
+    values[85:, 7:] *= 1.2
+    expected = steps(range(8), 60, 1.1, within=0.03) | steps(range(7, 10), 85, 1.2, within=0.03)
+    assert shifts(as_trends(values)) == expected
