@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 # What these cost follows from addresses, and so from all that the process did before: the C
-# library's allocator, and CPython's cache of attributes.
+# library's allocator, and look-ups of attributes, context variables and NumPy's loops.
 _ALLOCATOR = r"(?:__libc_)?(?:malloc|calloc|realloc|c?free|memalign|posix_memalign|aligned_alloc)"
-_UNSTEADY = re.compile(rf"(?:{_ALLOCATOR}|_PyType_Lookup\w*)(?:[@'].*)?")
+_LOOK_UP = r"_PyType_Lookup\w*|hamt_node_find|PyArrayIdentityHash_GetItem"
+_UNSTEADY = re.compile(rf"(?:{_ALLOCATOR}|{_LOOK_UP})(?:[@'].*)?")
 _CALLS = re.compile(rf"\ncfn=({_UNSTEADY.pattern})\ncalls=(\d+).*\n\S+ ?(\d*)")
 _C_LIBRARY = re.compile(r"/(libc[.-]|ld-musl)[^/]*$")
 _FLAT_COST = 25  # near that of their shortest paths
@@ -43,7 +44,7 @@ def _is_unsteady(function: str, library: str) -> bool:
     """A project's own `malloc` may be the very code under test."""
     if not _UNSTEADY.fullmatch(function):
         return False
-    return function.startswith("_Py") or _C_LIBRARY.search(library) is not None
+    return bool(re.match(_LOOK_UP, function) or _C_LIBRARY.search(library))
 
 
 def read_parts(file: Path) -> Iterator[Part]:
