@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from collector.backends.timers import TimerPlan
 from collector.engine.references import of_all_rounds
 from results_db.model.names import format_pairs, format_params, parse_pairs
+from results_db.model.non_results import no_result
 from results_db.model.records import Case, Quantity, Result, Status
-from results_db.model.units import to_stored, why_no_result
+from results_db.model.units import to_stored
 from results_db.stats.summary import summarise
 
 
@@ -105,8 +106,8 @@ def _with_value(result: Result, samples: list[float]) -> Result:
     if not all(map(math.isfinite, samples)):
         return Result(result.quantity, Status.ERROR, reason="the metric is not a finite number")
     value, spread = summarise([samples])
-    if reason := why_no_result(value, result.quantity.unit):
-        return Result(result.quantity, Status.ERROR, reason=f"the measurement gives {reason}")
+    if instead := no_result(result.quantity.metric, result.quantity.unit, value):
+        return Result(result.quantity, instead[0], reason=instead[1])
     return result._replace(value=value, spread=spread)
 
 

@@ -133,6 +133,10 @@ class _Search:
             if culprit
             else f"One of {len(suspects)} commits {effect}; all but the last could not be measured."
         )
+        if proof.status is Status.OK and proof.reason:
+            outcome.conclusion += f" Its result is doubtful, and so shows no gain: {proof.reason}."
+        elif proof.against_doubtful:
+            outcome.conclusion += " The result before it is doubtful, and may have been too good."
 
     @staticmethod
     def _is_timed(trial: Trial) -> bool:

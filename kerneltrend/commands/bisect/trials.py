@@ -31,6 +31,7 @@ class Trial(NamedTuple):
     log_ratios: list[float]
     reason: str = ""
     precision: Precision = Precision()
+    against_doubtful: bool = False
 
     @property
     def change(self) -> float:
@@ -116,6 +117,8 @@ class Trials:
         if trial.precision.tolerance is not None:
             ratios["exact" if trial.precision.exact else "about"] = repr(trial.precision.tolerance)
         ratios |= {"against": against, "ratios_of": self.quantity.metric}  # for `changes`
+        if before[0].doubt:
+            ratios["against_doubtful"] = "true"
         after[0] = after[0]._replace(
             telemetry=format_pairs(parse_pairs(after[0].telemetry or "") | ratios)
         )
@@ -141,4 +144,5 @@ class Trials:
         ratios = list(map(float, facts.get("log_ratios", "").split()))
         tolerance = facts.get("exact") or facts.get("about")
         precision = Precision(float(tolerance), "exact" in facts) if tolerance else Precision()
-        return Trial(commit, against, result.status, ratios, result.reason or "", precision)
+        reason, is_doubtful = result.reason or "", "against_doubtful" in facts
+        return Trial(commit, against, result.status, ratios, reason, precision, is_doubtful)

@@ -1,5 +1,7 @@
 """How far noise leaves the place of a step in doubt."""
 
+import math
+
 import numpy as np
 
 from results_db.stats.noise import Floats
@@ -9,19 +11,25 @@ _DOUBT = 6.0  # in variances of added squared error: a likelihood ratio of 20
 _STEP_LEAVES = 0.15
 
 
-def could_be_at(values: Floats, step: Shift, index: int, noise: float) -> bool:
-    """Whether the points between the step and `index` fit the other level nearly as well."""
+def likely_places(values: Floats, step: Shift, nearby: range, noise: float) -> list[int]:
+    """Those that fit nearly as well as the best. A spike beside a step can mislead the detector."""
+    misfits = {index: _added_misfit(values, step, index, noise) for index in (step.start, *nearby)}
+    return [index for index, own in misfits.items() if own - min(misfits.values()) < _DOUBT]
+
+
+def _added_misfit(values: Floats, step: Shift, index: int, noise: float) -> float:
+    """If the points between the step and `index` belonged to the other level."""
     if index == step.start:
-        return True
+        return 0
     between = values[min(index, step.start) : max(index, step.start)]
     if min(between.min(), step.before, step.after) <= 0:
-        return False
+        return math.inf
     own, other = (step.before, step.after) if index < step.start else (step.after, step.before)
     # A spike is far from both levels, and so speaks for neither.
     misfit = [
         np.minimum((np.log(between / level) / noise) ** 2, 16).sum() for level in (own, other)
     ]
-    return bool(misfit[1] - misfit[0] < _DOUBT)
+    return float(misfit[1] - misfit[0])
 
 
 def as_step_at(values: Floats, drift: Shift, index: int) -> Shift | None:

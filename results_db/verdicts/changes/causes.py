@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from results_db.model.metrics import metric_named
 from results_db.model.trends import PairedTrial, Series, Trends
 from results_db.stats.differences import from_pairs, log_ratio
-from results_db.stats.noise import Indices as Indices
-from results_db.stats.noise import point_noise
+from results_db.stats.noise import Indices, point_noise
 from results_db.verdicts.changes.change import Change
 from results_db.verdicts.terms import Cause, ChangeVerdict, State
 

@@ -10,7 +10,7 @@ from itertools import groupby
 import numpy as np
 
 from results_db.model.trends import Series, Trends
-from results_db.verdicts.changes.causes import Indices
+from results_db.stats.noise import Indices
 from results_db.verdicts.changes.change import Change
 from results_db.verdicts.changes.series_verdict import SeriesVerdict
 from results_db.verdicts.changes.steps import SHORT_DIP, as_of_today, first_seen, verdict_of

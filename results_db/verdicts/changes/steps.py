@@ -6,8 +6,9 @@ import numpy as np
 
 from results_db.model.trends import Series, Trends
 from results_db.stats.differences import log_ratio
+from results_db.stats.noise import Indices
 from results_db.stats.steps.detection import Shift
-from results_db.verdicts.changes.causes import Indices, with_cause
+from results_db.verdicts.changes.causes import with_cause
 from results_db.verdicts.changes.change import Change
 from results_db.verdicts.levels.search import Levels, Line, MachineStep
 from results_db.verdicts.terms import Cause, ChangeVerdict, Kind, State

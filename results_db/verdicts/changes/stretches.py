@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from results_db.model.history import History
 from results_db.model.trends import Series, Trends
 from results_db.stats.differences import log_ratio
-from results_db.stats.noise import Floats
-from results_db.verdicts.changes.causes import REFUTED, Indices
+from results_db.stats.noise import Floats, Indices
+from results_db.verdicts.changes.causes import REFUTED
 from results_db.verdicts.changes.change import Change
 from results_db.verdicts.terms import Cause, Kind
 

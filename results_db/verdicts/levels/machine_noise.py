@@ -14,12 +14,11 @@ from results_db.model.trends import Series, Trends
 from results_db.stats.machine.attribution import BRIEF
 from results_db.stats.machine.run_scores import RunScores, lasting_changes, run_scores
 from results_db.stats.machine.shared_noise import Factors, learn_factors, own_loadings
-from results_db.stats.noise import Floats
+from results_db.stats.noise import Floats, Indices
 from results_db.stats.steps.detection import Floor
 from results_db.verdicts.levels.panels import (
     FEWEST_CASES,
     FEWEST_RUNS,
-    Indices,
     Member,
     Panel,
     arrange_runs,

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from results_db.model.records import Case
 from results_db.model.trends import Series, Trends
-from results_db.stats.noise import Floats
+from results_db.stats.noise import Floats, Indices
 
-Indices = NDArray[np.intp]
 FEWEST_CASES = 6
 FEWEST_RUNS = 12
 _FEWEST_KERNELS = 3  # so that two can outvote one that changed

@@ -12,7 +12,7 @@ from results_db.model.trends import Series, Trends
 from results_db.stats.machine.references import CorrectedPoints
 from results_db.stats.noise import Floats, Indices, point_noise
 from results_db.stats.steps.detection import Floor, Shift, analyse
-from results_db.stats.steps.placement import as_step_at, could_be_at
+from results_db.stats.steps.placement import as_step_at, likely_places
 from results_db.verdicts.levels.machine_noise import MachineStep as MachineStep
 from results_db.verdicts.levels.machine_noise import take_out_machine
 from results_db.verdicts.levels.references import corrected_values, corrections
@@ -122,9 +122,5 @@ def _placed(levels: Levels, line: Line, number: int, votes: Counter[int]) -> Shi
         is_common = votes[int(series.position[indices[at]])] >= _COMMON_STEP
         return (is_common and as_step_at(values, shift, at)) or shift
     nearby = range(max(since + 1, shift.start - _NEARBY), min(until, shift.start + _NEARBY + 1))
-    at = max(
-        (at for at in nearby if could_be_at(values, shift, at, line.even_noise)),
-        key=appeal,
-        default=shift.start,
-    )
+    at = max(likely_places(values, shift, nearby, line.even_noise), key=appeal)
     return shift._replace(start=at, end=at)

@@ -131,3 +131,18 @@ def test_a_finding_that_a_bisection_does_not_reproduce_is_dismissed(project):
     for _ in range(2):
         project("run", "--commits", f"{hashes[3]}..main", "--rounds", 1, "--again")
     assert project.json("changes") == []
+
+
+@pytest.mark.parametrize(("cheat", "said"), [(0, "before it is doubtful"), (1, "shows no gain")])
+def test_a_doubtful_side_is_told_with_the_culprit(project, cheat, said):
+    project.suite("""
+        import library
+        kt.kernel(name="k")(lambda ctx: kt.Work(run=library.work, metrics={"cost": library.COST}))
+    """)
+    hashes = []
+    for number in range(2):
+        body = "lambda: map(abs, [1])\nCOST = 1" if number == cheat else "list\nCOST = 2"
+        project.write("library.py", f"work = {body}")
+        hashes.append(project.commit())
+    answer = project("bisect", "bench/k", *hashes, "--suite", "bench.py", "--metric", "cost")
+    assert said in " ".join(answer.stdout.split())

@@ -4,7 +4,8 @@ import synthetic
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from results_db.stats.steps.detection import analyse
+from results_db.stats.steps.detection import Shift, analyse
+from results_db.stats.steps.placement import likely_places
 
 
 def noisy(levels, sigma=0.01, seed=0):
@@ -79,3 +80,9 @@ def test_steps_below_a_floor_are_joined_and_leave_no_fresh_jump():
 )
 def test_exact_and_short_series(values, expected):
     assert places(values) == expected
+
+
+def test_a_step_that_the_detector_put_beside_a_plainly_better_place_moves_there():
+    values = 1 + np.array([0, 1, -1, 8, 1, 0, 5, 4, 6, 5]) / 100
+    assert likely_places(values, Shift(5, 5, 1.0, 1.05, 9), range(3, 9), 0.014) == [6]
+    assert likely_places(values, Shift(6, 6, 1.0, 1.05, 9), range(5, 8), 0.04) == [6, 5, 7]
