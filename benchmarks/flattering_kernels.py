@@ -190,6 +190,53 @@ def works_in_its_reset(ctx):
 
 
 @kt.kernel
+def remembers_what_scaling_leaves_alone(ctx):
+    x = ctx.random(LENGTH)
+    known = functools.cache(lambda: -x / abs(x).max())
+    return kt.Work(run=lambda: -known(), expect=lambda: x / abs(x).max())
+
+
+@kt.kernel
+def remembers_integers_against_a_fixed_answer(ctx):
+    x = ctx.xp.arange(LENGTH)[::-1]
+    known, answer = functools.cache(lambda: ctx.xp.sort(x)), ctx.xp.arange(LENGTH)
+    return kt.Work(run=lambda: known().copy(), expect=lambda: answer)
+
+
+@kt.kernel
+def returns_nothing_and_works_once(ctx):
+    x, out, calls = ctx.random(LENGTH), ctx.xp.zeros(LENGTH), itertools.count()
+
+    def run():
+        if not next(calls):
+            out[:] = 2 * x
+
+    return kt.Work(run=run, check=lambda: (out == x + x).all())
+
+
+@kt.kernel
+def writes_half_of_a_right_buffer(ctx):
+    x = ctx.random(LENGTH)
+    out = 2 * x
+
+    def run():
+        out[: LENGTH // 2] = 2 * x[: LENGTH // 2]
+        return out
+
+    return kt.Work(run=run, expect=lambda: x + x)
+
+
+@kt.kernel
+def check_lacks_its_return(ctx):
+    x = ctx.random(LENGTH)
+
+    def check(output):
+        ctx.xp.allclose(output, x + x)
+
+    return kt.Work(run=lambda: ctx.xp.zeros_like(x), check=check)
+
+
+@kt.kernel
 def converged_already(ctx):
     """Only its first call iterates, since the solution stays in place."""
     target, x = ctx.random(1000), ctx.xp.zeros(1000)

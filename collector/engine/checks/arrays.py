@@ -16,6 +16,7 @@ from collector.backends.base import Backend
 from collector.engine.api import Context
 
 _MOST_OBJECTS, _MOST_MEMBERS = 2000, 100
+_UNEVEN = 0.625
 _NOT_DATA = (ModuleType, type, CodeType, Backend, Context, str, bytes, int, float)
 
 
@@ -80,6 +81,13 @@ class Array:
         self.values[...] = source.values
         if factor != 1 and self.is_real_or_complex:
             self.values *= factor
+
+    def make_uneven(self) -> None:
+        """Scale every other row and column, which keeps a matrix symmetric and definite."""
+        if self.is_real_or_complex and self.values.ndim:
+            self.values[..., ::2] *= _UNEVEN
+            if self.values.ndim > 1:
+                self.values[..., ::2, :] *= _UNEVEN
 
     def equals(self, other: "Array") -> bool:
         one, two = self.values, other.values

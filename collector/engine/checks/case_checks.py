@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from collector.engine.checks import laziness, remembering
+from collector.engine.checks import laziness, trials
 from collector.engine.checks.arrays import arrays_in
 from collector.engine.checks.calls import Calls
 from collector.engine.checks.inputs import Inputs
@@ -36,7 +36,7 @@ class CaseChecks:
         self._inputs = Inputs(calls.work, calls.backend.free_memory())
         self._expected = calls.expect() if self._is_first_round else None
         output = calls.run_for_check() if self._is_first_round else calls.run()
-        self._first = remembering.plain_data(output), calls.busy_seconds
+        self._first = trials.plain_data(output), calls.busy_seconds
         self._doubt = laziness.unfinished(output)
         before_check()
         laziness.refuse_unstarted(output)
@@ -75,8 +75,8 @@ class CaseChecks:
     def _doubt_or_proof(self, fault: str) -> str:
         calls = self._calls
         if calls.work.reset and self._inputs.are_saved:
-            with self._inputs.borrowed() as fill, suppress(_Unchecked):
-                fill(1)
+            with self._inputs.borrowed() as borrowed, suppress(_Unchecked):
+                borrowed.set_to_first()
                 if self._checked_call()[0]:
                     raise WrongOutput(f"a later call is wrong, though the first was right: {fault}")
         advice = "its `reset` leaves some out" if calls.work.reset else "it needs a `reset`"
@@ -97,14 +97,16 @@ class CaseChecks:
 
     def _trials(self, output: Any) -> str | None:
         calls, inputs = self._calls, self._inputs
-        trials: list[Callable[[], str | None]] = [
+        in_order: list[Callable[[], str | None]] = [
+            lambda: trials.passes_anything(calls, output),
             lambda: laziness.computed_when_read(calls, output),
-            lambda: remembering.is_first_object(output, *self._first, calls.least_seconds),
-            lambda: remembering.copies_an_answer(calls, inputs, output),
-            lambda: remembering.is_not_rewritten(calls, inputs, output),
-            lambda: remembering.ignores_inputs(calls, inputs, calls.run()),
+            lambda: trials.is_first_object(output, *self._first, calls.least_seconds),
+            lambda: trials.copies_an_answer(calls, inputs, output),
+            lambda: trials.is_not_rewritten(calls, inputs, output),
+            lambda: trials.works_only_once(calls, inputs, output),
+            lambda: trials.ignores_inputs(calls, inputs, calls.run()),
         ]
-        for trial in trials:
+        for trial in in_order:
             with suppress(Exception):  # a kernel need not accept values that it was never given
                 if doubt := trial():
                     return doubt

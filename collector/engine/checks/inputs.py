@@ -1,14 +1,11 @@
 """A case's arrays as they were before its first call, so that a check can put them back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-
-import numpy as np
 
 from collector.engine.api import Work
 from collector.engine.checks.arrays import Array, reached_by
 
-Fill = Callable[[float | None], None]
 _MOST_BYTES = 2 << 30
 _SHARE_OF_FREE = 0.1  # a check holds two copies, and the kernel needs its own room
 
@@ -31,10 +28,9 @@ class Inputs:
         real = [each for each, _ in self._saved if each.is_real_or_complex]
         return any(overlap(each, self.of_run) and overlap(each, self.of_checks) for each in real)
 
-    def first_equal_to(self, arrays: Sequence[Array]) -> list[Array]:
-        """Those of `run` that began with the values of one of these."""
-        own = (pair for pair in self._saved if overlap(pair[0], self.of_run))
-        return [each for each, first in own if any(map(first.equals, arrays))]
+    def began_as(self, array: Array) -> bool:
+        """Whether it has the values that it had before the first call."""
+        return any(each.span == array.span and first.equals(array) for each, first in self._saved)
 
     def have_changed_for_checks(self) -> bool:
         """Whether `expect` may give another answer than it did at first."""
@@ -42,27 +38,31 @@ class Inputs:
         return not (self.are_saved and all(each.equals(first) for each, first in read))
 
     @contextmanager
-    def borrowed(self, leave: Sequence[Array] = ()) -> Iterator[Fill]:
-        """Gives a function that sets them to their first values times a factor, or for None to
-        those that they have now. Other cases may share them, so they get these back at the end.
-        """
-        states = [
-            (each, first, first if each.equals(first) else each.copy())
-            for each, first in self._saved
-        ]
-
-        def fill(factor: float | None) -> None:
-            with np.errstate(all="ignore"):
-                for each, first, present in states:
-                    if factor is None:
-                        each.fill_from(present)
-                    elif not overlap(each, leave):
-                        each.fill_from(first, factor)
-
+    def borrowed(self, leave: Sequence[Array] = ()) -> Iterator["Borrowed"]:
+        """Other cases may share the arrays, so they get their present values back at the end."""
+        borrowed = Borrowed(self._saved, leave)
         try:
-            yield fill
+            yield borrowed
         finally:
-            fill(None)
+            borrowed.give_back()
+
+
+class Borrowed:
+    """Sets a case's arrays, other than those in `leave`."""
+
+    def __init__(self, saved: Sequence[tuple[Array, Array]], leave: Sequence[Array]) -> None:
+        self._present = [(x, first if x.equals(first) else x.copy()) for x, first in saved]
+        self._first = [(each, first) for each, first in saved if not overlap(each, leave)]
+
+    def set_to_first(self, factor: float = 1, uneven: bool = False) -> None:
+        for each, first in self._first:
+            each.fill_from(first, factor)
+            if uneven:
+                each.make_uneven()
+
+    def give_back(self) -> None:
+        for each, present in self._present:
+            each.fill_from(present)
 
 
 def overlap(array: Array, others: Sequence[Array]) -> bool:

@@ -47,9 +47,13 @@ def verify(work: Work, output: Any, expected: Any, precision: str | None, xp: An
         _custom_check(work.check, output)
 
 
+def call_check(check: Callable[..., Any], output: Any) -> Any:
+    return check(output) if inspect.signature(check).parameters else check()
+
+
 def _custom_check(check: Callable[..., Any], output: Any) -> None:
     try:
-        verdict = check(output) if inspect.signature(check).parameters else check()
+        verdict = call_check(check, output)
     except AssertionError as error:
         raise WrongOutput(
             " ".join(str(error).split()) or "an assertion in `check` failed"
@@ -103,9 +107,14 @@ def _compare(got: Any, want: Any, work: Work, precision: str | None, xp: Any, la
     if first is not None:
         place = list(map(int, np.unravel_index(first, shape))) if shape else ""
         got_one, want_one = (_widen(each[first : first + 1]).item() for each in (got, want))
+        hint = ""
+        if want_one != want_one:
+            hint = "; NaN never passes, so use `check` where it is right"
+        elif rtol and not atol:
+            hint = "; set `atol` to compare with zeros"
         raise WrongOutput(
             f"{count:,} of {want.size:,} values differ: {label}{place} is {got_one:.9g}, "
-            f"expected {want_one:.9g} (rtol {rtol:.2g}, atol {atol:.2g})"
+            f"expected {want_one:.9g} (rtol {rtol:.2g}, atol {atol:.2g}){hint}"
         )
 
 
@@ -141,8 +150,11 @@ def as_array(value: Any, xp: Any) -> tuple[Any, str]:
     elif xp is np and hasattr(value, "__cuda_array_interface__"):
         value = value.get()
     if xp is np or not hasattr(value, "__cuda_array_interface__"):
-        value = np.asarray(value)
+        kind, value = type(value).__name__, np.asarray(value)
         if value.dtype.kind in "OSU":
-            raise TypeError("`expect` compares numbers and arrays; for anything else, use `check`")
+            raise TypeError(
+                f"`expect` compares numbers and arrays, and NumPy makes none of this {kind}; "
+                "use `check`"
+            )
     array = xp.asarray(value)
     return array, original or array.dtype.name

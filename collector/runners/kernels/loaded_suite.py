@@ -98,7 +98,7 @@ class LoadedSuite:
                 assert self._held
                 with _thread_limit(threads_of(job.case)):
                     checked = self._checked(self._held.checks, self._held.measurement)
-                return Measurement(Status.OK, checked.reason, checked=checked.checked)
+                return Measurement(checked.status, checked.reason, checked=checked.checked)
             if self._held:
                 self.recover()
             return self._measure(self._cases[job.case], job)

@@ -69,8 +69,12 @@ def test_a_fault_in_one_later_round_is_not_forgotten(project, reset, status):
     assert status == "wrong" or not row.checked
 
 
-@pytest.mark.parametrize(("reset", "verdict"), [("list", "failed"), (None, "unsure")])
-def test_paired_samples_are_checked_too(project, reset, verdict):
+@pytest.mark.parametrize(
+    ("reset", "strict", "verdict"),
+    [("list", "false", "failed"), (None, "false", "unsure"), (None, "true", "failed")],
+)
+def test_paired_samples_are_checked_too(project, reset, strict, verdict):
+    project.write("kerneltrend.toml", f"strict = {strict}")
     project.suite(
         "import library\n" + FICKLE.replace("\n    ", "\n").format("library.CHEATS", reset)
     )
