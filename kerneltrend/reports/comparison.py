@@ -12,6 +12,7 @@ from results_db.model.metrics import CALL_TIME
 from results_db.model.records import Status
 from results_db.model.units import counted, format_change, format_value
 from results_db.verdicts.comparisons.rows import Comparison, Verdict
+from results_db.verdicts.terms import DOUBTFUL
 
 _STYLES = {
     Verdict.FAILED: "red",
@@ -108,11 +109,8 @@ def show_bisection(outcome: Bisection, as_json: bool) -> None:
             if _ratio(trial)
             else ["", ""]
         )
-        remark = (
-            f"{trial.status or 'not measured'}: {trial.reason.splitlines()[0]}"
-            if trial.reason
-            else ""
-        )
+        status = DOUBTFUL if trial.status is Status.OK else trial.status or "not measured"
+        remark = f"{status}: {trial.reason.splitlines()[0]}" if trial.reason else ""
         table.add_row(trial.commit[:10], trial.against[:10], *figures, remark)
     console.print(outcome.case.name, table, "", Text(outcome.conclusion, "bold"), sep="\n")
     for commit in outcome.suspects[:20]:

@@ -174,7 +174,7 @@ def _status(results: Sequence[Result]) -> Text:
     status = min((r.status for r in results), key=lambda s: (not s.failed, s is Status.SKIPPED))
     remarks = []
     if any(result.doubt for result in results):
-        remarks.append(f"unchecked, {DOUBTFUL}")
+        remarks.append(DOUBTFUL)
     elif any(result.checked is False and result.value is not None for result in results):
         remarks.append("unchecked")
     backend = parse_pairs(results[0].quantity.case.params).get("backend", "")

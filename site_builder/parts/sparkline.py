@@ -57,7 +57,8 @@ def index_of(verdicts: Sequence[SeriesVerdict], trunk_length: int, least_range: 
     corners = zip([*xs, WIDTH - 1], [*ys, ys[-1]], strict=True)
     points = " ".join(dict.fromkeys(f"{x},{y:.0f}" for x, y in corners))
     if not any(credible_changes(each, line) for each in measured for line in each.lines):
-        return Index(points, 0, "no change found")
+        is_withheld = any(line.changes for each in measured for line in each.lines)
+        return Index(points, 0, "gain in doubt" if is_withheld else "no change found")
     if abs(loss) < 0.005:  # a regression and its fix never cancel exactly
         words = "changed" if any(each.ratio is None for each in changes) else "about the same"
         return Index(points, 0, f"{shown.metric} {words}" if len(alike) < len(measured) else words)

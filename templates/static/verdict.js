@@ -79,7 +79,7 @@ KT.verdict = (() => {
     const [groups, doubtful] = [Map.groupBy(rows, word), rows.filter(({ doubt }) => doubt).length];
     const counts = ORDER.flatMap((each) => [each, OF_MEMORY[each]]).filter((each) => groups.has(each))
       .map((each) => `${groups.get(each).length.toLocaleString("en")} ${each}`);
-    return counts.join(", ") + (doubtful ? ` (${doubtful.toLocaleString("en")} doubtful)` : "");
+    return counts.join(", ") + (doubtful ? ` (${doubtful.toLocaleString("en")} of all these doubtful)` : "");
   }
 
   function headline(rows) {

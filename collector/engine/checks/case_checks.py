@@ -86,7 +86,7 @@ class CaseChecks:
         """An in-place kernel without a reset can be right only by an `expect` of its new state."""
         calls, expected = self._calls, self._expected
         calls.reset()
-        if expected is None or _unless_it_fails(self._inputs.have_changed_for_checks):
+        if expected is None or self._inputs.have_changed_for_checks():
             expected = _unless_it_fails(calls.expect)
         output = calls.run_for_check()
         # The tolerance may follow the output's type.

@@ -1,7 +1,7 @@
 """A case's arrays as they were before its first call, so that a check can put them back."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from collector.engine.api import Work
 from collector.engine.checks.arrays import Array, reached_by
@@ -35,7 +35,9 @@ class Inputs:
     def have_changed_for_checks(self) -> bool:
         """Whether `expect` may give another answer than it did at first."""
         read = (pair for pair in self._saved if overlap(pair[0], self.of_checks))
-        return not (self.are_saved and all(each.equals(first) for each, first in read))
+        with suppress(Exception):  # not every type of number can be compared on every device
+            return not (self.are_saved and all(each.equals(first) for each, first in read))
+        return True
 
     @contextmanager
     def borrowed(self, leave: Sequence[Array] = ()) -> Iterator["Borrowed"]:

@@ -116,11 +116,12 @@ class Comparison:
         return any(row.judged for row in self.rows)
 
     def geometric_mean(self) -> float | None:
-        """Of the times' ratios. A doubtful one counts only as a loss."""
+        """Of the times' ratios that could be judged. A doubtful one counts only as a loss."""
         ratios = [
             row.ratio
             for row in self.rows
             if row.ratio
+            and row.verdict is not Verdict.UNSURE
             and metric_named(row.quantity.metric).is_main
             and (not row.doubt or row.verdict is Verdict.SLOWER)
         ]
@@ -131,7 +132,7 @@ class Comparison:
         words = dict.fromkeys(w for each in Verdict for w in (each.value, _OF_MEMORY.get(each, "")))
         summary = ", ".join(f"{counts[word]:,} {word}" for word in words if counts[word])
         if doubtful := sum(bool(row.doubt) for row in self.rows):
-            summary += f" ({doubtful:,} doubtful)"
+            summary += f" ({doubtful:,} of all these doubtful)"
         if not self.judged:
             return f"Nothing could be judged{': ' if summary else ''}{summary}"
         return f"{'Regression' if self.regressed else 'No regression'}: {summary}"

@@ -86,7 +86,7 @@ def test_every_report_gives_the_reason_and_no_gain(project, tmp_path):
     made = history(project, (1, 20, result), (0.01, 3, doubtful)).build()
     ends = made.hashes[0], made.hashes[-1]
     answer = project.json("compare", *ends)
-    assert answer["summary"] == "No regression: 1 unsure, 1 unchanged (1 doubtful)"
+    assert answer["summary"] == "No regression: 1 unsure, 1 unchanged (1 of all these doubtful)"
     assert (answer["geometric_mean"], answer["rows"][0]["doubt"]) == (1, REASON)
     project.write(".git/verdict.json", project("compare", *ends, "--format", "json").stdout)
     comment = project("comment", ".git/verdict.json", "--print").stdout
