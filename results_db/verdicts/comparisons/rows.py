@@ -116,12 +116,11 @@ class Comparison:
         return any(row.judged for row in self.rows)
 
     def geometric_mean(self) -> float | None:
-        """Of the times' ratios that could be judged. A doubtful one counts only as a loss."""
+        """Of the times' ratios. A doubtful one counts only as a loss."""
         ratios = [
             row.ratio
             for row in self.rows
             if row.ratio
-            and row.verdict is not Verdict.UNSURE
             and metric_named(row.quantity.metric).is_main
             and (not row.doubt or row.verdict is Verdict.SLOWER)
         ]
