@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection
 
 class RunKind(ABC):
     name: str
+    format = 1  # the version that last changed its files, so that older readers get all they can
     columns: Mapping[str, str]  # of its files, with their SQL types; `uid` and `started` among them
     progress_query: str  # gives each stored run's uid, whether it is complete, extent and bytes
     order: str  # of a run's rows

@@ -6,7 +6,6 @@ from datetime import datetime
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-FORMAT = 1
 _NAME = re.compile(
     r"(?P<kind>[a-z]+)-(?P<key>[0-9a-f]{24})-(?P<state>[cu])(?P<extent>[0-9]{1,12})-"
     r"(?P<part>[0-9]{1,6})of(?P<parts>[0-9]{1,6})-(?P<checksum>[0-9a-f]{16})\.parquet"

@@ -9,13 +9,16 @@ from duckdb import DuckDBPyConnection
 
 from results_db.folders.scratch import scratch_folder
 from results_db.run_files.cluster_runs import ClusterRuns
+from results_db.run_files.explanations import Explanations
 from results_db.run_files.kernel_runs import KernelRuns
 from results_db.run_files.kind import RunKind
-from results_db.run_files.naming import FORMAT, Progress, RunFile, RunKey, checksum, path_for
+from results_db.run_files.naming import Progress, RunFile, RunKey, checksum, path_for
 from results_db.store.appending import stage
 from results_db.store.connection import reading, writing
 
-KINDS: dict[str, RunKind] = {kind.name: kind for kind in (KernelRuns(), ClusterRuns())}
+KINDS: dict[str, RunKind] = {
+    kind.name: kind for kind in (KernelRuns(), ClusterRuns(), Explanations())
+}
 PART_BYTES = 32_000_000  # GitHub warns of files over 50 MiB, and refuses those over 100
 _NEWER = "a newer kerneltrend wrote it; upgrade this one"
 
@@ -67,7 +70,7 @@ def _files_of(
         SELECT DISTINCT file, uid, started, part, max(part) OVER (PARTITION BY uid)
         FROM outgoing ORDER BY file""").fetchall():
         db.execute(
-            f"""COPY (SELECT {FORMAT} AS format, {columns} FROM outgoing WHERE file = {file}
+            f"""COPY (SELECT {kind.format} AS format, {columns} FROM outgoing WHERE file = {file}
                       ORDER BY {kind.order})
                 TO ? (FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2)""",
             [str(draft)],
@@ -137,7 +140,7 @@ def _stage_arrived(db: DuckDBPyConnection, kind: RunKind, paths: list[str]) -> N
     columns = ", ".join(f'"{name}"::{type_} AS "{name}"' for name, type_ in kind.columns.items())
     try:
         formats = db.execute("SELECT DISTINCT format FROM read_parquet(?)", [paths]).fetchall()
-        if set(formats) - {(FORMAT,)}:
+        if set(formats) - {(kind.format,)}:
             raise _Refused(_NEWER)
         db.execute(
             f"""CREATE TEMP TABLE arrived AS SELECT {columns}, file_index AS file, file_row_number

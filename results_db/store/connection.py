@@ -38,7 +38,7 @@ def reading(path: Path) -> Iterator[DuckDBPyConnection]:
         )
     with _explained(path):
         with _connect(path, read_only=True) as db:
-            if _usable_version(db, path) == len(schema.MIGRATIONS):
+            if schema.read_as_current(db, _usable_version(db, path)):
                 yield db
                 return
         with writing(path) as db:

@@ -56,8 +56,15 @@ JOIN machines ON machines.id = runs.machine_id
 JOIN environments ON environments.id = environment_id;
 """
 
+_VERSION_2 = """
+CREATE TABLE explanations (
+    uid VARCHAR NOT NULL, started TIMESTAMP NOT NULL, document VARCHAR NOT NULL
+);
+"""
+
 # Script N takes a store from version N to N + 1. A released script never changes.
-MIGRATIONS = [_VERSION_1]
+MIGRATIONS = [_VERSION_1, _VERSION_2]
+_ONLY_NEW_TABLES = {_VERSION_2}
 
 
 def first_columns(table: str) -> dict[str, str]:
@@ -72,6 +79,15 @@ def stored_version(db: DuckDBPyConnection) -> int | None:
         return int(db.execute("SELECT schema_version FROM kerneltrend").fetchall()[0][0])
     except CatalogException:  # only now list the tables, which takes longer than most queries
         return None if db.execute("FROM duckdb_tables()").fetchall() else 0
+
+
+def read_as_current(db: DuckDBPyConnection, version: int) -> bool:
+    """Whether a store can be read without migrating it. Tables that it lacks then read as empty."""
+    if not _ONLY_NEW_TABLES.issuperset(MIGRATIONS[version:]):
+        return False
+    for script in MIGRATIONS[version:]:
+        db.execute(script.replace("CREATE TABLE", "CREATE TEMP TABLE"))
+    return True
 
 
 def migrate(db: DuckDBPyConnection, version: int) -> None:
