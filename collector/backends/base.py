@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 from collector.backends import host_memory
 from collector.backends.timers import Call, Timer, TimerPlan, WallTimer
 from results_db.model.errors import UnavailableError
+from results_db.model.profiles import Launch
 
 
 class Backend(ABC):
@@ -125,6 +126,14 @@ class Backend(ABC):
         raise UnavailableError(f"backend {self.name} cannot trace its device")
 
     def busy_seconds(self, call: Call) -> float:
+        raise NotImplementedError
+
+    def watch_launches(self) -> None:
+        """Make `launches` possible in this process. Raises UnavailableError."""
+        raise UnavailableError(f"backend {self.name} cannot trace its device")
+
+    def launches(self, call: Call) -> list[Launch]:
+        """All that a call has the device do, and each time that it waits for the device."""
         raise NotImplementedError
 
     def clock_mhz(self) -> float | None:

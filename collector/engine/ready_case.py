@@ -14,6 +14,7 @@ from collector.engine.references import WithReferences
 from collector.engine.rounds import Measurement, Reading
 from collector.engine.sampling import Samples, collect_samples
 from collector.instruments.base import Clock, Instrument
+from collector.instruments.profilers.base import Profiler
 from results_db.model.metrics import TIME
 from results_db.model.records import Status
 
@@ -84,6 +85,10 @@ class ReadyCase:
                 Reading(x.metric.name, x.metric.unit, [x.sample()]) for x in self._companions
             ]
         return Measurement(Status.OK, samples=[seconds], plan=self._clock.plan, readings=readings)
+
+    def profile(self, profiler: Profiler) -> None:
+        with without_garbage_collection():
+            profiler.record(self._work.run, self._prepare or (lambda: None))
 
     def _sample(self, budget_s: float, with_references: bool) -> tuple[Samples, dict[str, str]]:
         if not with_references:

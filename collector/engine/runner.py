@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from collector.backends.timers import TimerPlan
 from collector.engine.rounds import CaseRounds, Round
 from collector.engine.selection import KnownNames
+from collector.instruments.profilers.base import Profiler
 from results_db.model.errors import UserError
 from results_db.model.names import parse_pairs
+from results_db.model.profiles import Profile
 from results_db.model.records import Case, Quantity, Result
 
 
@@ -56,6 +58,14 @@ class Runner(ABC):
     def release(self, case: Case) -> Round:
         """Check the held case after its samples. The one result has a status and no value."""
         return Round([Result(self.quantity_of(case))])
+
+    def profilers(self, case: Case, metric: str, value: float) -> list[type[Profiler]]:
+        """Those that could explain a change in a metric of about that value, best first."""
+        return []
+
+    def profile(self, case: Case, profiler: Profiler) -> Profile:
+        """In a process of its own. Raises ProfileFailed."""
+        raise NotImplementedError
 
     def quantity_of(self, case: Case) -> Quantity:
         """The series in which a case's failures are stored."""

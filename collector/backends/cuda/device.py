@@ -10,10 +10,11 @@ from functools import cached_property, partial
 from typing import Any, ClassVar
 
 from collector.backends.base import Gpu, spoil
-from collector.backends.cuda.trace import MemoryTrace, WorkTrace
+from collector.backends.cuda.trace import LaunchTrace, MemoryTrace, WorkTrace
 from collector.backends.timers import Call, Timer, TimerPlan
 from collector.system.installation import install_command
 from results_db.model.errors import UnavailableError
+from results_db.model.profiles import Launch
 
 # Up to here the host makes random numbers sooner than cuRAND can be seeded.
 _HOST_RANDOM_SIZE = 1 << 20
@@ -180,6 +181,12 @@ class Cuda(Gpu):
 
     def busy_seconds(self, call: Call) -> float:
         return self._work_trace.busy_seconds(call)
+
+    def watch_launches(self) -> None:
+        self._launch_trace = LaunchTrace(self.synchronize)
+
+    def launches(self, call: Call) -> list[Launch]:
+        return self._launch_trace.launches(call)
 
     @cached_property
     def _sensors(self) -> Any:

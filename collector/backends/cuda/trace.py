@@ -4,15 +4,19 @@ Once CUPTI is on, launches in the process are slower for good, so it must time n
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any, Generic, TypeVar
 
 from collector.backends.timers import Call
 from collector.system.installation import install_command
 from results_db.model.errors import UnavailableError
+from results_db.model.profiles import Activity, Launch, Shape
 
 Record = TypeVar("Record")
 _BUFFER_BYTES = 1 << 20
+_WORK = ("CONCURRENT_KERNEL", "MEMCPY", "MEMCPY2", "MEMSET")
+_PLACES = {"H": "host", "D": "device", "A": "array", "P": "peer"}
 
 
 class _Trace(Generic[Record]):
@@ -60,8 +64,7 @@ class _Trace(Generic[Record]):
 
 class WorkTrace(_Trace[tuple[int, int]]):
     def __init__(self, synchronize: Call) -> None:
-        kinds = ("CONCURRENT_KERNEL", "MEMCPY", "MEMCPY2", "MEMSET")
-        super().__init__(kinds, lambda record: (record.start, record.end), synchronize)
+        super().__init__(_WORK, lambda record: (record.start, record.end), synchronize)
 
     def busy_seconds(self, call: Call) -> float:
         """For how long any kernel or copy ran. Work that overlaps on two streams counts once."""
@@ -70,6 +73,51 @@ class WorkTrace(_Trace[tuple[int, int]]):
             busy_ns += max(0, end - max(start, reached))
             reached = max(reached, end)
         return busy_ns / 1e9
+
+
+class LaunchTrace(_Trace[Launch | None]):
+    def __init__(self, synchronize: Call) -> None:
+        super().__init__([*_WORK, "SYNCHRONIZATION"], self._launch, synchronize)
+        self._origin = self._cupti.get_timestamp()  # a float cannot hold a whole timestamp
+
+    def launches(self, call: Call) -> list[Launch]:
+        moments = []
+
+        def between_timestamps() -> None:
+            moments.append(self._seconds(self._cupti.get_timestamp()))
+            call()
+            moments.append(self._seconds(self._cupti.get_timestamp()))
+
+        found = sorted(filter(None, self.of(between_timestamps)), key=lambda each: each.start)
+        began, returned = moments
+        return [
+            replace(each, start=max(0, each.start - began))
+            for each in found
+            if each.activity is not Activity.WAIT or began <= each.start < returned  # or it is ours
+        ]
+
+    def _seconds(self, timestamp: int) -> float:
+        return float(timestamp - self._origin) / 1e9
+
+    def _launch(self, record: Any) -> Launch | None:
+        cupti, kind = self._cupti, self._cupti.ActivityKind(record.kind).name
+        when = self._seconds(record.start), max(0, record.end - record.start) / 1e9
+        if kind == "CONCURRENT_KERNEL":
+            shape = Shape(
+                (record.grid_x, record.grid_y, record.grid_z),
+                (record.block_x, record.block_y, record.block_z),
+                record.registers_per_thread,
+                record.static_shared_memory + record.dynamic_shared_memory,
+            )
+            return Launch(Activity.KERNEL, record.name, *when, shape)
+        if kind == "MEMSET":
+            return Launch(Activity.FILL, "memset", *when, bytes=record.bytes)
+        if kind == "SYNCHRONIZATION":
+            on_device = record.type == cupti.ActivitySynchronizationType.STREAM_WAIT_EVENT
+            return None if on_device else Launch(Activity.WAIT, "synchronisation", *when)
+        way = cupti.ActivityMemcpyKind(record.copy_kind).name  # such as HTOD
+        name = f"copy, {_PLACES[way[0]]} to {_PLACES[way[-1]]}" if way[1:3] == "TO" else "copy"
+        return Launch(Activity.COPY, name, *when, bytes=record.bytes)
 
 
 class MemoryTrace(_Trace[tuple[int, int]]):

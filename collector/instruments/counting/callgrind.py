@@ -15,7 +15,7 @@ from pathlib import Path
 
 from collector.backends.timers import Call
 from collector.instruments.counting import repeats
-from collector.instruments.counting.dumps import read_parts
+from collector.instruments.counting.dumps import Part, read_parts
 from results_db.model.errors import UnavailableError
 from results_db.model.metrics import CALLGRIND
 
@@ -31,7 +31,7 @@ _REQUEST_CODE = {
     # ror x12 by 3, 13, 51, 61; orr x10, x10, x10  |  mov x4, x0  |  ret
     "aarch64": ("8c0dcc93 8c35cc93 8ccdcc93 8cf5cc93 4a010aaa", "e40300aa", "c0035fd6"),
 }
-_DUMP, _START, _STOP = (0x43540000 + number for number in (0, 4, 5))
+_DUMP, _TOGGLE, _START, _STOP = (0x43540000 + number for number in (0, 2, 4, 5))
 _TUNABLES = [
     # Valgrind counts `rep movsb` once for each byte, which would make a copy outweigh all else.
     *(f"glibc.cpu.x86_rep_{name}_threshold={1 << 40}" for name in ("movsb", "stosb")),
@@ -45,11 +45,11 @@ def name() -> str:
     valgrind = shutil.which("valgrind")
     if valgrind is None:
         raise UnavailableError(
-            "instructions needs valgrind here; `sudo apt-get install valgrind` installs it, "
+            "valgrind is not installed; `sudo apt-get install valgrind` installs it, "
             "as does `conda install -c conda-forge valgrind`"
         )
     if platform.system() != "Linux" or platform.machine() not in _REQUEST_CODE:
-        raise UnavailableError("instructions needs Linux on x86-64 or 64-bit Arm")
+        raise UnavailableError("callgrind needs Linux on x86-64 or 64-bit Arm")
     return f"{CALLGRIND} {_version(valgrind)}"
 
 
@@ -106,6 +106,7 @@ class Callgrind:
         self._function = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(address)
         # A dump starts the count anew. So would ZERO_STATS, but it keeps the numbers of calls.
         self.begin = self.end = self._request(_DUMP)
+        self.toggle = self._request(_TOGGLE)  # whether this thread's events are collected
 
     @contextmanager
     def switched_on(self) -> Iterator[None]:
@@ -123,8 +124,11 @@ class Callgrind:
 
     def counts(self) -> list[int]:
         """Of the stretches since it was last asked."""
+        return [part.steady_count() for part in self.stretches()]
+
+    def stretches(self) -> list[Part]:
         files = sorted(self._folder.glob(f"{os.getpid()}.*"), key=lambda x: int(x.suffix[1:]))
-        found = [part.steady_count() for file in files[1::2] for part in read_parts(file)]
+        found = [part for file in files[1::2] for part in read_parts(file)]
         for file in files:
             file.unlink()
         return found

@@ -64,6 +64,7 @@ class Worker:
         with theirs, ExitStack() as stack:
             stack.enter_context(self._link)
             launch = stack.enter_context(instrument.launch(backend))
+            launch = assignment.profiler.launch() if assignment.profiler else launch
             self._timeout_s, self._hints = timeout_s * launch.slowdown, launch.hints
             command = [python, "-P", "-u", str(_BOOT), str(theirs.fileno()), *launch.prefix]
             variables = {**thread_variables(threads), **launch.variables}

@@ -55,6 +55,9 @@ class LoadedSuite:
         self._backend = open_backend(request.backend, request.device)
         self._instrument = instrument_class(request.instrument)
         self._instrument.start(self._backend)
+        if assignment.profiler:
+            assignment.profiler.start(self._backend)
+        self._profiler = assignment.profiler
         self._own_metrics, self._strict = request.own_metrics, assignment.strict
         shared = self._backend.parameters(request.threads or 1)
         shared |= self._backend.cache_parameters(request.cold_cache)
@@ -134,6 +137,10 @@ class LoadedSuite:
             with self._packages.watching_imports():
                 checks.before_samples(self._prove_origin)
             programs_s, measurement = children_cpu_seconds(), Measurement(Status.OK)
+            if job.step is Step.PROFILE:
+                assert self._profiler
+                ready.profile(self._profiler)
+                return measurement
             if job.step is not Step.CALL:
                 with_references = job.step is Step.ROUND and not self._backend.is_gpu
                 measurement = ready.measure(

@@ -11,6 +11,7 @@ from collector.backends.timers import TimerPlan
 from collector.engine.rounds import Measurement
 from collector.engine.runner import Listing
 from collector.engine.selection import Request
+from collector.instruments.profilers.base import Profiler
 from collector.runners.kernels.package_use import Unused
 from results_db.model.records import Case
 
@@ -27,6 +28,7 @@ class Assignment:
     import_paths: list[str]
     build: str
     strict: bool = False  # a doubtful result is wrong
+    profiler: Profiler | None = None  # the worker then times nothing
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Step(Enum):
     SAMPLE = auto()  # take one sample of the case that is kept
     RELEASE = auto()  # check the case that is kept, and free it
     CALL = auto()  # only set it up and call it once, to see what it imports
+    PROFILE = auto()  # have the assignment's profiler record it
 
 
 @dataclass(frozen=True)

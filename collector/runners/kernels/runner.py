@@ -4,17 +4,23 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
+from collector.backends import backend_class
 from collector.backends.timers import TimerPlan
 from collector.engine.rounds import CaseRounds, Round
 from collector.engine.runner import Listing, Runner, threads_of
 from collector.instruments import DEFAULT_INSTRUMENT, instrument_class
 from collector.instruments.base import Clock
+from collector.instruments.profilers.base import ProfileFailed, Profiler
+from collector.instruments.profilers.choice import profilers_for
+from collector.instruments.profilers.own_code import OwnCode
 from collector.runners.kernels.client import Worker, WorkerDied, WorkerTimedOut
 from collector.runners.kernels.messages import Assignment, Job, Step
 from collector.runners.kernels.package_use import Unused
 from collector.workspace.settings import Settings
 from results_db.model.errors import UserError
+from results_db.model.profiles import Profile
 from results_db.model.records import Case, Quantity, Status
 
 _LONGEST_DOUBT_S = 10.0  # a case in doubt is not stored yet
@@ -59,6 +65,24 @@ class WorkerRunner(Runner):
 
     def release(self, case: Case) -> Round:
         return self._do(Job(case, 0, step=Step.RELEASE))
+
+    def profilers(self, case: Case, metric: str, value: float) -> list[type[Profiler]]:
+        return profilers_for(backend_class(self._assignment.request.backend), metric, value)
+
+    def profile(self, case: Case, profiler: Profiler) -> Profile:
+        request = replace(self._assignment.request, instrument=DEFAULT_INSTRUMENT)
+        assignment = replace(self._assignment, request=request, profiler=profiler)
+        python, timeout_s = self._settings.python, self._settings.timeout
+        try:
+            with closing(
+                Worker(python, assignment, threads_of(case), timeout_s, self._tick)
+            ) as worker:
+                found = worker.do(Job(case, 0, step=Step.PROFILE)).measurement
+        except (UserError, WorkerDied, WorkerTimedOut) as error:
+            raise ProfileFailed(str(error)) from error
+        if found.status is not Status.OK:
+            raise ProfileFailed(str(found.reason).splitlines()[0].removeprefix("ProfileFailed: "))
+        return profiler.read(OwnCode(Path(assignment.root), Path(assignment.build)))
 
     def quantity_of(self, case: Case) -> Quantity:
         metric = self._assignment.request.metric

@@ -36,36 +36,56 @@ class Counts(NamedTuple):
 
 def of_tree(command: Command, call: Call) -> Counts:
     """Or of the parts that the program marks by callgrind's client requests."""
-    is_marked = any(map(callgrind.has_client_requests, command.files(call)))
-    if counters.are_usable() and not is_marked:
+    if counters.are_usable() and not _is_marked(command, call):
         counts = [_by_counters(command, call) for _ in range(_RUNS)]
         return Counts(repeats.as_samples(counts), f"{COUNTERS} process tree")
-    # Which of these a program expects shows only in that it then counts something.
-    for options in [["--collect-atstart=no"], ["--instr-atstart=no"]] * is_marked + [[]]:
-        count, is_part = _by_callgrind(command, call, options)
-        if count:
-            break
-    counts = [count, *(_by_callgrind(command, call, options)[0] for _ in range(_RUNS - 1))]
-    scope = "marked parts" if is_part else "process tree"
+    runs = [parts_of_tree(command, call) for _ in range(_RUNS)]
+    counts = [sum(part.total for part in parts) for parts, _ in runs]
+    scope = "marked parts" if runs[0][1] else "process tree"
     return Counts(repeats.as_samples(counts), f"{callgrind.name()} {scope}")
+
+
+def parts_of_tree(command: Command, call: Call, *more: str) -> tuple[list[Part], bool]:
+    """By callgrind with more options. Also says whether they are only those that it marks."""
+    # Which of these a program expects shows only in that it then counts something.
+    for options in [["--collect-atstart=no"], ["--instr-atstart=no"]] * _is_marked(
+        command, call
+    ) + [[]]:
+        with _counted(command, call, [*options, "--dump-before=execve", *more]) as (_, processes):
+            parts = [part for own in processes for part in own]
+        marked = [part for part in parts if part.trigger.startswith(_REQUESTED)]
+        if any(part.total for part in marked or parts):
+            break
+    return marked or parts, bool(marked or options)
+
+
+def _is_marked(command: Command, call: Call) -> bool:
+    return any(map(callgrind.has_client_requests, command.files(call)))
 
 
 def of_iteration(command: Command, call: Call) -> Counts:
     """Always by callgrind, since a counter could not tell where the benchmark's loop begins."""
+    counts = [
+        sum(part.steady_count() for part in parts) / n for parts, n in parts_of_loops(command, call)
+    ]
+    return Counts(repeats.as_samples(counts[1:] or counts), f"{callgrind.name()} iteration")
+
+
+def parts_of_loops(command: Command, call: Call, *more: str) -> list[tuple[list[Part], int]]:
+    """Each repetition of a benchmark's loop with its iterations, by callgrind with more options."""
     flags = (
         "--benchmark_min_time=0",  # one iteration; only from 1.8 on is `1x` understood
         f"--benchmark_repetitions={_REPETITIONS}",
         "--benchmark_report_aggregates_only=false",
     )
-    options = ["--combine-dumps=yes", _START, _RESUME, _FINISH, _PAUSE]
+    options = ["--combine-dumps=yes", _START, _RESUME, _FINISH, _PAUSE, *more]
     with _counted(command, call, options, flags) as (finished, processes):
         iterations, threads = _repetitions(finished)
-    loops = [count for parts in processes for count in _loops(parts, threads)]
+    loops = [loop for parts in processes for loop in _loops(parts, threads)]
     if len(loops) < len(iterations):
         raise ProgramFailed("callgrind did not find the benchmark's loop; is the program stripped?")
     # A benchmark's own MinTime puts trial loops before those that it reports.
-    counts = [x / n for x, n in zip(loops[-len(iterations) :], iterations, strict=True)]
-    return Counts(repeats.as_samples(counts[1:] or counts), f"{callgrind.name()} iteration")
+    return list(zip(loops[-len(iterations) :], iterations, strict=True))
 
 
 def _repetitions(finished: Finished) -> tuple[list[int], int]:
@@ -77,29 +97,22 @@ def _repetitions(finished: Finished) -> tuple[list[int], int]:
     return iterations, rows[0].get("threads", 1)
 
 
-def _loops(parts: Sequence[Part], threads: int) -> Iterator[int]:
-    """The count of each run of the benchmark's loop. With several threads, pauses count too."""
-    started, finished, is_paused, count = 0, 0, False, 0
+def _loops(parts: Sequence[Part], threads: int) -> Iterator[list[Part]]:
+    """The parts of each run of the benchmark's loop. With several threads, pauses count too."""
+    started, finished, is_paused = 0, 0, False
+    loop: list[Part] = []
     for part in parts:
         if started > finished and not is_paused:
             if part.trigger.startswith(tuple(each.rstrip("*") for each in _NEW_PROCESS)):
                 raise ProgramFailed("its loop starts a process, whose instructions are not counted")
-            count += part.steady_count()
+            loop.append(part)
         started += part.trigger == _START
         finished += part.trigger == _FINISH
         if threads == 1 and part.trigger in (_START, _RESUME, _PAUSE):
             is_paused = part.trigger == _PAUSE
         if finished == threads:
-            yield count
-            started, finished, count = 0, 0, 0
-
-
-def _by_callgrind(command: Command, call: Call, options: list[str]) -> tuple[int, bool]:
-    """The count, and whether it is only of marked parts."""
-    with _counted(command, call, [*options, "--dump-before=execve"]) as (_, processes):
-        parts = [part for own in processes for part in own]
-    marked = [part for part in parts if part.trigger.startswith(_REQUESTED)]
-    return sum(part.total for part in marked or parts), bool(marked or options)
+            yield loop
+            started, finished, loop = 0, 0, []
 
 
 @contextmanager

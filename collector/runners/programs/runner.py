@@ -11,16 +11,20 @@ from collector.engine.runner import Listing, Runner, SuiteNotLoaded
 from collector.engine.sampling import collect_samples
 from collector.engine.selection import KnownNames, Request
 from collector.instruments import DEFAULT_INSTRUMENT
+from collector.instruments.profilers.base import Profiler
+from collector.instruments.profilers.simulation import Simulation
 from collector.runners.programs import instruments
 from collector.runners.programs.calls import Call, Command
 from collector.runners.programs.invocation import Finished, ProgramFailed
 from collector.runners.programs.numbers import find_numbers
+from collector.runners.programs.profiles import profile_program
 from collector.runners.programs.program import GOOGLE, NUMBER, WALL, Program
 from collector.workspace.checkout import Checkout
 from collector.workspace.settings import Settings
 from results_db.model.errors import BadOption, UserError
-from results_db.model.metrics import CPU_TIME, EXIT_STATUS, default_metric
+from results_db.model.metrics import CPU_TIME, EXIT_STATUS, INSTRUCTIONS, default_metric
 from results_db.model.names import format_params, parse_pairs
+from results_db.model.profiles import Profile
 from results_db.model.records import Case, Quantity, Result
 from results_db.model.units import SECONDS, to_stored
 
@@ -79,6 +83,15 @@ class CommandRunner(Runner):
         except ProgramFailed as failure:
             return Round.failed(self.quantity_of(case), failure.status, str(failure))
         return Round(results, tuple(self._command.warnings(call)))
+
+    def profilers(self, case: Case, metric: str, value: float) -> list[type[Profiler]]:
+        backend = self._request.backend
+        unsuited = instruments.why_unsuited(self._program, INSTRUCTIONS.name, backend)
+        return [] if unsuited else [Simulation]
+
+    def profile(self, case: Case, profiler: Profiler) -> Profile:
+        assert isinstance(profiler, Simulation)
+        return profile_program(self._command, self._calls[0][case], profiler)
 
     def quantity_of(self, case: Case) -> Quantity:
         if self._request.instrument != DEFAULT_INSTRUMENT or self._program.result in (WALL, GOOGLE):

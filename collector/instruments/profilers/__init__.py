@@ -1,0 +1,1 @@
+"""Profilers: where one side's timed call spends its time."""
