@@ -30,6 +30,7 @@ app.command("export")(data.export)
 app.command("changes")(verdicts.changes)
 app.command("compare")(with_selection(verdicts.compare, without=["shard"]))
 app.command("bisect")(with_selection(verdicts.bisect, without=["shard", "patterns"]))
+app.command("explain")(with_selection(verdicts.explain, without=["shard", "patterns"]))
 app.command("build")(site.build)
 app.command("serve")(site.serve)
 app.command("sync")(sharing.sync)
@@ -57,7 +58,10 @@ def _kerneltrend(
 
 def main() -> None:
     arguments, suite_options = sys.argv[1:], []
-    if arguments[:1] in (["list"], ["run"], ["compare"], ["bisect"]) and "--" in arguments:
+    if (
+        arguments[:1] in (["list"], ["run"], ["compare"], ["bisect"], ["explain"])
+        and "--" in arguments
+    ):
         split = arguments.index("--")
         arguments, suite_options = arguments[:split], arguments[split + 1 :]
     for number in (signal.SIGTERM, signal.SIGHUP):  # a cancelled job cleans up as Ctrl-C does

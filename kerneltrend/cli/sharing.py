@@ -128,7 +128,8 @@ def comment(
         raise UserError(f"--site {site} must start with https:// or http://")
     project = Project.open(repo, None)
     repository = pull_request.repository_name(project)
-    text = comment_text(read_verdicts(verdicts), site or pull_request.pages_address(repository))
+    site = site or pull_request.pages_address(repository)
+    text = comment_text(read_verdicts(verdicts), site, pull_request.forge(repository))
     if only_print:
         print(text, end="")
         return

@@ -1,6 +1,7 @@
-"""`changes`, `compare` and `bisect`."""
+"""`changes`, `compare`, `bisect` and `explain`."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,6 +23,11 @@ SuiteNames = Annotated[
         "--suite", metavar="NAME", help="Repeat for more.  [default: as configured or stored]"
     ),
 ]
+Metric = Annotated[str | None, typer.Option(metavar="NAME", help="[default: the time]")]
+CaseName = Annotated[str, typer.Argument(metavar="CASE", help="Any unambiguous part of its name.")]
+Head = Annotated[str, typer.Argument(metavar="[HEAD]", help="Another; . is your work tree.")]
+Format = Annotated[Report, typer.Option("--format", case_sensitive=False)]
+NoExplain = Annotated[bool, typer.Option("--no-explain", help="Do not profile what is found.")]
 
 
 def changes(
@@ -53,9 +59,7 @@ def changes(
 
 def compare(
     base: Annotated[str, typer.Argument(metavar="BASE", help="A commit, tag, branch or machine.")],
-    head: Annotated[
-        str, typer.Argument(metavar="[HEAD]", help="Another; . is your work tree.")
-    ] = ".",
+    head: Head = ".",
     run: Annotated[bool, typer.Option("--run", help="Measure both now, in turn.")] = False,
     fail_on_regression: Annotated[
         bool,
@@ -63,7 +67,7 @@ def compare(
             "--fail-on-regression", help="Exit 1 if slower or failed, 4 if nothing was judged."
         ),
     ] = False,
-    output: Annotated[Report, typer.Option("--format", case_sensitive=False)] = Report.TABLE,
+    output: Format = Report.TABLE,
     time_limit: Annotated[
         float,
         typer.Option(
@@ -76,6 +80,7 @@ def compare(
     *,
     selected: Selected,
     measure: options.Measure = None,
+    no_explain: NoExplain = False,
     todays_suite: options.TodaysSuite = False,
     timeout: options.Timeout = None,
     machine: options.MachineName = None,
@@ -104,30 +109,31 @@ def compare(
         with Terminal() as terminal:
             workspace = project.workspace(terminal, todays_suite=todays_suite)
             paired = [PairedSuite(project, each, request, machine, workspace) for each in chosen]
-            compare_live(paired, comparison, time_limit)
+            compare_live(paired, comparison, time_limit, explain=not no_explain)
     elif suites or measure or todays_suite or timeout or selected.needs_measuring:
         raise UserError(
             "those options go with --run; stored results are narrowed by -k and --machine"
         )
     else:
         comparison = compare_stored(project, base, head, request.patterns, machine)
-    show_comparison(comparison, output.value)
+    show_comparison(comparison, output.value, project.forge() if run else None)
     if fail_on_regression:
         raise typer.Exit(1 if comparison.regressed else 0 if comparison.judged else 4)
 
 
 def bisect(
-    case: Annotated[str, typer.Argument(metavar="CASE", help="Any unambiguous part of its name.")],
+    case: CaseName,
     good: Annotated[str, typer.Argument(metavar="GOOD")],
     bad: Annotated[str, typer.Argument(metavar="BAD")],
     output: options.TableOrJson = options.Plain.TABLE,
-    metric: Annotated[str | None, typer.Option(metavar="NAME", help="[default: the time]")] = None,
+    metric: Metric = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Do not go on from earlier measurements.")
     ] = False,
     suites: SuiteNames = None,
     *,
     selected: Selected,
+    no_explain: NoExplain = False,
     todays_suite: options.TodaysSuite = False,
     timeout: options.Timeout = None,
     machine: options.MachineName = None,
@@ -140,8 +146,8 @@ def bisect(
 
     Example: kerneltrend bisect "matmul n=256" v1.0 main
     """
-    from kerneltrend.commands.bisect.locate import locate
     from kerneltrend.commands.bisect.search import bisect
+    from kerneltrend.commands.locate import locate
     from kerneltrend.measuring.paired import PairedSuite
     from kerneltrend.project import Project
     from kerneltrend.reports.comparison import show_bisection
@@ -156,5 +162,56 @@ def bisect(
         suite = suite.with_settings({"timeout": timeout})
         workspace = project.workspace(terminal, todays_suite=todays_suite)
         paired = PairedSuite(project, suite, request, machine, workspace)
-        outcome = bisect(paired, found, metric, *ends, fresh)
-    show_bisection(outcome, as_json=output is options.Plain.JSON)
+        outcome = bisect(paired, found, metric, *ends, fresh, explain=not no_explain)
+    show_bisection(outcome, output is options.Plain.JSON, project.forge())
+
+
+def explain(
+    case: CaseName,
+    base: Annotated[str, typer.Argument(metavar="BASE", help="A commit, tag or branch.")],
+    head: Head = ".",
+    output: Format = Report.TABLE,
+    metric: Metric = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write both profiles there, for speedscope or Perfetto."),
+    ] = None,
+    suites: SuiteNames = None,
+    *,
+    selected: Selected,
+    todays_suite: options.TodaysSuite = False,
+    timeout: options.Timeout = None,
+    machine: options.MachineName = None,
+    db: options.Db = None,
+    repo: options.Repo = None,
+) -> None:
+    """Say why a case got slower or faster, from a profile of each side.
+
+    Example: kerneltrend explain "matmul n=256" main
+    """
+    from kerneltrend.commands.compare.sides import sides
+    from kerneltrend.commands.explain import explain
+    from kerneltrend.commands.locate import locate
+    from kerneltrend.measuring.paired import PairedSuite
+    from kerneltrend.project import Project
+    from kerneltrend.reports.explanation import show_explanation
+    from kerneltrend.reports.progress import Terminal
+    from kerneltrend.reports.trace_file import save_profiles
+
+    request = selected.request()
+    project = Project.open(repo, db)
+    repository = project.repository_for("explain")
+    asked = sides(project, base, head)
+    for side in (asked.base, asked.head):
+        repository.commit(side.commit or "HEAD")  # one that only the store knows cannot be built
+    if save and (save.is_dir() or not save.parent.is_dir()):
+        raise UserError(f"--save {save} must name a file in a folder that exists")
+    with Terminal() as terminal:
+        suite, request, found = locate(project, case, metric, suites or [], request, terminal)
+        suite = suite.with_settings({"timeout": timeout})
+        workspace = project.workspace(terminal, todays_suite=todays_suite)
+        paired = PairedSuite(project, suite, request, machine, workspace)
+        explained = explain(paired, found, metric, asked, always_profile=bool(save))
+    show_explanation(explained.explanation, output.value, project.forge())
+    if save:
+        save_profiles(explained, save)

@@ -11,8 +11,9 @@ from msgspec import Meta
 from collector.system.fields import Readers, one_of, reader
 from collector.system.text_files import decode
 from results_db.model.errors import UserError
+from results_db.model.explanations import Explanation
 from results_db.model.names import format_params
-from results_db.model.records import Case, Quantity
+from results_db.model.records import Case, Quantity, now
 from results_db.verdicts.comparisons.rows import Comparison, Row, Side, Verdict
 
 _MOST_BYTES = 50_000_000
@@ -27,6 +28,7 @@ _DOCUMENT = {
     "head": _object,
     "notes": reader(list[str], "a list of texts"),
     "rows": reader(list, "a list"),
+    "explanations": reader(list[dict[str, Any]] | None, "a list of objects"),
 }
 _SIDE: Readers = {"name": _text, "commit": lambda value: _text(value) if value else None}
 _ROW = {
@@ -47,6 +49,7 @@ def read_verdicts(paths: Sequence[Path]) -> Comparison:
             first.notes.append(f"Some rows compare {other.head} against {other.base}.")
         first.rows += other.rows
         first.notes += other.notes
+        first.explanations += other.explanations
     first.notes = list(dict.fromkeys(first.notes))
     return first
 
@@ -81,6 +84,9 @@ def _read(file: Path) -> Comparison:
         for number, row in enumerate(document["rows"], 1):
             place = f"row {number}: "
             comparison.rows.append(_row(**_checked(row, _ROW)))
+        for number, each in enumerate(document["explanations"] or [], 1):
+            place = f"explanation {number}: "
+            comparison.explanations.append(_explanation(each))
     except (ValueError, RecursionError) as error:
         raise UserError(
             f"{label} is not what `kerneltrend compare --format json` writes: {place}{error}"
@@ -95,6 +101,13 @@ def _row(
         raise ValueError("ratio must be above 0")
     case = Case(suite, kernel, format_params(params))
     return Row(Quantity(case, metric, unit), verdict=Verdict(verdict), **rest)
+
+
+def _explanation(fields: dict[str, Any]) -> Explanation:
+    named = _checked(fields, {key: _ROW[key] for key in ("suite", "kernel", "params", "machine")})
+    case = [named["suite"], named["kernel"], format_params(named["params"])]
+    stored = {"case": case, "machine": [named["machine"]], "uid": "", "started": str(now())}
+    return Explanation.from_json(json.dumps(fields | stored))
 
 
 def _checked(owner: Any, readers: Readers) -> dict[str, Any]:

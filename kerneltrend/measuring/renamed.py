@@ -5,7 +5,9 @@ from dataclasses import replace
 from collector.backends.timers import TimerPlan
 from collector.engine.rounds import Round
 from collector.engine.runner import Listing, Runner
+from collector.instruments.profilers.base import Profiler
 from results_db.model.decisions import Decisions
+from results_db.model.profiles import Profile
 from results_db.model.records import Case, Quantity
 
 
@@ -34,6 +36,12 @@ class RenamedRunner(Runner):
 
     def release(self, case: Case) -> Round:
         return self._today(self._runner.release(self._own[case]))
+
+    def profilers(self, case: Case, metric: str, value: float) -> list[type[Profiler]]:
+        return self._runner.profilers(self._own[case], metric, value)
+
+    def profile(self, case: Case, profiler: Profiler) -> Profile:
+        return self._runner.profile(self._own[case], profiler)
 
     def quantity_of(self, case: Case) -> Quantity:
         return self._runner.quantity_of(self._own[case])._replace(case=case)

@@ -14,6 +14,7 @@ from collector.workspace.workspace import Workspace
 from kerneltrend.config.file import FILE_NAME, Config, read_config
 from results_db.folders.own import OWN_FOLDER, is_site
 from results_db.model.errors import UserError, unknown_name
+from results_db.model.forge import pages_prefix, web_address
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,11 @@ class Project:
         if self.repository is None:
             raise UserError(f"{purpose} needs a git repository, and {self.root} is not in one")
         return self.repository
+
+    def forge(self) -> str | None:
+        """What precedes `blob/` and `commit/` in the addresses of the repository's web pages."""
+        address = web_address(self.repository.origin()) if self.repository else None
+        return address and pages_prefix(address)
 
     def is_dirty(self) -> bool:
         """Whether tracked files other than our own differ from HEAD."""

@@ -6,9 +6,10 @@ from rich.text import Text
 
 from kerneltrend.commands.bisect.search import Bisection
 from kerneltrend.commands.bisect.trials import Trial
-from kerneltrend.reports import tables
+from kerneltrend.reports import explanation, tables
 from kerneltrend.reports.markdown import cells, markdown
-from results_db.model.metrics import CALL_TIME
+from kerneltrend.reports.markdown_text import one_line
+from results_db.model.metrics import CALL_TIME, with_metric
 from results_db.model.records import Status
 from results_db.model.units import counted, format_change, format_value
 from results_db.verdicts.comparisons.rows import Comparison, Verdict
@@ -23,9 +24,9 @@ _STYLES = {
 _MOST_UNCHANGED = 30
 
 
-def show_comparison(comparison: Comparison, output: str) -> None:
+def show_comparison(comparison: Comparison, output: str, forge: str | None) -> None:
     if output == "markdown":
-        print(markdown(comparison), end="")
+        print(markdown(comparison, forge=forge), end="")
     elif output == "json":
         rows = [
             tables.identity(*row.quantity[:2], row.machine)
@@ -44,6 +45,9 @@ def show_comparison(comparison: Comparison, output: str) -> None:
                 "geometric_mean": comparison.geometric_mean(),
                 "notes": comparison.notes,
                 "rows": rows,
+                "explanations": [
+                    explanation.as_json(x, forge) for x in comparison.worst_explained()
+                ],
             }
         )
     else:
@@ -76,9 +80,14 @@ def _show_table(comparison: Comparison) -> None:
         console.print(f"Not listed: {counted(folded, 'unchanged row')}; --format json has all.")
     for note in comparison.notes:
         console.print(note, soft_wrap=True)
+    for each in comparison.worst_explained():
+        console.print(
+            f"\n{with_metric(each.case.name, each.metric)}: {one_line(each.summary)}",
+            soft_wrap=True,
+        )
 
 
-def show_bisection(outcome: Bisection, as_json: bool) -> None:
+def show_bisection(outcome: Bisection, as_json: bool, forge: str | None) -> None:
     if as_json:
         trials = [
             {
@@ -98,6 +107,8 @@ def show_bisection(outcome: Bisection, as_json: bool) -> None:
                 "ratio": outcome.ratio,
                 "summary": outcome.conclusion,
                 "trials": trials,
+                "explanation": outcome.explanation
+                and explanation.as_json(outcome.explanation, forge),
             }
         )
         return
@@ -115,6 +126,9 @@ def show_bisection(outcome: Bisection, as_json: bool) -> None:
     console.print(outcome.case.name, table, "", Text(outcome.conclusion, "bold"), sep="\n")
     for commit in outcome.suspects[:20]:
         console.print(f"  {commit.hash[:10]}  {commit.subject} ({commit.author})", soft_wrap=True)
+    if outcome.explanation:
+        console.print()
+        explanation.print_explanation(console, outcome.explanation, forge)
 
 
 def _ratio(trial: Trial) -> float | None:

@@ -1,27 +1,34 @@
 """A comparison as Markdown, for a pull request, and the cells that the terminal shows too."""
 
 import bisect
-import re
+import math
 from collections import Counter
 from urllib.parse import quote
 
 from kerneltrend.integrations.github.comments import MARKER, MOST_BYTES
+from kerneltrend.reports.explanation import markdown_lines
+from kerneltrend.reports.markdown_text import code, fence, one_line
 from results_db.model.metrics import with_metric
 from results_db.model.units import SECONDS, format_change, format_value
 from results_db.verdicts.comparisons.rows import Comparison, Row, Verdict
 from site_builder.addresses import finding_page, series_page
 
 _MARKERS = {Verdict.FAILED: "-", Verdict.SLOWER: "-", Verdict.FASTER: "+", Verdict.UNSURE: "!"}
-_MOST_UNFOLDED, _MOST_LINKS, _MOST_NOTES = 25, 10, 10
-_LONGEST_TEXT, _WIDEST_COLUMN = 400, 100
+_MOST_UNFOLDED, _MOST_LINKS, _MOST_NOTES, _MOST_EXPLAINED = 25, 10, 10, 3
+_WIDEST_COLUMN = 100
 
 
-def markdown(comparison: Comparison, site: str | None = None, most_bytes: int | None = None) -> str:
+def markdown(
+    comparison: Comparison,
+    site: str | None = None,
+    most_bytes: int | None = None,
+    forge: str | None = None,
+) -> str:
     """With links into the site at that address. To fit, it leaves out the least urgent rows."""
-    rows = comparison.ranked()
+    rows, why = comparison.ranked(), _explanations(comparison, forge, (most_bytes or math.inf) / 3)
 
     def with_first(count: int) -> str:
-        return _document(comparison, rows[:count], rows[count:], site)
+        return _document(comparison, rows[:count], rows[count:], site, why)
 
     whole = with_first(len(rows))
     if most_bytes is None or len(whole.encode()) <= most_bytes:
@@ -33,28 +40,39 @@ def markdown(comparison: Comparison, site: str | None = None, most_bytes: int | 
     return with_first(max(0, fitting - 1))
 
 
-def comment_text(comparison: Comparison, site: str | None) -> str:
-    return MARKER + markdown(comparison, site, MOST_BYTES - len(MARKER))
+def comment_text(comparison: Comparison, site: str | None, forge: str | None = None) -> str:
+    return MARKER + markdown(comparison, site, MOST_BYTES - len(MARKER), forge)
+
+
+def _explanations(comparison: Comparison, forge: str | None, most_bytes: float) -> list[str]:
+    """Those of the worst rows."""
+    lines: list[str] = []
+    for each in comparison.worst_explained()[:_MOST_EXPLAINED]:
+        more = ["", *markdown_lines(each, forge)]
+        if len("\n".join(lines + more).encode()) <= most_bytes:
+            lines += more
+    return ["", "### Why", *lines] if lines else []
 
 
 def _document(
-    comparison: Comparison, shown: list[Row], left_out: list[Row], site: str | None
+    comparison: Comparison, shown: list[Row], left_out: list[Row], site: str | None, why: list[str]
 ) -> str:
     lines = [
         f"**{comparison.headline()}.**",
         "",
-        f"{_code(comparison.head)} against {_code(comparison.base)}.",
+        f"{code(comparison.head)} against {code(comparison.base)}.",
     ]
     if (mean := comparison.geometric_mean()) is not None:
         lines[-1] += f" Geometric mean of the times: {format_change(mean)}."
-    lines += [f"\n> {_code(note)}" for note in comparison.notes[:_MOST_NOTES]]
+    lines += [f"\n> {code(note)}" for note in comparison.notes[:_MOST_NOTES]]
     if len(comparison.notes) > _MOST_NOTES:
         lines += [f"\n> And {len(comparison.notes) - _MOST_NOTES:,} more notes."]
     groups: dict[tuple[str, str], list[Row]] = {}
     for row in shown:
         groups.setdefault((row.quantity.case.suite, row.machine), []).append(row)
     for (suite, machine), rows in groups.items():
-        lines += ["", f"### {_code(suite)} on {_code(machine)}", *_section(rows, site)]
+        lines += ["", f"### {code(suite)} on {code(machine)}", *_section(rows, site)]
+    lines += why
     if counts := Counter(row.word for row in left_out):
         summary = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
         lines += ["", f"Left out for lack of room: {summary}."]
@@ -71,7 +89,7 @@ def _section(rows: list[Row], site: str | None) -> list[str]:
     if site and with_trends:
         lines += ["", "Trends:"]
         lines += [
-            f"- [{_code(_name(row))}]({_address(site, series_page(row.quantity, row.machine))})"
+            f"- [{code(_name(row))}]({_address(site, series_page(row.quantity, row.machine))})"
             for row in with_trends
         ]
     for label, folded in (("more", changed[_MOST_UNFOLDED:]), ("unchanged", rows[len(changed) :])):
@@ -89,8 +107,8 @@ def _findings(rows: list[Row], site: str | None) -> list[str]:
             by_page.setdefault(finding_page(row.finding), []).append(row)
     lines = []
     for page, (first, *others) in list(by_page.items())[:_MOST_LINKS]:
-        name = _code(_name(first)) + (f" and {len(others):,} more" if others else "")
-        lines.append(f"- [{name}]({_address(site, page)})" if site else f"- {name}: {_code(page)}")
+        name = code(_name(first)) + (f" and {len(others):,} more" if others else "")
+        lines.append(f"- [{name}]({_address(site, page)})" if site else f"- {name}: {code(page)}")
     if len(by_page) > _MOST_LINKS:
         lines.append(f"- and {len(by_page) - _MOST_LINKS:,} more, on the site's front page")
     return ["", "Findings:", *lines] if lines else []
@@ -122,7 +140,7 @@ def _name(row: Row) -> str:
 def _block(rows: list[Row]) -> list[str]:
     has_times = any(row.quantity.unit == SECONDS for row in rows)
     table = [["Benchmark", "Runtime" if has_times else "Value", "Diff", "Threshold"]]
-    table += [list(map(_one_line, [_name(row), *cells(row)[1:]])) for row in rows]
+    table += [list(map(one_line, [_name(row), *cells(row)[1:]])) for row in rows]
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*table, strict=True)]
     marks = [" ", *(_MARKERS.get(row.verdict, "#") for row in rows)]
     remarks = ["", *(_remark(row) for row in rows)]
@@ -132,27 +150,10 @@ def _block(rows: list[Row]) -> list[str]:
         ).rstrip()
         for mark, (name, *rest), remark in zip(marks, table, remarks, strict=True)
     ]
-    fence = _fence("\n".join(lines), least=3)
-    return [f"{fence}diff", *lines, fence]
+    ticks = fence("\n".join(lines), least=3)
+    return [f"{ticks}diff", *lines, ticks]
 
 
 def _remark(row: Row) -> str:
     verdict = "" if row.verdict is Verdict.UNCHANGED else row.word
-    return f"{verdict} ({_one_line(row.note)[:200]})".lstrip() if row.note else verdict
-
-
-def _code(text: object) -> str:
-    """Users' text as a code span, in which it can neither format nor mention anyone."""
-    line = _one_line(str(text)) or " "
-    fence = _fence(line, least=1)
-    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _one_line(text: str) -> str:
-    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    half = _LONGEST_TEXT // 2
-    return line if len(line) <= _LONGEST_TEXT else f"{line[:half]}…{line[-half:]}"
+    return f"{verdict} ({one_line(row.note)[:200]})".lstrip() if row.note else verdict

@@ -5,10 +5,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from collector.workspace.git import Repository
+from kerneltrend.commands.bisect.culprit import explain_culprit
 from kerneltrend.commands.bisect.trials import Trial, Trials
 from kerneltrend.measuring.paired import PairedSuite
 from kerneltrend.project.git_history import record_history
 from results_db.model.errors import UserError
+from results_db.model.explanations import Explanation
 from results_db.model.records import Case, Commit, Status
 from results_db.stats import bisection
 from results_db.stats.differences import FEWEST_TO_BLAME, from_pairs, is_settled
@@ -26,10 +28,18 @@ class Bisection:
     suspects: list[Commit] = field(default_factory=list)
     ratio: float | None = None  # of the culprit to its parent
     trials: list[Trial] = field(default_factory=list)
+    proof: Trial | None = None  # the culprit against its parent
+    explanation: Explanation | None = None
 
 
 def bisect(
-    paired: PairedSuite, case: Case, metric: str | None, good: str, bad: str, fresh: bool
+    paired: PairedSuite,
+    case: Case,
+    metric: str | None,
+    good: str,
+    bad: str,
+    fresh: bool,
+    explain: bool,
 ) -> Bisection:
     repository, case = (
         paired.project.repository_for("bisect"),
@@ -46,6 +56,15 @@ def bisect(
         trials = Trials(paired, case, metric, stack, fresh)
         search = _Search(repository, trials, Bisection(case, trials=trials.done))
         search.between(good, bad)
+        proof = search.outcome.proof
+        # A doubtful result may be too good, and a failure has its own reason.
+        if (
+            explain
+            and proof
+            and proof.status is Status.OK
+            and not (proof.reason or proof.against_doubtful)
+        ):
+            search.outcome.explanation = explain_culprit(trials, proof)
     return search.outcome
 
 
@@ -122,6 +141,7 @@ class _Search:
                 if outcome.suspects and (inner * proof.change > 0 or not self._is_timed(proof)):
                     return
         outcome.culprit, outcome.suspects = culprit, suspects
+        outcome.proof = proof if culprit else None
         outcome.ratio = math.exp(proof.change) if proof.status is Status.OK else None
         effect = (
             f"changed it by {math.expm1(proof.change):+.1%}"

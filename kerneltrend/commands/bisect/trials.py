@@ -63,11 +63,13 @@ class Trials:
         self.done.append(trial)
         return trial
 
+    def reference(self, commit: str) -> LoadedSide:
+        if commit not in self._references:
+            self._references[commit] = self.stack.enter_context(self.paired.load(commit))
+        return self._references[commit]
+
     def _measured(self, commit: str, against: str, is_enough: Callable[[Trial], bool]) -> Trial:
-        paired, case = self.paired, self.case
-        if against not in self._references:
-            self._references[against] = self.stack.enter_context(paired.load(against))
-        reference = self._references[against]
+        paired, case, reference = self.paired, self.case, self.reference(against)
         key = f"{paired.request.signature()} {case.name} {self.metric} {against}"
         key += " today's" * paired.workspace.todays_suite
         run = replace(paired.run_of(reference, Purpose.BISECT), complete=True)

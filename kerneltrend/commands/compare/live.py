@@ -11,6 +11,7 @@ from collector.engine.rounds import CaseRounds
 from collector.engine.runner import Listing, SuiteNotLoaded
 from collector.workspace.checkout import BuildFailed
 from collector.workspace.worktrees import without_worktree_paths
+from kerneltrend.commands.compare.worst import explain_worst
 from kerneltrend.measuring.empty_selection import reject_empty
 from kerneltrend.measuring.paired import LoadedSide, PairedSuite, results_of
 from kerneltrend.measuring.recording import machine_of
@@ -24,7 +25,7 @@ Entered = TypeVar("Entered")
 
 
 def compare_live(
-    suites: Sequence[PairedSuite], comparison: Comparison, time_limit_s: float
+    suites: Sequence[PairedSuite], comparison: Comparison, time_limit_s: float, explain: bool
 ) -> None:
     """Fill in a comparison. A side without a commit is the user's own tree."""
     project = suites[0].project
@@ -44,15 +45,18 @@ def compare_live(
             started, share_s = time.monotonic(), time_limit_s / (count - done + 1)
             progress = paired.observer.share((done - 1) / count, 1 / count)
             measured, pairings = _measure(paired, base, head, share_s, progress)
-            time_limit_s = max(1, time_limit_s - (time.monotonic() - started))
             ratios = {q: own for each in pairings for q, own in each.log_ratios.items()}
-            comparison.rows += paired_rows(
+            rows = paired_rows(
                 project.config.decisions,
                 machine_of(head.listing, paired.machine).name,
                 list(map(results_of, measured)),
                 ratios,
                 len(ratios) * count,
             )
+            comparison.rows += rows
+            if explain:
+                explain_worst(comparison, paired, (base, head), rows, ratios, started + share_s)
+            time_limit_s = max(1, time_limit_s - (time.monotonic() - started))
     comparison.tidy()
     if len(listings) == 2 * count:
         reject_empty(suites[0].request, listings)

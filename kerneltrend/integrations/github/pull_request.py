@@ -33,6 +33,11 @@ def api_address() -> str:
     return os.environ.get("GITHUB_API_URL") or "https://api.github.com"
 
 
+def forge(repository: str | None) -> str | None:
+    """What precedes `blob/` in the address of a file."""
+    return repository and f"{os.environ.get('GITHUB_SERVER_URL') or _GITHUB}/{repository}/"
+
+
 def pages_address(repository: str | None) -> str | None:
     """github.com's usual one, which also redirects to a custom domain."""
     if not repository or api_address().rstrip("/").endswith(("/api/v3", ".ghe.com")):

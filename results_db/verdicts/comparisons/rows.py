@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from results_db.model.explanations import Explanation
 from results_db.model.metrics import METRICS, default_metric, metric_named
 from results_db.model.records import Quantity, Result, Status
 from results_db.model.units import BYTE_UNITS
@@ -76,6 +77,7 @@ class Comparison:
     head: Side
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    explanations: list[Explanation] = field(default_factory=list)
 
     def tidy(self) -> None:
         """Tell of a failure once, and only mention an instrument that one side did not use."""
@@ -106,6 +108,12 @@ class Comparison:
             self.rows,
             key=lambda r: (order.index(r.verdict), r.is_quiet, -abs(math.log(r.ratio or 1))),
         )
+
+    def worst_explained(self) -> list[Explanation]:
+        """In the order of their rows."""
+        by_row = {(x.case, x.metric, x.machine.name): x for x in self.explanations}
+        keys = dict.fromkeys((*row.quantity[:2], row.machine) for row in self.ranked())
+        return [by_row[key] for key in keys if key in by_row]
 
     @property
     def regressed(self) -> bool:

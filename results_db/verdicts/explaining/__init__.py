@@ -1,0 +1,1 @@
+"""From two sides' profiles to the rows and the sentence that explain their difference."""
