@@ -1,5 +1,6 @@
 """The verdicts and their points, arranged so that each page can take its slice."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -7,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from results_db.model.explanations import Explanation
 from results_db.model.forge import pages_prefix
 from results_db.model.trends import STATUSES, Series
 from results_db.verdicts.changes.causes import REFUTED
 from results_db.verdicts.changes.change import Change
+from results_db.verdicts.explaining.matching import Explanations
 from results_db.verdicts.findings.grouping import Finding
 from results_db.verdicts.judging import Verdicts
 from results_db.verdicts.terms import DOUBTFUL, Cause, ChangeVerdict, Kind
@@ -38,7 +41,7 @@ class Kernel:
 
 
 class Overview:
-    def __init__(self, verdicts: Verdicts) -> None:
+    def __init__(self, verdicts: Verdicts, explanations: Sequence[Explanation] = ()) -> None:
         self.verdicts, trends = verdicts, verdicts.trends
         self.trends, self.history, self.series = trends, trends.history, trends.series
         self.machines = machine_labels({run.machine for run in trends.runs})
@@ -49,6 +52,7 @@ class Overview:
             )
         ]
         self.findings = verdicts.findings
+        self.explanations = Explanations(explanations, verdicts)
         self._links: dict[int, str] = {}
         self.forge = trends.forge and pages_prefix(trends.forge)
         self.noise = [each.raw_noise for each in verdicts.series]

@@ -3,12 +3,13 @@
 import multiprocessing
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from results_db.model.errors import UnavailableError
+from results_db.model.explanations import Explanation
 from results_db.verdicts.judging import Verdicts
 from site_builder.data.files import data_files
 from site_builder.folder import replacing
@@ -24,9 +25,15 @@ class Built(NamedTuple):
     cluster_runs: int
 
 
-def build_site(verdicts: Verdicts, cluster_runs: Stored, folder: Path, title: str) -> Built:
+def build_site(
+    verdicts: Verdicts,
+    cluster_runs: Stored,
+    folder: Path,
+    title: str,
+    explanations: Sequence[Explanation] = (),
+) -> Built:
     with replacing(folder) as draft:
-        overview = Overview(verdicts)
+        overview = Overview(verdicts, explanations)
         (draft / "static").mkdir()
         clusters: list[Cluster] = []
         _write(draft, judge_clusters(cluster_runs, clusters))

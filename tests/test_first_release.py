@@ -66,3 +66,22 @@ def test_its_site_is_replaced_and_every_page_stays(sides):
     new("build", "-o", "fresh")
     rebuilt = files_in(new.root / "site")
     assert rebuilt == files_in(new.root / "fresh") and pages <= rebuilt.keys()
+
+
+def test_its_store_is_read_without_being_changed(sides, tmp_path):
+    old, new = sides
+    old("sync", "./runs", "--only", "pull", "--db", tmp_path / "old.duckdb")
+    before = (tmp_path / "old.duckdb").read_bytes()
+    new("build", "-o", tmp_path / "site", "--db", tmp_path / "old.duckdb")
+    assert (tmp_path / "old.duckdb").read_bytes() == before
+
+
+def test_it_meets_newer_files_with_a_clear_message_and_still_gets_the_runs(sides, tmp_path):
+    old, new = sides
+    store, runs = tmp_path / "new.duckdb", tmp_path / "runs"
+    new("run", "native", "--db", store)
+    new("explain", "native n=8", "HEAD~", "HEAD", "--db", store)
+    new("sync", runs, "--db", store)
+    assert "upgrade kerneltrend" in old("export", "--db", store, status=2).stderr
+    pulled = old("sync", runs, "--only", "pull", "--db", tmp_path / "old.duckdb")
+    assert "Pulled 1 run" in pulled.stdout and "a newer kerneltrend wrote it" in pulled.stderr

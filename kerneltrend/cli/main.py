@@ -50,7 +50,7 @@ def _kerneltrend(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Which commit made which kernel slower, on which machine, and whether to believe it."""
+    """Which commit made which kernel slower, on which machine, why, and whether to believe it."""
     import logging  # here, so that `--help` need not
 
     logging.basicConfig(format="warning: %(message)s")

@@ -18,7 +18,6 @@ from results_db.verdicts.explaining.wording import short
 
 # Words that can neither format, link nor mention. A fork may have written an explanation.
 _PROSE = re.compile(r"(?:[A-Za-z0-9 µ,;%()→×±+']|(?<!GH)-|[.:](?= |$)|(?<=\d)\.(?=\d))*", re.I)
-_LAUNCH_TITLES = ["count", "idle before", "time", "grid", "block", "registers", "shared or moved"]
 _TOUCHED = "edited"
 
 
@@ -58,8 +57,8 @@ def print_explanation(console: Console, explanation: Explanation, forge: str | N
             table.add_row(one_line(short(row.name)), *figures, one_line(row.detail), where)
         console.print("", table)
     for side, launches in _launches(explanation):
-        table = tables.table([f"launches at the {side}"], _LAUNCH_TITLES, [])
-        for name, *figures in cells.launch_cells(launches):
+        table = tables.table([f"launches at the {side}"], cells.LAUNCH_TITLES, [])
+        for name, figures in cells.launch_cells(launches):
             table.add_row(one_line(short(name)), *figures)
         console.print("", table)
     for at, note in enumerate(filter(None, [cells.method(explanation), *explanation.notes])):
@@ -85,12 +84,10 @@ def markdown_lines(
     for side, launches in _launches(explanation):
         lines += ["", f"<details><summary>Launches at the {side}</summary>", ""]
         lines += [
-            _cells(["Name", *map(str.capitalize, _LAUNCH_TITLES)]),
-            "|---|" + "--:|" * len(_LAUNCH_TITLES),
+            _cells(["Name", *map(str.capitalize, cells.LAUNCH_TITLES)]),
+            "|---|" + "--:|" * len(cells.LAUNCH_TITLES),
         ]
-        lines += [
-            _cells([code(short(name)), *rest]) for name, *rest in cells.launch_cells(launches)
-        ]
+        lines += [_cells([code(short(name)), *rest]) for name, rest in cells.launch_cells(launches)]
         lines += ["", "</details>"]
     notes = filter(None, [cells.method(explanation), *explanation.notes])
     return lines + [f"\n> {_prose(note)}" for note in notes]

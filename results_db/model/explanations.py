@@ -9,6 +9,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Meta
 
+from results_db.model.metrics import CALL_TIME, CPU_TIME, DEVICE_TIME, INSTRUCTIONS, TIME
 from results_db.model.profiles import Launch, Shape
 from results_db.model.records import Case, Machine
 
@@ -16,6 +17,7 @@ from results_db.model.records import Case, Machine
 Amount = Annotated[float, Meta(ge=0, lt=1e30)]
 Signed = Annotated[float, Meta(gt=-1e30, lt=1e30)]
 Commit = Annotated[str, Meta(pattern=r"\A[0-9a-f]{40,64}\Z")]
+PROFILED_METRICS = {x.name for x in (TIME, CPU_TIME, INSTRUCTIONS, CALL_TIME, DEVICE_TIME)}
 
 
 class Outcome(StrEnum):

@@ -1,4 +1,4 @@
-"""What a finding's page says: is it real, who did it, and what do I do?"""
+"""What a finding's page says: is it real, who did it, why, and what do I do?"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -23,6 +23,7 @@ def finding_pages(overview: Overview, charts: Charts) -> Iterator[tuple[Finding,
         drawn = 0 if finding.is_minor else _MOST_MOVED
         unmoved = [] if finding.is_minor else related.unmoved(finding, _MOST_UNMOVED)
         size = 0 if lead.kind is Kind.FAILURE else lead.size
+        explanation = overview.explanations.of(finding)
         yield (
             finding,
             {
@@ -33,6 +34,7 @@ def finding_pages(overview: Overview, charts: Charts) -> Iterator[tuple[Finding,
                 "unmoved": [(each, charts.of_unmoved(each, window, size)) for each in unmoved],
                 "evidence": list(evidence(finding, overview, charts)),
                 "doubts": list(doubts(finding, overview, related.unmoved_elsewhere(finding))),
-                "steps": list(next_steps(finding, overview, charts)),
+                "explanation": explanation,
+                "steps": list(next_steps(finding, overview, charts, bool(explanation))),
             },
         )

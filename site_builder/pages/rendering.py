@@ -10,6 +10,7 @@ from results_db.model.cluster_sections import BENCHMARKS
 from results_db.model.names import parse_pairs
 from results_db.model.units import counted, format_change, format_value
 from results_db.verdicts.changes.change import ratio_of
+from results_db.verdicts.explaining import cells
 from results_db.verdicts.findings import wording
 from site_builder import addresses
 from site_builder.data.files import data_file
@@ -19,7 +20,7 @@ from site_builder.pages.commit import commit_pages
 from site_builder.pages.finding import finding_pages
 from site_builder.pages.front import choices, front_listings, front_page, state_of
 from site_builder.pages.machines import machine_records
-from site_builder.parts import evidence, small_charts, sparkline
+from site_builder.parts import evidence, profile_pictures, small_charts, sparkline
 from site_builder.parts.listings import NOT_IN_XML
 from site_builder.parts.small_charts import Charts
 from site_builder.template_files import TEMPLATES
@@ -89,6 +90,8 @@ def _environment(overview: Overview, title: str) -> jinja2.Environment:
         sparkline=sparkline,
         wording=wording,
         small_charts=small_charts,
+        pictures=profile_pictures,
+        cells=cells,
     )
     environment.filters.update(
         value=format_value,

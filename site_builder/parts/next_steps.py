@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from results_db.model.decisions import case_matches
+from results_db.model.explanations import PROFILED_METRICS
 from results_db.model.names import case_name
 from results_db.model.records import Case
 from results_db.verdicts.changes.change import SILENT, Change
@@ -27,7 +28,9 @@ class Step(NamedTuple):
     text: str = ""
 
 
-def next_steps(finding: Finding, overview: Overview, charts: Charts) -> Iterator[Step]:
+def next_steps(
+    finding: Finding, overview: Overview, charts: Charts, is_explained: bool
+) -> Iterator[Step]:
     lead = finding.lead
     if lead.status == DOUBTFUL and lead.state is State.OPEN and lead.dismissal != RETIRED:
         yield from _for_doubt(finding, overview)
@@ -47,6 +50,13 @@ def next_steps(finding: Finding, overview: Overview, charts: Charts) -> Iterator
         title = "Find the commit" if len(finding.suspects) > 1 else "Confirm it"
         advice = f"On {lead.series.machine.name}. It measures the commits in turn, side by side."
         yield Step(title, advice, lead.bisect)
+        if (
+            lead.kind is not Kind.FAILURE
+            and not is_explained
+            and lead.series.metric in PROFILED_METRICS
+        ):
+            advice = "It profiles both ends. After a sync and a build, this page shows the answer."
+            yield Step("Find out why", advice, lead.bisect.replace(" bisect ", " explain ", 1))
     if not lead.unbuilt and (tables := _acceptance(finding, overview)):
         advice = (
             "If it is intended, add this to kerneltrend.toml with your reason. "

@@ -8,6 +8,8 @@ from results_db.model.profiles import Activity, Cost, Launch
 from results_db.model.units import SECONDS, format_change, format_value
 from results_db.verdicts.explaining.wording import amount, extent, from_to
 
+# "Idle before" is for how long the device had nothing to do, while the host was at work.
+LAUNCH_TITLES = ("count", "idle before", "time", "grid", "block", "registers", "shared or moved")
 _METHODS = {
     SECONDS: "Rows are in time per call.",
     Cost.CYCLES: "Rows are in cycles, estimated from instructions and simulated caches.",
@@ -21,17 +23,6 @@ class RowCells(NamedTuple):
     head: str
     calls: str
     place: str
-
-
-class LaunchCells(NamedTuple):
-    name: str
-    launches: str
-    idle: str  # for how long the device had nothing to do before it
-    time: str
-    grid: str
-    block: str
-    registers: str
-    memory: str  # shared, or moved
 
 
 def measured(explanation: Explanation) -> str:
@@ -61,8 +52,8 @@ def row_cells(row: Row, unit: str) -> RowCells:
     )
 
 
-def launch_cells(launches: Sequence[Launch]) -> Iterator[LaunchCells]:
-    """Launches that are alike are summed, in the order of their first."""
+def launch_cells(launches: Sequence[Launch]) -> Iterator[tuple[str, list[str]]]:
+    """Names, and figures under LAUNCH_TITLES. Launches that are alike are summed."""
     groups: dict[object, list[tuple[Launch, float]]] = {}
     reached = 0.0
     for launch in launches:
@@ -73,15 +64,17 @@ def launch_cells(launches: Sequence[Launch]) -> Iterator[LaunchCells]:
     for group in groups.values():
         first, shape = group[0][0], group[0][0].shape
         size = shape.shared_bytes if shape else sum(each.bytes or 0 for each, _ in group)
-        yield LaunchCells(
+        yield (
             first.name,
-            f"{len(group):,}",
-            ""
-            if first.activity is Activity.WAIT
-            else amount(sum(idle for _, idle in group), SECONDS),
-            amount(sum(each.seconds for each, _ in group), SECONDS),
-            extent(shape.grid) if shape else "",
-            extent(shape.block) if shape else "",
-            str(shape.registers) if shape else "",
-            format_value(size, "bytes") if size else "",
+            [
+                f"{len(group):,}",
+                ""
+                if first.activity is Activity.WAIT
+                else amount(sum(idle for _, idle in group), SECONDS),
+                amount(sum(each.seconds for each, _ in group), SECONDS),
+                extent(shape.grid) if shape else "",
+                extent(shape.block) if shape else "",
+                str(shape.registers) if shape else "",
+                format_value(size, "bytes") if size else "",
+            ],
         )

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from difflib import get_close_matches
 from typing import NamedTuple, TypeVar
 
 from results_db.model.explanations import Reason, Row
@@ -28,8 +29,7 @@ def function_rows(sides: Sides) -> Ranked:
         key=lambda each: -sides.change(each.places) / sides.whole_change,
     )
     rows = [_row(sides, each) for each in found]
-    share = rows[0].share if rows else 0
-    return Ranked(rows, share >= _MOST or (share >= _A_GOOD_PART and _has_grown(sides, found[0])))
+    return Ranked(rows, bool(found) and _is_cause(sides, found[0]))
 
 
 def _stands_out(sides: Sides, portion: Portion) -> bool:
@@ -40,13 +40,14 @@ def _stands_out(sides: Sides, portion: Portion) -> bool:
     return abs(sides.change(portion.places)) > least
 
 
-def _has_grown(sides: Sides, portion: Portion) -> bool:
-    """Whether it has more of the change than it has of the profile."""
+def _is_cause(sides: Sides, portion: Portion) -> bool:
+    """It has most of both the change and the profile, or more of the one than of the other."""
     both = (sides.base, sides.head)
     before, after = (x.cost(portion.places) / x.total for x in both)
     noise = math.sqrt(sum(x.share_variance(portion.places) for x in both))
     share = sides.change(portion.places) / sides.whole_change
-    return abs(after - before) > _SIGMAS * noise and share > 1.15 * min(before, after)
+    has_grown = abs(after - before) > _SIGMAS * noise and share > 1.15 * min(before, after)
+    return min(share, max(before, after)) >= _MOST or (has_grown and share >= _A_GOOD_PART)
 
 
 def _row(sides: Sides, portion: Portion) -> Row:
@@ -87,12 +88,20 @@ def _changed_line(sides: Sides, portion: Portion) -> int | None:
     """At the head. Lines are matched by their text, so one that has only moved is the same."""
     changes: dict[str, float] = defaultdict(float)
     lines: dict[str, tuple[float, int]] = {}
+    seen_before = set()
     for stack, at in portion.places.items():
         for side, sign in ((sides.base, -1), (sides.head, 1)):
             if at >= 0 and stack in side.costs and (text := side.text_at(stack[at])):
                 changes[text] += sign * side.costs[stack] / sides.change(portion.places)
                 if side is sides.head:
                     lines[text] = max(lines.get(text, (0, 0)), (side.costs[stack], stack[at].line))
+                else:
+                    seen_before.add(text)
+    gone = changes.keys() - lines.keys()
+    for text in sorted(lines.keys() - seen_before, key=changes.__getitem__):  # an edited line
+        for old in get_close_matches(text, gone, 1, 0.7):
+            gone.remove(old)
+            changes[text] += changes[old]
     best = max(lines, key=changes.__getitem__, default=None)
     return lines[best][1] if best and changes[best] >= _A_GOOD_PART else None
 
