@@ -74,7 +74,7 @@ class History:
         return self.git("rev-parse", "HEAD")
 
     def ask(self, *arguments: str) -> tuple[int, Any]:
-        options = [arguments[0], "--format", "json", *arguments[1:]]
+        options = [arguments[0], "--format", "json", "--no-explain", *arguments[1:]]
         done = subprocess.run([*COMMAND, *options], cwd=self.folder, capture_output=True, text=True)
         return done.returncode, json.loads(done.stdout or sys.exit(done.stderr))
 

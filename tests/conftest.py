@@ -43,6 +43,7 @@ def pytest_collection_modifyitems(items):
     longest = [
         "test_sync",
         "test_docs",
+        "test_explain",
         "test_pages",
         "test_init",
         "test_bisect",

@@ -21,7 +21,8 @@ from results_db.verdicts.comparisons.paired import needs_no_more, paired_rows
 from results_db.verdicts.comparisons.rows import Comparison, Side
 from results_db.verdicts.explaining.difference import Difference
 
-_MEASURING_S = 14.0  # after which only the rounds that a verdict needs are taken
+# After these, only the rounds that a verdict or a profile cannot do without are taken.
+_MEASURING_S, _WHOLE_S = 12.0, 27.0
 _FEWEST_ROUNDS, _LONGEST_S = 6, 1800.0
 _OTHER_BENCHMARK = (
     "The benchmark's own code differs between the sides; --todays-suite measures both with one."
@@ -45,10 +46,11 @@ def explain(
         named = metric or paired.request.instrument
         if not sides[1].runner.profilers(case, named, 1):
             raise UserError(f"no profiler can see the {named} of {case.name}")
+        deadline = time.monotonic() + _WHOLE_S
         difference, notes = _measured(paired, sides, case, metric, asked)
         try:
             return explain_difference(
-                paired, sides, difference, always_profile, [*asked.notes, *notes]
+                paired, sides, difference, always_profile, [*asked.notes, *notes], deadline
             )
         except ProfileFailed as failure:
             change = format_change(difference.head / difference.base)

@@ -1,6 +1,7 @@
 """Profiling a case on two loaded sides, for `explain`, `bisect` and `compare --run`."""
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -22,8 +23,9 @@ from results_db.verdicts.comparisons.rows import Row
 from results_db.verdicts.explaining.account import Account, account_of, without_difference
 from results_db.verdicts.explaining.difference import Difference
 
-# Of a sampling profiler, each in fresh processes. More than the fewest only if no cause shows.
-_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 4
+# Of a sampling profiler, each in fresh processes. More than the fewest only if no cause shows,
+# and only those that end before the deadline.
+_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 5
 _LARGEST_SOURCE = 5_000_000
 Sides = tuple[LoadedSide, LoadedSide]
 
@@ -48,13 +50,14 @@ def explain_difference(
     difference: Difference,
     always_profile: bool = False,
     notes: Sequence[str] = (),
+    deadline: float = math.inf,
 ) -> Explained:
-    """And store it. Raises ProfileFailed if no profiler works."""
+    """And store it. Raises ProfileFailed if no profiler works. `deadline` is monotonic."""
     explained = Explained(
         _explanation(paired, sides, difference, without_difference(difference), "", notes)
     )
     if difference.is_real or always_profile:
-        explained = _by_first_that_works(paired, sides, difference, notes)
+        explained = _by_first_that_works(paired, sides, difference, notes, deadline)
     try:
         with uninterrupted():
             add_explanation(paired.project.store, explained.explanation)
@@ -64,13 +67,13 @@ def explain_difference(
 
 
 def _by_first_that_works(
-    paired: PairedSuite, sides: Sides, difference: Difference, notes: Sequence[str]
+    paired: PairedSuite, sides: Sides, difference: Difference, notes: Sequence[str], deadline: float
 ) -> Explained:
     case, metric = difference.quantity[:2]
     faults: list[str] = []
     for kind in sides[1].runner.profilers(case, metric, max(difference.base, difference.head)):
         try:
-            for profiles in _rounds(paired, sides, difference, kind):
+            for profiles in _rounds(paired, sides, difference, kind, deadline):
                 readers = (
                     partial(_source, sides[0].checkout.root),
                     partial(_source, sides[1].checkout.root),
@@ -88,7 +91,7 @@ def _by_first_that_works(
 
 
 def _rounds(
-    paired: PairedSuite, sides: Sides, difference: Difference, kind: type[Profiler]
+    paired: PairedSuite, sides: Sides, difference: Difference, kind: type[Profiler], deadline: float
 ) -> Iterator[list[Profile]]:
     """Both sides' profiles so far, whenever they are enough to judge by."""
     case, metric = difference.quantity[:2]
@@ -96,6 +99,7 @@ def _rounds(
     for side in sides:
         side.runner.close()
     for turn in range(_MOST_ROUNDS if kind.is_sampled else 1):
+        started = time.monotonic()
         for at in (turn % 2, 1 - turn % 2):
             paired.observer.doing(
                 f"profiling {sides[at].commit[:10]} with {kind.name}: {case.name}"
@@ -108,6 +112,8 @@ def _rounds(
                 earlier.stretches += profile.stretches
         if turn + 1 >= _FEWEST_ROUNDS or not kind.is_sampled:
             yield [found[0], found[1]]
+            if 2 * time.monotonic() - started > deadline:
+                return
 
 
 def _source(root: Path, file: str) -> str:

@@ -97,11 +97,9 @@ def _of_rows(difference: Difference, ranked: Ranked, unit: str, noun: str) -> Ac
     along = [row for row in ranked.rows if row.share > 0][:_MOST_ROWS]
     rows = (*along, *[row for row in ranked.rows if row.share < 0][-_MOST_OPPOSED:])
     if not ranked.has_cause:
-        why = (
-            f"the change is spread out, and no one {noun} accounts for it"
-            if along[1:]
-            else f"no {noun} stands out from the noise as its cause"
-        )
+        why = f"no {noun} stands out from the noise as its cause"
+        if along:
+            why = f"the change is spread out, and no one {noun} accounts for it"
         return Account(Outcome.NO_CAUSE, f"{_measured(difference)}, but {why}.", unit, rows)
     first = rows[0]
     what = ("added " if first.head > first.base else "saved ") + (

@@ -117,7 +117,8 @@ def _detail(sides: Sides, portion: Portion) -> str:
     if portion.replaced:
         return f"is now called{by} instead of {code(portion.replaced.name)}"
     is_added = portion.reason is Reason.ADDED
-    if not (sides.head if is_added else sides.base).calls[function]:  # samples alone may miss it
+    is_counted = (sides.head if is_added else sides.base).calls[function]
+    if sides.head.profile.cost is Cost.SAMPLES and not is_counted:  # samples alone may miss it
         return (
             f"{'now takes' if is_added else 'no longer takes'} time{by.replace(' by', ' under', 1)}"
         )

@@ -28,6 +28,7 @@ class Portion:
 
 def portions(sides: Sides) -> Iterator[Portion]:
     shared = sides.base.functions & sides.head.functions
+    shared |= set(filter(sides.may_have_been_missed, sides.base.functions ^ sides.head.functions))
     if any(frame.function.is_own for stack in sides.stacks for frame in stack):
         shared = {function for function in shared if function.is_own}
     recounted = _recounted(sides, shared)

@@ -89,6 +89,16 @@ class Sides:
             old, function, self._both_sources, self._renamed.items()
         )
 
+    def may_have_been_missed(self, function: Function) -> bool:
+        """An edited function whose calls were not counted: one side's samples can miss it."""
+        both = (self.base, self.head)
+        return (
+            self.head.profile.cost is Cost.SAMPLES
+            and not any(side.calls[function] for side in both)
+            and self.is_edited(function)
+            and all(side.source.body(function) for side in both)
+        )
+
 
 def functions_of(profile: Stacks) -> set[Function]:
     seen = {frame.function for stack in profile.total() for frame in stack}

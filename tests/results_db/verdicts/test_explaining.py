@@ -104,6 +104,16 @@ def test_a_moved_line_or_a_renamed_function_is_no_change():
     assert widths["sum_of_squares"] == (0.006, 0.006) and "total" not in widths
 
 
+def test_an_edited_function_that_one_sides_samples_missed_answers_for_itself():
+    before = (
+        "def main():\n    outer()\ndef outer():\n    inner()\ndef inner():\n    sum(range(9))\n"
+    )
+    base = stacks({"main:2": 1000})
+    head = stacks({"main:2": 1000, "main:2 outer:4 inner:6": 9000})
+    found = account(base, head, (before, before.replace("9", "90_000")))
+    assert ranked(found) == [("inner", "cost", 1)]
+
+
 def test_a_change_that_is_spread_evenly_has_no_cause():
     costs = {"main a": 5000, "main b": 3000, "main c": 2000}
     found = account(stacks(costs), stacks(costs), ratio=1.5)
