@@ -83,7 +83,9 @@ def _results(
     axes = tuple(map(tuple, entry.get("params") or ()))
     names = tuple(described.get("param_names") or ())
     quantities = _quantities(name, environment, unit, names, axes)
-    values = entry.get("result") or [None] * len(quantities)
+    values = entry.get("result") or [None]
+    if len(values) == 1 and (values[0] is None or math.isnan(results.number(values[0]))):
+        values = values * len(quantities)  # one failure or skip stands for every set of parameters
     if len(values) != len(quantities):
         raise ValueError(f"{len(values)} results for {len(quantities)} sets of parameters")
     version = entry.get("version") and str(entry["version"])
