@@ -43,7 +43,7 @@ def cases_of(suite: str, names: Sequence[str]) -> dict[str, Case]:
 
 
 def _case(suite: str, name: str, keep_settings: bool) -> Case:
-    kernel, *parts = re.split(r"/(?![^<>]*>)", name)  # not inside a template's arguments
+    kernel, *parts = re.split(r"(?<!^)/(?![^<>]*>)", name)  # not inside a template's arguments
     settings = [part for part in parts if _SETTING.fullmatch(part)]
     parts = [part for part in parts if part not in settings]
     params = {"settings": "/".join(settings)} if keep_settings and settings else {}

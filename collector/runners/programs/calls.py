@@ -22,8 +22,9 @@ from results_db.model.errors import BadOption
 from results_db.model.names import format_params, parse_pairs, value_text
 from results_db.model.records import Case
 
-# Programs print banners too. A benchmark's name has no space before its arguments.
-_GOOGLE_NAME = re.compile(r"\w[^\s/<(]*($|[/<(])")
+# Programs print banners too, but hardly one without a space before its first bracket or slash.
+_PLAIN_NAME = re.compile(r"\w[^\s/<(]*($|[/<(])")
+_NUMBERS = re.compile(r"[0-9a-f]*[0-9][0-9a-f]*", re.IGNORECASE)
 
 
 class Call(NamedTuple):
@@ -47,8 +48,7 @@ class Command:
     ) -> AbstractContextManager[Finished]:
         words, values = (*self.program.command, *extra), call.values
         if call.benchmark is not None:
-            exact = re.sub(r"([.\[\\()*+?{|^$])", r"\\\1", call.benchmark)  # POSIX syntax
-            values = values | {"_filter": f"^{exact}$"}
+            values = values | {"_filter": _filter_for(call.benchmark)}
             words += (
                 "--benchmark_filter={_filter}",
                 "--benchmark_out={output}",
@@ -99,17 +99,31 @@ class Command:
             return
         from collector.importers.google_names import cases_of
 
+        for name, case in cases_of(self.suite, self._google_names(call)).items():
+            params = format_params(call.params | parse_pairs(case.params))
+            yield case._replace(params=params), call._replace(benchmark=name)
+
+    def _google_names(self, call: Call) -> list[str]:
+        """A name may be any text. A banner is what is still printed when the names are filtered."""
+        lines = self._listed(call)
+        plain = dict.fromkeys(filter(_PLAIN_NAME.match, lines))
+        if len(plain) == len(lines):
+            return lines
+        # A filter that matches nothing makes some programs fail.
+        only_one = call.values | {"_filter": _filter_for(next(iter(plain), ""))}
+        filtered = self._listed(call._replace(values=only_one), "--benchmark_filter={_filter}")
+        banners = {_NUMBERS.sub("0", line) for line in filtered}  # they may hold a time or an id
+        return [line for line in lines if line in plain or _NUMBERS.sub("0", line) not in banners]
+
+    def _listed(self, call: Call, *extra: str) -> list[str]:
         try:
-            with self.invoke(call, "--benchmark_list_tests=true") as finished:
-                lines = finished.text(finished.standard_output).splitlines()
+            with self.invoke(call, "--benchmark_list_tests=true", *extra) as finished:
+                lines = finished.text(finished.standard_output).split("\n")
         except ProgramFailed as failure:
             raise SuiteNotLoaded(
                 f"suite {self.suite} could not list its cases: {failure}"
             ) from None
-        names = list(dict.fromkeys(filter(_GOOGLE_NAME.match, lines)))
-        for name, case in cases_of(self.suite, names).items():
-            params = format_params(call.params | parse_pairs(case.params))
-            yield case._replace(params=params), call._replace(benchmark=name)
+        return list(dict.fromkeys(filter(str.strip, lines)))
 
     def files(self, call: Call) -> list[Path]:
         """Those that the command names."""
@@ -124,3 +138,8 @@ class Command:
             raise BadOption(
                 f"{program} is today's program; name it by {{build}} or a relative path"
             )
+
+
+def _filter_for(benchmark: str) -> str:
+    exact = re.sub(r"([.\[\\()*+?{|^$])", r"\\\1", benchmark)  # POSIX syntax
+    return f"^{exact}$"

@@ -219,3 +219,33 @@ def test_a_mistake_in_the_config_is_named(project, settings, message):
     project.write("kerneltrend.toml", f"[suites.own]\n{settings}")
     with pytest.raises(UserError, match=f"suites.own.*{message}"):
         read_config(project.root)
+
+
+def test_google_benchmarks_of_any_name_are_told_from_banners(project):
+    needs(Path("/usr/include/benchmark/benchmark.h").exists(), "libbenchmark-dev")
+    names = ["sum of squares", "[simd] sum", "-O2 {n} a|b", "/root", "BM_plain"]
+    registered = "".join(f'BENCHMARK(spin)->Name("{name}");' for name in names)
+    project.write(
+        "bench.cpp",
+        f"""
+        #include <benchmark/benchmark.h>
+        #include <cstdio>
+        #include <unistd.h>
+        void spin(benchmark::State& state) {{ for (auto _ : state) benchmark::DoNotOptimize(getpid()); }}
+        int banner = std::printf("[info] process %d\\n\\nUsing the CPU\\n", getpid());
+        {registered}
+        BENCHMARK_MAIN();
+        """,
+    )
+    project.write(
+        "kerneltrend.toml",
+        """
+        [suites.native]
+        build = "c++ bench.cpp -o {build}/bench -lbenchmark -lpthread"
+        command = "{build}/bench --benchmark_min_time=0.001"
+        result = "google-benchmark"
+        """,
+    )
+    project.commit()
+    project("run", "--rounds", "1")
+    assert {(row.kernel, row.status) for row in project.rows()} == {(n, "ok") for n in names}
