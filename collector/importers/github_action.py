@@ -1,7 +1,10 @@
 """github-action-benchmark's data.js, its external JSON, and its custom input. Nothing is run."""
 
+import heapq
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any
 
 from collector.importers import results
@@ -27,7 +30,9 @@ def read(source: Source) -> Batch:
         found = _results(source, "benchmarks", tool, source.json)
         return Batch.of([(Run("", Machine("")), results.merged(list(found)))])
     runs = []
+    by_suite: list[list[Run]] = []
     for suite, entries in source.json["entries"].items():
+        by_suite.append([])
         for index, entry in enumerate(entries, 1):
             with source.at(f"entry {index} of {suite}"):
                 commit = entry["commit"]  # authors' names and e-mail addresses are left out
@@ -46,7 +51,22 @@ def read(source: Source) -> Batch:
                     f"entry {index} of {suite}, ",
                 )
                 runs.append((run, results.merged(list(found))))
-    return Batch.of(runs)
+                by_suite[-1].append(run)
+    dates = _rising_dates(by_suite)
+    return Batch.of((replace(run, commit_date=dates.get(run.commit)), own) for run, own in runs)
+
+
+def _rising_dates(by_suite: Sequence[Sequence[Run]]) -> dict[str, datetime]:
+    """Commits' dates, moved where needed to keep the order of the entries.
+
+    Commits that git lacks are ordered by date, but one may land long after it was written.
+    """
+    dates: dict[str, datetime] = {}
+    latest = datetime.min
+    for run in heapq.merge(*by_suite, key=lambda run: run.started or datetime.min):
+        if run.commit not in dates and (date := run.commit_date or run.started):
+            latest = dates[run.commit] = max(date, latest + timedelta(seconds=1))
+    return dates
 
 
 def _results(

@@ -11,7 +11,7 @@ from collector.importers.source import Source
 from collector.importers.table import Header, Table
 from results_db.model.batch import Batch
 from results_db.model.errors import UserError
-from results_db.model.metrics import TIME, Direction
+from results_db.model.metrics import TIME, Direction, names_a_speed
 from results_db.model.records import Case, Result, Run, Status
 from results_db.model.units import is_rate, seconds_fraction
 
@@ -87,7 +87,7 @@ def _results(case: Case, name: str, by_aggregate: Mapping[str, list[Row]]) -> It
         extras["timer"] = f"{clock} {'mean' if kind == 'mean' else 'median'}"
         figures = [(TIME.name, row["real_time"], time_unit), *_other_figures(row, time_unit)]
         for metric, value, unit in figures:
-            better = Direction.HIGHER if is_rate(metric) else None
+            better = Direction.HIGHER if is_rate(metric) or names_a_speed(metric) else None
             what = results.quantity(own, unit, metric, better)
             stated, samples = (value, []) if kind else (None, [value])
             fields = extras if metric == TIME.name else {}

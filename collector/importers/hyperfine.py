@@ -15,13 +15,20 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Batch:
     found: list[Result] = []
+    earlier_peak = 0.0
     for index, entry in enumerate(source.json["results"], 1):
         with source.at(f"result {index}"):
-            found += _results(entry)
+            # On Unix, each figure is the largest of all the processes that hyperfine has run so far.
+            peaks = [results.number(each) for each in entry.get("memory_usage_byte") or ()]
+            own = [each for each in peaks if not earlier_peak or each != earlier_peak]
+            if peaks and not own:
+                source.notes.append("left out memory figures that repeat an earlier command's peak")
+            found += _results(entry, own)
+            earlier_peak = max([earlier_peak, *peaks])
     return Batch.of([(Run("", Machine("")), results.merged(found))])
 
 
-def _results(entry: Mapping[str, Any]) -> Iterator[Result]:
+def _results(entry: Mapping[str, Any], memory: list[float]) -> Iterator[Result]:
     single = {} if entry.get("parameter") is None else {"parameter": entry["parameter"]}
     case = results.case("hyperfine", entry["command"], entry.get("parameters") or single)
     time = results.quantity(case, "s")
@@ -33,5 +40,5 @@ def _results(entry: Mapping[str, Any]) -> Iterator[Result]:
     statistic = "median" if "median" in entry else "mean"
     value, samples = results.number(entry[statistic]), entry.get("times") or ()
     yield results.stated(time, "s", value, samples, timer=f"hyperfine {statistic}")
-    if memory := entry.get("memory_usage_byte"):
+    if memory:
         yield results.stated(results.quantity(case, "byte"), "byte", samples=memory)

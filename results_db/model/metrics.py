@@ -3,11 +3,19 @@
 import math
 import re
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from results_db.model.units import SECONDS, is_rate, seconds_fraction
 
 _BYTES = re.compile(r"([kmgt]i?)?b|(kilo|mega|giga)?bytes?")
+_SPEED_WORDS = {"rate", "bandwidth", "bw", "throughput", "goodput", "speed", "speedup", "ipc"}
+# These turn a speed's name into that of a cost: error_rate, InvThroughput.
+_COST_WORD = re.compile(
+    r"err|(error|fail(ure)?|fault|drop|stall|collision|conflict|eviction|abort|reject(ion)?"
+    r"|timeout|alloc(ation)?|spill|mispredict(ion)?)s?|(miss|loss)(es)?|retry|retries|false"
+    r"|fp|fn|inv|inverse|reciprocal|time|latency|overhead|cost"
+)
 
 
 class Direction(StrEnum):
@@ -56,11 +64,19 @@ CALL_JITTER = 40  # instructions, for a Python kernel
 
 
 def metric_named(name: str, unit: str | None = None) -> Metric:
-    """One of ours, or else a noisy one whose direction follows from its unit."""
+    """One of ours, or else a noisy one whose direction follows from its unit or its name."""
     ours = METRICS.get(name)
     if ours and unit in (None, ours.unit):
         return ours
-    return Metric(name, unit or "", Direction.HIGHER if is_rate(unit or "") else Direction.LOWER)
+    is_speed = is_rate(unit or "") or (unit != SECONDS and names_a_speed(name))
+    return Metric(name, unit or "", Direction.HIGHER if is_speed else Direction.LOWER)
+
+
+@lru_cache(maxsize=1024)
+def names_a_speed(name: str) -> bool:
+    """Whether more of it is better, as of `Bandwidth` and `hitRate` but not of `error_rate`."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*", name)]
+    return not _SPEED_WORDS.isdisjoint(words) and not any(map(_COST_WORD.fullmatch, words))
 
 
 def is_own_count(timer: str | None) -> bool:
