@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
 # By the name that users give them. Recognition goes in this order.
 FORMATS = {
+    # These two come first, since what they hold may look like broken JSON.
+    "catch2": "catch2",
+    "nanobench": "nanobench",
     "google-benchmark": "google_benchmark",
     "nvbench": "nvbench",
     "pytest-benchmark": "pytest_benchmark",
@@ -21,7 +24,12 @@ FORMATS = {
     "rocsolver": "rocsolver",
     "csv": "long_csv",
     "daisytuner": "daisytuner",
+    "cutlass": "wide.cutlass",
+    "rocblas": "wide.rocblas",
+    "liger": "wide.liger",
+    "wide-csv": "wide.any_tool",
 }
+_LAST_RESORT = "wide-csv"  # nearly any table is one
 
 
 class Format(Protocol):
@@ -32,14 +40,24 @@ class Format(Protocol):
         """A commit or machine that the file does not name is left empty."""
 
 
-class UnknownFormat(UserError):
+class NoResults(UserError):
     """An error for a file that the user named; one found in a folder is only left out."""
+
+
+class UnknownFormat(NoResults):
+    """No format recognises the file."""
+
+
+class NeedsOption(NoResults):
+    """A table does not say how to read it. It may not hold results at all."""
 
 
 def read_source(source: "Source") -> tuple[str, "Batch"]:
     """The file's format and its results."""
-    for name, module in FORMATS.items():
-        reader: Format = importlib.import_module(f"{__name__}.{module}")
+    if not source.head.strip() and not source.text.strip():
+        raise NoResults(f"{source.label} is empty")
+    for name in sorted(FORMATS, key=_LAST_RESORT.__eq__):
+        reader: Format = importlib.import_module(f"{__name__}.{FORMATS[name]}")
         with source.at("at the top level"):
             if reader.recognises(source):
                 batch = reader.read(source)
@@ -48,5 +66,5 @@ def read_source(source: "Source") -> tuple[str, "Batch"]:
                 return name, batch.without_non_results()
     raise UnknownFormat(
         f"{source.label} is in none of the formats {', '.join(FORMATS)}; a CSV needs a header "
-        "like commit,machine,suite,kernel,params,value,unit"
+        "like n,time_ms or commit,machine,suite,kernel,params,value,unit"
     )

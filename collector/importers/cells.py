@@ -107,3 +107,15 @@ def read_flag(text: str) -> bool | None:
     if text and text.lower() not in _FLAGS:
         raise ValueError("is neither true nor false")
     return _FLAGS.get(text.lower())
+
+
+def not_empty(text: str) -> str:
+    if not text:
+        raise ValueError("is empty")
+    return text
+
+
+def read_commit(text: str) -> str:
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text):
+        raise ValueError("is a hash that a spreadsheet turned into a number; format it as text")
+    return text.lower() if re.fullmatch(r"[0-9a-fA-F]{7,64}", text) else not_empty(text)

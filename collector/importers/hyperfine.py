@@ -18,7 +18,7 @@ def read(source: Source) -> Batch:
     earlier_peak = 0.0
     for index, entry in enumerate(source.json["results"], 1):
         with source.at(f"result {index}"):
-            # On Unix, each figure is the largest of all the processes that hyperfine has run so far.
+            # On Unix, each figure is the largest of all that hyperfine has run so far.
             peaks = [results.number(each) for each in entry.get("memory_usage_byte") or ()]
             own = [each for each in peaks if not earlier_peak or each != earlier_peak]
             if peaks and not own:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from collector.importers.cells import date_reader, read_flag
+from collector.importers.cells import date_reader, not_empty, read_commit, read_flag
 from collector.importers.source import Source
 from collector.importers.table import Column, Table
 from results_db.model.batch import RESULT_COLUMNS, Batch
@@ -38,28 +38,34 @@ def recognises(source: Source) -> bool:
 
 
 def _is_header(names: list[str]) -> bool:
-    return len(_KNOWN.intersection(names)) >= 3 and not {"value", "kernel"}.isdisjoint(names)
+    is_long = "value" in names or {"kernel", "params", "unit"} <= set(names)
+    return is_long and len(_KNOWN.intersection(names)) >= 3
 
 
 def read(source: Source) -> Batch:
     header, label = source.header(_is_header), source.label
     assert header is not None
-    if missing := [name for name in _REQUIRED if name not in header.names]:
-        raise UserError(f"{label}, line {header.line + 1}: no column named {' or '.join(missing)}")
+    given = None if "unit" in header.names else source.guidance.unit
+    source.used_unit = bool(given)
+    missing = [n for n in _REQUIRED if n not in header.names and not (given and n == "unit")]
+    if missing:
+        problem = f"no column named {' or '.join(missing)}{'; give --unit' * (missing == ['unit'])}"
+        raise UserError(f"{label}, line {header.line + 1}: {problem}")
     table = Table(source.path, label, header)
     if not len(table):
         raise UserError(f"{label} has a header but no results")
 
-    results = _results(table)
-    results["quantity"], quantities = _quantities(table, results["status"] == Status.OK.value)
+    units = table.column("unit", lambda text: given or text)
+    results = _results(table, units)
+    is_ok = results["status"] == Status.OK.value
+    results["quantity"], quantities = _quantities(table, units, is_ok)
     ignored = [name for name in table.filled_columns() if name not in _KNOWN]
     results["run"], runs = _runs(table, results["quantity"], ignored)
     source.notes += [f"left out the column {name!r}" for name in ignored]
     return Batch(runs, quantities, pd.DataFrame(results, copy=False))
 
 
-def _results(table: Table) -> dict[str, Any]:
-    units = table.column("unit", str)
+def _results(table: Table, units: Column[str]) -> dict[str, Any]:
     fractions = np.array([seconds_fraction(unit) or (1, 1) for unit in units.values], np.float64)
     multiplier, divisor = fractions[:, 0][units.codes], fractions[:, 1][units.codes]
     value = table.numbers("value") * multiplier / divisor
@@ -103,12 +109,14 @@ def _results(table: Table) -> dict[str, Any]:
     return results
 
 
-def _quantities(table: Table, ok: NDArray[np.bool_]) -> tuple[NDArray[np.int32], list[Quantity]]:
+def _quantities(
+    table: Table, units: Column[str], ok: NDArray[np.bool_]
+) -> tuple[NDArray[np.int32], list[Quantity]]:
     suite = table.column("suite", lambda text: text or DEFAULT_SUITE)
-    kernel = table.column("kernel", _not_empty)
+    kernel = table.column("kernel", not_empty)
     params = table.column("params", _params)
     metric = table.column("metric", lambda text: TIME.name if text.lower() == TIME.name else text)
-    unit = table.column("unit", lambda text: to_stored(0, text)[1])
+    unit = Column(units.codes, [to_stored(0, text)[1] for text in units.values])
     better = table.column("better", _one_of({"": None} | {d.value: d for d in Direction}))
     unitless_time = unit.where(lambda text: not text) & metric.where(lambda m: m in ("", TIME.name))
     if (bad := unitless_time & ok).any():
@@ -133,8 +141,8 @@ def _quantities(table: Table, ok: NDArray[np.bool_]) -> tuple[NDArray[np.int32],
 def _runs(
     table: Table, quantity: NDArray[np.int32], ignored: Sequence[str]
 ) -> tuple[NDArray[np.int32], list[Run]]:
-    commit = table.column("commit", _commit if any(table.texts("commit")) else str)
-    machine = table.column("machine", _not_empty if any(table.texts("machine")) else str)
+    commit = table.column("commit", read_commit if any(table.texts("commit")) else str)
+    machine = table.column("machine", not_empty if any(table.texts("machine")) else str)
     processor, label = table.column("processor", str), table.column("run", str)
     environment = table.column("environment", lambda text: format_pairs(_pairs(text)))
     purposes = {"": Purpose.HISTORY} | {each.value: each for each in Purpose}
@@ -198,18 +206,6 @@ def _one_of(choices: dict[str, Any]) -> Callable[[str], Any]:
         return choices[text.lower()]
 
     return read
-
-
-def _not_empty(text: str) -> str:
-    if not text:
-        raise ValueError("is empty")
-    return text
-
-
-def _commit(text: str) -> str:
-    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text):
-        raise ValueError("is a hash that a spreadsheet turned into a number; format it as text")
-    return text.lower() if re.fullmatch(r"[0-9a-fA-F]{7,64}", text) else _not_empty(text)
 
 
 def _pairs(text: str) -> dict[str, str]:

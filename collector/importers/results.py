@@ -4,6 +4,7 @@ import math
 import re
 import statistics
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -12,7 +13,7 @@ from typing import Any
 from collector.importers.cells import date_reader, from_epoch
 from collector.system.host import default_machine_name
 from results_db.model.metrics import default_metric
-from results_db.model.names import format_pairs, format_params
+from results_db.model.names import format_pairs, format_params, parse_pairs
 from results_db.model.non_results import no_result
 from results_db.model.records import Case, Machine, Quantity, Result, Status
 from results_db.model.units import SECONDS, to_stored
@@ -126,6 +127,23 @@ def merged(results: Sequence[Result]) -> list[Result]:
     for result in results:
         groups.setdefault(result.quantity[:3], []).append(result)
     return [group[0] if len(group) == 1 else _as_one(group) for group in groups.values()]
+
+
+def numbered(results: Iterable[Result], notes: list[str]) -> list[Result]:
+    """For tools where a loop may give different work one name: the second gets `#=2`."""
+    seen: Counter[Quantity] = Counter()
+    found = []
+    for result in results:
+        what = result.quantity
+        seen[what] += 1
+        if seen[what] > 1:
+            notes.append(
+                "benchmarks of one name were told apart by their order, as the parameter #"
+            )
+            params = format_params(parse_pairs(what.case.params) | {"#": seen[what]})
+            what = what._replace(case=what.case._replace(params=params))
+        found.append(result._replace(quantity=what))
+    return found
 
 
 def _as_one(repeats: list[Result]) -> Result:

@@ -20,7 +20,10 @@ _GROUPING = re.compile(r"(?<=\d)[,.\s](?=\d{3}(\D|$))")
 
 
 def recognises(source: Source) -> bool:
-    return source.header(_is_header) is not None
+    if not (header := source.header(_is_header)):
+        return False
+    is_local = header.names == ["n", "gpu_time_us"] and not source.guidance.kernel
+    return "function" in header.names or is_local
 
 
 def _is_header(names: list[str]) -> bool:
@@ -31,7 +34,9 @@ def read(source: Source) -> Batch:
     header = source.header(_is_header)
     assert header is not None
     if "function" not in header.names:
-        raise UserError(f"{source.label} has no `function` column; write it without --local")
+        raise UserError(
+            f"{source.label} has no `function` column; write it without --local, or give --kernel"
+        )
     table = Table(source.path, source.label, header)
     parameters = [name for name in table.filled_columns() if name not in _NOT_PARAMETERS]
     columns = {name: table.cells(name) for name in parameters}

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from collector.importers.guidance import Guidance
 from collector.importers.table import Header, find_header
 from collector.system.text_files import decode, uncut
 from results_db.model.errors import UserError
@@ -30,7 +31,12 @@ class Source:
 
     def __init__(self, path: Path, label: str, origin: Path | None = None) -> None:
         self.path, self.label, self.origin = path, label, origin or path
+        self.guidance = Guidance()
+        # What reading it finds out, for the report.
         self.notes: list[str] = []
+        self.columns: dict[str, str] = {}  # what each column of a wide table was taken for
+        self.kernel = ""  # if no column names it
+        self.used_unit = False
 
     @cached_property
     def head(self) -> str:

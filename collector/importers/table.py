@@ -23,8 +23,9 @@ from results_db.store.export import FORMULA_START
 
 Cell = TypeVar("Cell")
 
-_HEADER_SEARCH_LINES = 1000
-_LONGEST_HEADER = 1 << 16
+SEPARATORS = ",;\t|"
+HEADER_SEARCH_LINES = 1000
+LONGEST_HEADER = 1 << 16
 _FORMULA_ESCAPE = re.compile(f"^'(?={FORMULA_START})")
 
 
@@ -53,9 +54,9 @@ class Column(NamedTuple, Generic[Cell]):
 
 def find_header(text: str, is_header: Callable[[list[str]], bool]) -> Header | None:
     """The first line whose column names pass the test. Titles and log lines may precede it."""
-    for number, line in enumerate(text.split("\n")[:_HEADER_SEARCH_LINES]):
-        for separator in filter(line.__contains__, ",;\t|"):
-            cells = csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
+    for number, line in enumerate(text.split("\n")[:HEADER_SEARCH_LINES]):
+        for separator in filter(line.__contains__, SEPARATORS):
+            cells = csv.reader([line[:LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
             if is_header((header := Header(number, separator, next(cells))).names):
                 return header
     return None
@@ -67,27 +68,27 @@ class Table:
     def __init__(self, path: Path, label: str, header: Header, fewest_cells: int = 0) -> None:
         self._path, self._label, self._header = path, label, header
         self._encoding = encoding_of(path.read_bytes())
-        self._names = [name or f"column_{i + 1}" for i, name in enumerate(header.names)]
-        for name in self._names:
-            if self._names.count(name) > 1:
+        self.names = [name or f"column_{i + 1}" for i, name in enumerate(header.names)]
+        for name in self.names:
+            if self.names.count(name) > 1:
                 raise self._error_on_line(header.line + 1, f"two columns are named {name!r}")
         self._frame = self._read()
         self._texts: dict[str, Column[str]] = {}
-        empty = self._rows_like(dict.fromkeys(self._names, ""))
+        empty = self._rows_like(dict.fromkeys(self.names, ""))
         # The first title may start with the byte-order mark of a file that was appended.
-        repeats = self._rows_like(dict(zip(self._names[1:], header.titles[1:], strict=True)))
+        repeats = self._rows_like(dict(zip(self.names[1:], header.titles[1:], strict=True)))
         if len(filler := empty.union(repeats)):
             self._frame, self._texts = self._frame.drop(filler), {}
-        self._reject_cut_end(min(fewest_cells or len(self._names), len(self._names)))
+        self._reject_cut_end(min(fewest_cells or len(self.names), len(self.names)))
 
     def __len__(self) -> int:
         return len(self._frame)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._names
+        return name in self.names
 
     def filled_columns(self) -> list[str]:
-        return [name for name in self._names if any(map(str.strip, self._frame[name].to_numpy()))]
+        return [name for name in self.names if any(map(str.strip, self._frame[name].to_numpy()))]
 
     def texts(self, name: str) -> list[str]:
         """The distinct cells of a column."""
@@ -144,7 +145,7 @@ class Table:
                 return pd.read_csv(
                     file,
                     sep=self._header.separator,
-                    names=self._names,
+                    names=self.names,
                     index_col=False,
                     dtype=object,  # "category" would turn the hash 0012345 into a number
                     na_filter=False,
@@ -176,8 +177,8 @@ class Table:
     def _malformed(self) -> UserError:
         line = self._header.line + 2
         for line, cells in self._records():
-            if len(cells) > len(self._names):
-                count = f"{len(cells)} fields, but the header has {len(self._names)}"
+            if len(cells) > len(self.names):
+                count = f"{len(cells)} fields, but the header has {len(self.names)}"
                 advice = f"quote any cell that holds {self._header.separator!r}"
                 return self._error_on_line(line, f"{count}; {advice}")
         return self._error_on_line(line, "a quote is never closed; is the file cut off?")
@@ -202,7 +203,7 @@ class Table:
             return
         # "ms" cut to "m" would be read as another unit.
         half_a_unit = (
-            self._names[-1] == "unit"
+            self.names[-1] == "unit"
             and len(self._rows_like({"unit": cells[-1]})) == 1
             and any(unit.startswith(cells[-1]) for unit in set(self.texts("unit")) - {cells[-1]})
         )

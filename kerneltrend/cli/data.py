@@ -1,6 +1,5 @@
 """`import` and `export`."""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -8,9 +7,8 @@ from typing import Annotated
 import typer
 
 from kerneltrend.cli import options
-from results_db.model.errors import UserError
+from results_db.model.errors import BadOption, UserError
 from results_db.model.metrics import Direction
-from results_db.model.units import counted
 
 
 class ExportFormat(StrEnum):
@@ -34,32 +32,48 @@ def import_(
     better: Annotated[
         Direction | None, typer.Option(help="For figures that are neither times nor rates.")
     ] = None,
+    unit: Annotated[
+        str | None,
+        typer.Option("--unit", metavar="UNIT", help="For a table's values that name none."),
+    ] = None,
+    kernel: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="For a table that names none.  [default: the file's name]"
+        ),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TITLE=ROLE",
+            help="What a table's column holds: parameter, value, kernel, ignore, or a unit.",
+        ),
+    ] = None,
     db: options.Db = None,
     repo: options.Repo = None,
 ) -> None:
     """Add other tools' results to the store.
 
-    It recognises Google Benchmark, nvbench, pytest-benchmark, pyperf, hyperfine, asv,
-    github-action-benchmark, rocSOLVER, Daisytuner and long CSV by their content. A file is stored
-    whole or not at all, and importing it again adds nothing.
+    It recognises Google Benchmark, nvbench, Catch2, nanobench, pytest-benchmark, pyperf, hyperfine,
+    asv, github-action-benchmark, rocSOLVER, Daisytuner, long CSV and wide tables (Triton,
+    Liger-Kernel, CUTLASS, rocblas-bench or your own) by their content. A file is stored whole or
+    not at all, and importing it again adds nothing.
 
     Example: kerneltrend import .asv/results
     """
+    from collector.importers.guidance import Guidance
     from kerneltrend.commands.import_ import Overrides, import_paths
     from kerneltrend.project import Project
+    from kerneltrend.reports.imported import print_import
 
-    given = Overrides(commit, machine, suite, better)
+    pairs = [each.rpartition("=") for each in column or ()]
+    if not all(title.strip() for title, _, _ in pairs):
+        raise BadOption("--column needs a title and a role, as in --column N=parameter")
+    roles = {title.strip(): role.strip() for title, _, role in pairs}
+    guidance = Guidance(unit and unit.strip(), kernel and kernel.strip(), roles)
+    given = Overrides(commit, machine, suite, better, guidance)
     report = import_paths(Project.open(repo, db), paths, given)
-    if report.formats:
-        files = ", ".join(counted(n, f"{name} file") for name, n in report.formats.items())
-        statuses = ", ".join(f"{n:,} {name}" for name, n in report.statuses.items() if n)
-        stored = f"{counted(report.added.results, 'result')} of {counted(report.commits, 'commit')}"
-        known = f"; {report.added.known:,} were there already" if report.added.known else ""
-        print(f"Read {files} ({statuses}) and stored {stored}{known}.", flush=True)
-    for note in report.notes:
-        print(f"note: {note}", file=sys.stderr)
-    for error in report.errors:
-        print(f"error: {error}", file=sys.stderr)
+    print_import(report)
     raise typer.Exit(UserError.exit_status if report.errors else 0)
 
 

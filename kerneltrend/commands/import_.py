@@ -7,19 +7,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from collector.importers import UnknownFormat, read_source
+from collector.importers import NeedsOption, NoResults, UnknownFormat, read_source
+from collector.importers.guidance import Guidance
 from collector.importers.walking import sources
 from kerneltrend.project import Project
 from kerneltrend.project.git_history import record_history
 from results_db.folders.scratch import scratch_folder
 from results_db.model.batch import Batch
-from results_db.model.errors import UserError
+from results_db.model.errors import UserError, unknown_name
 from results_db.model.metrics import Direction
 from results_db.model.records import Machine, Run
 from results_db.model.units import SECONDS, counted, is_rate
 from results_db.store.writing import Added, add_batches
 
 _UNNAMED_MACHINE = "unnamed"
+_MOST_REASONS = 10
 
 
 class Overrides(NamedTuple):
@@ -27,6 +29,13 @@ class Overrides(NamedTuple):
     machine: str | None = None
     suite: str | None = None
     better: Direction | None = None
+    guidance: Guidance = Guidance()
+
+
+class TableReading(NamedTuple):
+    label: str
+    kernel: str  # empty if a column names it
+    columns: dict[str, str]  # what each was taken for
 
 
 @dataclass
@@ -35,6 +44,8 @@ class ImportReport:
     statuses: Counter[str] = field(default_factory=Counter)
     added: Added = field(default=Added(0, 0))
     commits: int = 0
+    tables: list[TableReading] = field(default_factory=list)
+    used_unit: bool = False
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # nothing of these files was stored
 
@@ -43,9 +54,12 @@ def import_paths(project: Project, paths: Sequence[Path], given: Overrides) -> I
     """Store each file whole or not at all; a bad one does not stop the others."""
     report = ImportReport()
     with scratch_folder() as scratch:
-        batches = [batch for path in paths for batch in _read(path, scratch, report)]
+        batches = [
+            batch for path in paths for batch in _read(path, scratch, given.guidance, report)
+        ]
     if not batches:
         return report
+    _check_guidance(given.guidance, report)
     runs = [run for batch in batches for run in batch.runs]
     commits = _full_hashes(project, {run.commit for run in runs}, given.commit, report.notes)
     machines = _machines({run.machine for run in runs}, given.machine, report.notes)
@@ -67,34 +81,66 @@ def import_paths(project: Project, paths: Sequence[Path], given: Overrides) -> I
     return report
 
 
-def _read(path: Path, scratch: Path, report: ImportReport) -> Iterator[Batch]:
+def _read(path: Path, scratch: Path, guidance: Guidance, report: ImportReport) -> Iterator[Batch]:
     unknown: list[str] = []
+    left_out: list[str] = []
     outcomes = sum(report.formats.values()) + len(report.errors)
     try:
         for source, named in sources(path, scratch):
             if isinstance(source, UserError):
                 report.errors.append(str(source))
                 continue
+            source.guidance = guidance
             try:
                 name, batch = read_source(source)
             except UserError as error:
-                if isinstance(error, UnknownFormat) and not named:
+                is_wanted = named or (isinstance(error, NeedsOption) and guidance != Guidance())
+                if is_wanted or not isinstance(error, NoResults):
+                    report.errors.append(str(error))
+                elif isinstance(error, UnknownFormat):
                     unknown.append(source.label)
                 else:
-                    report.errors.append(str(error))
+                    left_out.append(str(error))
                 continue
             report.formats[name] += 1
             report.statuses.update(dict(batch.results["status"].value_counts()))
             report.notes = list(dict.fromkeys(report.notes + source.notes))
+            report.used_unit |= source.used_unit
+            if source.columns:
+                report.tables.append(TableReading(source.label, source.kernel, source.columns))
             yield batch
     except UserError as error:
         report.errors.append(str(error))
     if outcomes == sum(report.formats.values()) + len(report.errors):
-        report.errors.append(f"{path} holds no result file in a known format")
-    elif unknown:
+        report.errors += left_out[:_MOST_REASONS] or [
+            f"{path} holds no result file in a known format"
+        ]
+        return
+    report.notes += [f"left out a file: {reason}" for reason in left_out[:_MOST_REASONS]]
+    if more := len(left_out[_MOST_REASONS:]):
+        report.notes.append(f"left out {counted(more, 'more file')} for such reasons")
+    if unknown:
         report.notes.append(
             f"left out {counted(len(unknown), 'file')} in no known format, such as {unknown[0]}"
         )
+
+
+def _check_guidance(guidance: Guidance, report: ImportReport) -> None:
+    """An option that had no effect is most likely a mistake."""
+    titles = {title.lower(): title for table in report.tables for title in table.columns}
+    for title in guidance.columns:
+        if title.lower() not in titles and not report.errors:
+            raise unknown_name("column", title, titles.values())
+    if guidance.unit and not report.used_unit:
+        report.notes.append("the results name their own units, so --unit was not used")
+    kernels = Counter(table.kernel for table in report.tables if table.kernel)
+    if guidance.kernel and not kernels:
+        report.notes.append("the results name their own kernels, so --kernel was not used")
+    report.notes += [
+        f"{count} files are of the kernel {kernel}; cases that they share count as repeated runs"
+        for kernel, count in kernels.items()
+        if count > 1
+    ]
 
 
 def _full_hashes(

@@ -10,6 +10,7 @@ from collector.engine.rounds import Round
 from collector.engine.runner import Listing, Runner, SuiteNotLoaded
 from collector.engine.sampling import collect_samples
 from collector.engine.selection import KnownNames, Request
+from collector.importers.guidance import Guidance
 from collector.instruments import DEFAULT_INSTRUMENT
 from collector.instruments.profilers.base import Profiler
 from collector.instruments.profilers.simulation import Simulation
@@ -126,7 +127,7 @@ class CommandRunner(Runner):
         return [results.measured(Quantity(case), SECONDS, samples=seconds, timer="process wall")]
 
     def _read(self, case: Case, call: Call) -> list[Result]:
-        from collector.importers import read_source, results
+        from collector.importers import NeedsOption, read_source, results
         from collector.importers.source import Source
 
         with self._command.invoke(call) as finished:
@@ -137,7 +138,12 @@ class CommandRunner(Runner):
                         finished.text(), self._program.pattern, self._program.unit
                     )
                     return [results.measured(results.quantity(case, unit), unit, samples=numbers)]
-                found = list(read_source(Source(finished.result_file, "its output"))[1].records())
+                source = Source(finished.result_file, "its output")
+                source.guidance = Guidance(self._program.unit, case.kernel, self._program.columns)
+                found = list(read_source(source)[1].records())
+            except NeedsOption as error:
+                keys = "in kerneltrend.toml, these options are the keys `unit` and `columns`"
+                raise ProgramFailed(f"{error} ({keys})\n{finished.tail()}") from error
             except (ValueError, UserError) as error:
                 raise ProgramFailed(f"{error}\n{finished.tail()}") from error
         models = {run.machine.processor for run, _ in found}

@@ -39,6 +39,7 @@ class CommandSuite(Suite):
         "backends": fields.texts,
         "device_model": fields.text,
         "device_pattern": fields.pattern,
+        "columns": fields.reader(dict[str, fields.Text], 'a table like { N = "parameter" }'),
     }
 
     @classmethod
@@ -72,4 +73,5 @@ class CommandSuite(Suite):
         return requests
 
     def fingerprint(self, checkout: Checkout) -> str:
-        return hashlib.sha256(repr(self.program).encode()).hexdigest()
+        described = f"{self.program!r}{self.program.columns or ''}"
+        return hashlib.sha256(described.encode()).hexdigest()

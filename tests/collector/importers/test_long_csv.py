@@ -90,7 +90,7 @@ def test_a_file_saved_another_way_gives_the_same_results(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "needs a header"),
+        ("", "is empty"),
         (b"\x89PNG\0\xff" * 99, "needs a header"),
         (HEADER + "\n", "no results"),
         ("commit,kernel,value\na,k,1\n", "line 1: no column named unit"),

@@ -249,3 +249,25 @@ def test_google_benchmarks_of_any_name_are_told_from_banners(project):
     project.commit()
     project("run", "--rounds", "1")
     assert {(row.kernel, row.status) for row in project.rows()} == {(n, "ok") for n in names}
+
+
+@pytest.mark.parametrize(
+    ("settings", "printed", "expected"),
+    [
+        ('result = "wide-csv"\nunit = "ms"\ncolumns = { p = "parameter" }', "p,Tiled\n0.5,2.5", ("own", {"p": "0.5", "impl": "Tiled"})),
+        ('result = "rocblas"\nkernel = "axpy"', "N,rocblas-Gflops,us\n8, 1.5, 2500", ("axpy", {"N": "8"})),
+        ('result = "nanobench"', '| ns/op |\n{"results": [{"name": "f", "median(elapsed)": 0.0025}]}', ("f", {})),
+        (
+            'result = "catch2"',
+            '<Catch2TestRun><TestCase name="t"><BenchmarkResults name="f"><mean value="2.5e6"/></BenchmarkResults></TestCase></Catch2TestRun>',
+            ("f", {"test": "t"}),
+        ),
+    ],
+    ids=["wide", "rocblas", "nanobench", "catch2"],
+)  # fmt: skip
+def test_a_program_may_print_a_table_or_a_cpp_librarys_report(project, settings, printed, expected):
+    script_suite(project, f"print({printed!r})", f'command = "{{python}} program.py"\n{settings}')
+    project("run", "--rounds", "1")
+    (row,) = (row for row in project.rows() if row.metric == "time")
+    params = expected[1] | {"backend": "cpu", "threads": "1"}
+    assert (row.kernel, parse_pairs(row.params), row.value) == (expected[0], params, 0.0025)

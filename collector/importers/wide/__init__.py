@@ -1,0 +1,1 @@
+"""Tables with a row for each case, and a column for each implementation or figure."""

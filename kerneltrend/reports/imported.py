@@ -1,0 +1,45 @@
+"""What `import` stored, and how it read the tables' columns."""
+
+import sys
+
+from kerneltrend.commands.import_ import ImportReport, TableReading
+from results_db.model.units import counted
+
+_MOST_TABLES = 20
+
+
+def print_import(report: ImportReport) -> None:
+    if report.formats:
+        files = ", ".join(counted(n, f"{name} file") for name, n in report.formats.items())
+        statuses = ", ".join(f"{n:,} {name}" for name, n in report.statuses.items() if n)
+        stored = f"{counted(report.added.results, 'result')} of {counted(report.commits, 'commit')}"
+        known = f"; {report.added.known:,} were there already" if report.added.known else ""
+        lines = [f"Read {files} ({statuses}) and stored {stored}{known}.", *_tables(report.tables)]
+        print("\n".join(map(_printable, lines)), flush=True)
+    for note in report.notes:
+        print(f"note: {note}", file=sys.stderr)
+    for error in report.errors:
+        print(f"error: {error}", file=sys.stderr)
+
+
+def _tables(tables: list[TableReading]) -> list[str]:
+    alike: dict[tuple[object, ...], list[TableReading]] = {}
+    for table in tables:
+        alike.setdefault((table.kernel, *table.columns.items()), []).append(table)
+    lines = []
+    for first, *others in list(alike.values())[:_MOST_TABLES]:
+        more = f" and {counted(len(others), 'more file')}" if others else ""
+        kernel = f", as the kernel {first.kernel}" if first.kernel else ""
+        lines.append(f"The columns of {first.label}{more}{kernel}:")
+        titles: dict[str, list[str]] = {}
+        for title, meaning in first.columns.items():
+            titles.setdefault(meaning, []).append(title)
+        lines += [f"  {', '.join(own)}: {meaning}" for meaning, own in titles.items()]
+    if len(alike) > _MOST_TABLES:
+        lines.append(f"Not shown: {counted(len(alike) - _MOST_TABLES, 'more table')}.")
+    return lines
+
+
+def _printable(line: str) -> str:
+    """A title may hold a terminal's control characters."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in line)
