@@ -4,7 +4,6 @@ The names in `__all__` are the whole public API. They load on first use, so that
 worker nor `--help` pays for libraries that it does not need.
 """
 
-import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,7 +20,9 @@ _HOMES = {"Selection": "collector.engine.selection", "load": "results_db.store.e
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'kerneltrend' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES.get(name, "collector.engine.api")), name)
+    from collector import registered
+
+    return registered(f"{_HOMES.get(name, 'collector.engine.api')}:{name}")
 
 
 def __dir__() -> list[str]:

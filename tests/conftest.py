@@ -31,6 +31,11 @@ os.environ.update(
 )
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @functools.cache
 def has_gpu():
     # In another process: a context in this one would count as a rival on the GPU.

@@ -19,8 +19,8 @@ from collector.engine.checks.outputs import WrongOutput, snapshot, verify
 from collector.engine.selection import Request
 from collector.importers import read_source
 from collector.importers.source import Source
-from collector.runners.kernels.loaded_suite import LoadedSuite
-from collector.runners.kernels.messages import Assignment, Job
+from collector.runners.workers.loaded_suite import LoadedSuite
+from collector.runners.workers.messages import Assignment, Job
 from collector.suites import built_in_suites
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -1,7 +1,8 @@
 """The kinds of device. Each `Backend` holds all that is particular to its kind."""
 
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
+
+from collector import registered
 
 from results_db.model.errors import UnavailableError, unknown_name
 
@@ -21,7 +22,7 @@ def backend_class(name: str) -> "type[Backend]":
     """Its class methods need no device, and import no array library."""
     if name not in BACKENDS:
         raise unknown_name("backend", name, BACKENDS)
-    kind: type[Backend] = resolve_name(BACKENDS[name])
+    kind: type[Backend] = registered(BACKENDS[name])
     return kind
 
 

@@ -87,7 +87,7 @@ class Measurement:
         first = first._replace(
             flops=self.flops,
             bytes=self.bytes,
-            timer=self.plan.timer,
+            timer=self.plan.timer or None,
             calls=self.plan.calls,
             telemetry=format_params(self.telemetry) or None,
             samples=tuple(self.samples),

@@ -96,4 +96,4 @@ class Runner(ABC):
 
 def threads_of(case: Case) -> int:
     threads = parse_pairs(case.params).get("threads", "")
-    return int(threads) if threads.isdecimal() else 1
+    return max(1, int(threads)) if threads.isdecimal() else 1

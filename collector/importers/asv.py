@@ -2,12 +2,13 @@
 
 import itertools
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from collector.engine.tool_names import asv_parameters
+from results_db.model.records import ENVIRONMENT
 from collector.importers import results
 from collector.importers.source import Source
 from results_db.model.batch import Batch
@@ -110,15 +111,5 @@ def _quantities(
         names = [f"param{number + 1}" for number in range(len(axes))]
     if math.prod(map(len, axes)) > 1_000_000:
         raise ValueError("its parameters make over a million cases")
-    quantities = []
-    seen: dict[Quantity, int] = {}
-    for values in itertools.product(*axes):
-        texts = (re.sub(r" at 0x[0-9a-fA-F]+", "", str(value)) for value in values)
-        params = dict(zip(names, texts, strict=True))
-        params["asv_env" if "env" in params else "env"] = environment
-        what = results.quantity(results.case("asv", name, params), unit)
-        seen[what] = seen.get(what, 0) + 1
-        if seen[what] > 1:  # objects whose names differ only by their address
-            what = results.quantity(results.case("asv", name, params | {"#": seen[what]}), unit)
-        quantities.append(what)
-    return quantities
+    grid = asv_parameters(names, axes, {ENVIRONMENT: environment})
+    return [results.quantity(results.case("asv", name, params), unit) for params in grid]

@@ -1,11 +1,9 @@
 """pytest-benchmark's JSON."""
 
-import json
-import re
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from collector.engine.tool_names import pytest_names
 from collector.importers import results
 from collector.importers.source import Source
 from results_db.model.batch import Batch
@@ -30,30 +28,12 @@ def read(source: Source) -> Batch:
         commit_date=results.date(commit.get("time")),
     )
     benchmarks = source.json["benchmarks"]
-    uses = Counter(_case(benchmark, by_id=False) for benchmark in benchmarks)
+    names = pytest_names([(each["fullname"], each.get("params") or {}) for each in benchmarks])
     found = []
-    for benchmark in benchmarks:
+    for benchmark, name in zip(benchmarks, names, strict=True):
         with source.at(f"benchmark {benchmark['fullname']}"):
-            case = _case(benchmark, by_id=uses[_case(benchmark, by_id=False)] > 1)
-            found.append(_result(source, case, benchmark))
+            found.append(_result(source, results.case("pytest", *name), benchmark))
     return Batch.of([(run, results.merged(found))])
-
-
-def _case(benchmark: Mapping[str, Any], by_id: bool) -> Case:
-    """An object's address differs in every run, so pytest's own id then stands in for it."""
-    named = re.fullmatch(r"(.*?::[^\[]*)\[(.*)\]", benchmark["fullname"], re.DOTALL)
-    kernel, test_id = named.groups() if named else (benchmark["fullname"], None)
-    given = benchmark.get("params") or {}
-    texts = {key: _text(value) for key, value in given.items()}
-    params = {key: text for key, text in texts.items() if " at 0x" not in text}
-    if test_id is not None and (by_id or not params or len(params) < len(given)):
-        params["test_id"] = test_id
-    return results.case("pytest", kernel, params)
-
-
-def _text(value: object) -> str:
-    text = json.dumps(value) if isinstance(value, dict | list) else str(value)
-    return re.sub(r"^UNSERIALIZABLE\[(?:<class '(.*)'>|(.*))\]$", r"\1\2", text, flags=re.DOTALL)
 
 
 def _result(source: Source, case: Case, benchmark: Mapping[str, Any]) -> Result:

@@ -3,13 +3,13 @@
 import math
 import re
 import statistics
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from collector.engine.tool_names import named_case, valid_text
 from collector.importers.cells import date_reader, from_epoch
 from collector.system.host import default_machine_name
 from results_db.model.metrics import default_metric
@@ -20,17 +20,7 @@ from results_db.model.units import SECONDS, to_stored
 from results_db.stats.summary import relative_scatter
 
 IQR_PER_DEVIATION = 1.349  # for normal noise, the quartiles lie this many standard deviations apart
-
-
-def case(suite: str, kernel: object, params: Mapping[str, object] | None = None) -> Case:
-    if not isinstance(kernel, str) or not kernel.strip():
-        raise ValueError(f"a benchmark's name must be text, not {kernel!r}")
-    return Case(_valid(suite), _valid(kernel), _valid(format_params(params or {})))
-
-
-def _valid(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no database takes."""
-    return unicodedata.normalize("NFC", text.strip().encode(errors="replace").decode())
+case = named_case
 
 
 def number(value: object) -> float:
@@ -46,7 +36,7 @@ def quantity(of: Case, unit: str, metric: str | None = None, better: str | None 
 
 
 def failed(what: Quantity, reason: object, status: Status = Status.ERROR) -> Result:
-    return Result(what, status, reason=_valid(str(reason or "the file gives no reason")))
+    return Result(what, status, reason=valid_text(str(reason or "the file gives no reason")))
 
 
 def measured(

@@ -1,8 +1,9 @@
 """One instrument for each thing that is measured of a Python kernel's call."""
 
 from collections.abc import Iterable
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
+
+from collector import registered
 
 from results_db.model.errors import UserError, unknown_name
 
@@ -23,7 +24,7 @@ INSTRUMENTS = {
 def instrument_class(name: str) -> "type[Instrument]":
     if name not in INSTRUMENTS:
         raise unknown_name("instrument", name, INSTRUMENTS)
-    kind: type[Instrument] = resolve_name(INSTRUMENTS[name])
+    kind: type[Instrument] = registered(INSTRUMENTS[name])
     return kind
 
 

@@ -1,8 +1,10 @@
 """One package for each kind of suite."""
 
-from collections.abc import Container
-from pkgutil import resolve_name
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
+
+from collector import registered
+from results_db.model.errors import unknown_name
 
 if TYPE_CHECKING:
     from collector.runners.suite import Suite
@@ -13,10 +15,17 @@ SUITE_KINDS = {
     "command": "collector.runners.programs.suite:CommandSuite",
     "path": "collector.runners.kernels.suite:PythonSuite",
 }
+# Those that a table selects with `kind = "NAME"`.
+NAMED_KINDS = {
+    "asv": "collector.runners.asv.suite:AsvSuite",
+    "pytest": "collector.runners.pytest.suite:PytestSuite",
+}
 
 
-def suite_kind(keys: Container[str]) -> "type[Suite]":
-    """The class for a table with these keys. A built-in suite's table needs no `path`."""
-    key = next((key for key in SUITE_KINDS if key in keys), "path")
-    kind: type[Suite] = resolve_name(SUITE_KINDS[key])
+def suite_kind(table: Mapping[str, object]) -> "type[Suite]":
+    """A built-in suite's table needs no `path`."""
+    name, key = table.get("kind"), next((key for key in SUITE_KINDS if key in table), "path")
+    if name is not None and str(name) not in NAMED_KINDS:
+        raise unknown_name("kind of suite", str(name), NAMED_KINDS)
+    kind: type[Suite] = registered(NAMED_KINDS[str(name)] if name else SUITE_KINDS[key])
     return kind

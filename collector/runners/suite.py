@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,13 +11,14 @@ from typing import Any, ClassVar, Self
 from collector.backends import backend_class
 from collector.engine.runner import Runner
 from collector.engine.selection import Request
+from results_db.model.records import ENVIRONMENT
 from collector.instruments import instrument_class
 from collector.system.fields import Readers
-from collector.workspace.checkout import BuildFailed, Checkout
+from collector.workspace.checkout import Checkout
+from collector.workspace.environments import Environment
+from collector.workspace.files import copy_into, files_under
 from collector.workspace.settings import Settings
 from results_db.model.errors import BadOption
-
-_NOT_COPIED = ("__pycache__", ".git")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,10 @@ class Suite(ABC):
     settings: Settings
     # Whether the command line named its instruments, so that none may be passed over.
     insists: bool = dataclasses.field(default=False, kw_only=True)
+    environment: Environment | None = dataclasses.field(default=None, kw_only=True)
 
+    NEEDS: ClassVar[tuple[str, ...]] = ()  # the packages that an environment must have for it
+    IN_EVERY_ENVIRONMENT: ClassVar[bool] = False  # unless its table names some
     KEYS: ClassVar[Readers]  # what this kind accepts in [suites.NAME], besides the settings
 
     @classmethod
@@ -46,6 +49,17 @@ class Suite(ABC):
         settings = dataclasses.replace(self.settings, **given)
         insists = self.insists or "measure" in given
         return dataclasses.replace(self, settings=settings, insists=insists)
+
+    def in_environments(self, defined: Mapping[str, Environment]) -> list[Self]:
+        names = self.settings.environments
+        if names is None:
+            names = tuple(defined) if self.IN_EVERY_ENVIRONMENT else ()
+        return [dataclasses.replace(self, environment=defined[name]) for name in names] or [self]
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """What tells its cases from those of the same suite in another environment."""
+        return {ENVIRONMENT: self.environment.name} if self.environment else {}
 
     def why_unsuited(self, instrument: str, backend: str) -> str | None:
         suits = instrument_class(instrument).suits(backend_class(backend))
@@ -76,45 +90,23 @@ class Suite(ABC):
     def check_files(self) -> None:  # noqa: B027  (a program may not exist before its build)
         """Raise UserError if the user's tree lacks what the suite is made of."""
 
+    def own_file(self, repository: Path) -> str | None:
+        """The file or folder that a commit gets from today's tree if it has none."""
+        return self.file_within(repository)
+
+    def brought(self, repository: Path, has: Callable[[str], bool]) -> list[Path]:
+        """All that `bring_into` may copy to a commit that has those paths."""
+        own, helpers = self.own_file(repository), self.settings.helpers
+        paths = (Path(os.path.normpath(repository / name)) for name in helpers)
+        inside = [path for path in paths if repository in path.parents]
+        if own and not has(own):
+            return [repository / own, *inside]
+        files = (file for path in inside for file in files_under(path))
+        return [file for file in files if not has(str(file.relative_to(repository)))]
+
     def bring_into(self, checkout: Checkout, replace: bool) -> None:
         """Copy the user's current helper files to a worktree: the missing ones, or all."""
         for name in self.settings.helpers:
             target = Path(os.path.normpath(checkout.root / name))
             if checkout.root in target.parents:  # what lies outside is the same for all commits
-                _copy(checkout.repository / name, target, replace)
-
-
-def copy_file(source: Path, target: Path) -> None:
-    _copy(source, target, replace=True)
-
-
-def _copy(source: Path, target: Path, replace: bool, is_inner: bool = False) -> None:
-    """A file or a folder. What only the target's folder has stays, and no link is written through.
-
-    A link within a folder stays a link, so that one into the project leads to that commit's file.
-    """
-    try:
-        is_link = is_inner and source.is_symlink()
-        is_folder = source.is_dir() and not is_link
-        are_folders = is_folder and target.is_dir() and not target.is_symlink()
-        if os.path.lexists(target) and not are_folders:
-            if not replace:
-                return
-            _remove(target)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if is_folder:
-            target.mkdir(exist_ok=True)
-            for each in source.iterdir():
-                if each.name not in _NOT_COPIED:
-                    _copy(each, target / each.name, replace, is_inner=True)
-        else:
-            shutil.copy(source, target, follow_symlinks=not is_link)
-    except OSError as error:
-        raise BuildFailed(f"cannot copy {source}: {error.strerror or error}") from error
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink()
+                copy_into(checkout.repository / name, target, replace)

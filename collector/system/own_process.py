@@ -4,6 +4,7 @@ import os
 import resource
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 
 def scheduling() -> tuple[int, set[int]]:
@@ -16,6 +17,15 @@ def children_cpu_seconds() -> float:
     """Of the children that have ended."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def reset_peak_resident() -> None:
+    with suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+
+
+def peak_resident_bytes() -> int:
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 def has_other_processes() -> bool:

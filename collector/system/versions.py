@@ -7,7 +7,8 @@ import re
 import shlex
 import subprocess
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlparse
@@ -41,8 +42,21 @@ def python_versions(repository: Path, libraries: str) -> dict[str, str]:
     return versions
 
 
-def allowed_variables() -> dict[str, str]:
-    return {name: os.environ[name] for name in _VARIABLES if os.environ.get(name)}
+def top_modules(packages: Iterable[str]) -> dict[str, str]:
+    """The name by which each is imported, if it has just one."""
+    found = {}
+    for name in packages:
+        with suppress(metadata.PackageNotFoundError):
+            record = metadata.distribution(name).read_text("RECORD") or ""
+            tops = set(re.findall(r"^([A-Za-z]\w*)(?:/__init__)?\.(?:py|[\w.-]*so),", record, re.M))
+            if len(tops) == 1:
+                found[name] = tops.pop()
+    return found
+
+
+def allowed_variables(added: Mapping[str, str] | None = None) -> dict[str, str]:
+    variables = os.environ | dict(added or {})
+    return {name: variables[name] for name in _VARIABLES if variables.get(name)}
 
 
 def compiler_versions(compilers: Mapping[str, str]) -> dict[str, str]:
@@ -74,10 +88,10 @@ def _installed() -> Iterator[tuple[str, metadata.Distribution]]:
     for package in metadata.distributions():
         # The folder's name spares us parsing each package's metadata.
         name = getattr(package, "_normalized_name", None) or package.name or ""
-        yield _normal(name), package
+        yield normal_name(name), package
 
 
-def _normal(name: str) -> str:
+def normal_name(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
@@ -93,6 +107,6 @@ def _installed_from(package: metadata.Distribution, repository: Path) -> bool:
 def _project_name(repository: Path) -> str | None:
     try:
         with (repository / "pyproject.toml").open("rb") as file:
-            return _normal(tomllib.load(file)["project"]["name"])
+            return normal_name(tomllib.load(file)["project"]["name"])
     except (OSError, ValueError, KeyError, TypeError):
         return None

@@ -19,9 +19,14 @@ class Checkout:
     root: Path
     repository: Path  # the user's own tree
     build: Path
+    # In an environment:
+    python: str = ""
+    variables: tuple[tuple[str, str], ...] = ()
+    installed: Path | None = None  # where the commit's own package is
+    packages: tuple[str, ...] = ()  # those that the environment or the commit asks for
 
     def expand(self, text: str, python: str, more: Mapping[str, str] | None = None) -> str:
         """Fill in the placeholders of a configured word. What is filled in is never read again."""
-        values = {"build": str(self.build), "root": str(self.root), "python": python}
+        values = {"build": str(self.build), "root": str(self.root), "python": self.python or python}
         values |= more or {}
         return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text)

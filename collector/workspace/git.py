@@ -106,6 +106,17 @@ class Repository:
         status = git(self.root, "status", "--porcelain", "-z", "-uno", "--no-renames")
         return [self.root / entry[3:] for entry in status.split("\0") if entry]
 
+    def untracked(self) -> list[Path]:
+        """Those that git does not ignore either."""
+        listed = git(self.root, "ls-files", "--others", "--exclude-standard", "--directory", "-z")
+        return [self.root / name for name in listed.split("\0") if name]
+
+    def tree(self, commit: str) -> str:
+        return git(self.root, "rev-parse", f"{commit}^{{tree}}").strip()
+
+    def has(self, commit: str, path: str) -> bool:
+        return bool(git(self.root, "--literal-pathspecs", "ls-tree", commit, "--", path))
+
     def first_parents(self, revisions: str) -> list[str]:
         """The commits of a range such as `v1.0..main`, newest first."""
         arguments = ("rev-list", "--first-parent", "--end-of-options", revisions, "--")

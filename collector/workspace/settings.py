@@ -15,6 +15,7 @@ class Settings:
     pythonpath: tuple[str, ...] = ("{build}", ".", "src")
     helpers: tuple[str, ...] = ()
     measure: tuple[str, ...] = (DEFAULT_INSTRUMENT,)
+    environments: tuple[str, ...] | None = None  # of one suite; by default, its kind decides
     strict: bool = False
     rounds: int = 3
     budget: float = 0.3
@@ -23,4 +24,4 @@ class Settings:
 
     def import_paths(self, checkout: Checkout) -> list[Path]:
         paths = (checkout.root / checkout.expand(path, self.python) for path in self.pythonpath)
-        return [path for path in paths if path.is_dir()]
+        return [path for path in (checkout.installed, *paths) if path and path.is_dir()]

@@ -1,24 +1,39 @@
 """The one way in which the user's tree, or any commit, is made ready to measure."""
 
 import hashlib
-import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+import os
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from collector.observer import Observer
-from collector.system.processes import ProcessTree, describe_exit, last_lines
+from collector.workspace.build_keys import surroundings
+from collector.workspace.cache import cached
 from collector.workspace.checkout import BuildFailed, Checkout
+from collector.workspace.environments import Environment, Installer, Package, python_in
+from collector.workspace.files import copy_into, digest_of, files_under, remove
 from collector.workspace.git import Repository
 from collector.workspace.settings import Settings
-from collector.workspace.worktrees import remove_abandoned_worktrees, worktree
+from collector.workspace.steps import Steps
+from collector.workspace.worktrees import (
+    checkout_in,
+    lasting_worktree,
+    remove_abandoned_worktrees,
+    worktree,
+)
 from results_db.folders.own import OWN_FOLDER, make_folder
+from results_db.model.errors import UserError
+
+_LARGEST_UNTRACKED = 10_000_000  # bytes; a larger file is data, and no source
 
 
 class Buildable(Protocol):
     """What a workspace needs of a suite."""
+
+    NEEDS: ClassVar[tuple[str, ...]]
 
     @property
     def name(self) -> str: ...
@@ -26,7 +41,12 @@ class Buildable(Protocol):
     @property
     def settings(self) -> Settings: ...
 
+    @property
+    def environment(self) -> Environment | None: ...
+
     def check_files(self) -> None: ...
+
+    def brought(self, repository: Path, has: Callable[[str], bool]) -> list[Path]: ...
 
     def bring_into(self, checkout: Checkout, replace: bool) -> None: ...
 
@@ -38,13 +58,16 @@ class Workspace:
     root: Path
     repository: Repository | None
     observer: Observer
+    is_ours: Callable[[Path], bool]  # a file of kerneltrend's, such as the store
     shard: int = 1
     todays_suite: bool = False
-    _built: dict[Checkout, BuildFailed | None] = field(default_factory=dict)
+    _built: dict[object, Checkout | BuildFailed] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.repository:
             remove_abandoned_worktrees(self.repository)
+        self._kept = ExitStack()  # environments, and the build of the user's tree
+        weakref.finalize(self, self._kept.close)
 
     @contextmanager
     def ready(self, suite: Buildable, commit: str | None) -> Iterator[Checkout]:
@@ -56,47 +79,136 @@ class Workspace:
             yield self.work_tree(suite)
             return
         assert self.repository is not None
-        with worktree(self.repository, commit) as checkout:
-            suite.bring_into(checkout, replace=self.todays_suite)
-            self._build(suite, checkout)
-            yield checkout
+        with ExitStack() as stack:
+            if suite.settings.build or _installs(suite):
+                folder = stack.enter_context(self._cached_build(suite, commit, None))
+                checkout = checkout_in(folder, self.repository)
+            else:
+                checkout = stack.enter_context(worktree(self.repository, commit))
+                suite.bring_into(checkout, replace=self.todays_suite)
+            yield self._for_measuring(suite, checkout, stack)
 
     def work_tree(self, suite: Buildable) -> Checkout:
         """The user's tree as it stands, built once for all suites that are built alike."""
         suite.check_files()
-        checkout = self.unbuilt(suite)
-        if checkout not in self._built:
+        recipe = (suite.settings.build, suite.settings.python, suite.environment)
+        if recipe not in self._built:
             try:
-                self._build(suite, checkout)
-                self._built[checkout] = None
+                self._built[recipe] = self._built_work_tree(suite)
             except BuildFailed as failure:
-                self._built[checkout] = failure
-        if failed := self._built[checkout]:
-            raise failed
-        return checkout
+                self._built[recipe] = failure
+        if isinstance(built := self._built[recipe], BuildFailed):
+            raise built
+        return self._for_measuring(suite, built, self._kept)
 
     def unbuilt(self, suite: Buildable) -> Checkout:
         """Shards share no build folder, since one would build while another measures."""
         recipe = repr((suite.settings.build, suite.settings.python, self.shard))
+        recipe += repr(suite.environment or "").strip("'")
         folder = f"build-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
-        return Checkout(self.root, self.root, self.root / OWN_FOLDER / folder)
+        return self._for_building(suite, Checkout(self.root, self.root, self.root / OWN_FOLDER / folder))
 
-    def _build(self, suite: Buildable, checkout: Checkout) -> None:
-        settings, timeout_s = suite.settings, suite.settings.build_timeout
+    def _built_work_tree(self, suite: Buildable) -> Checkout:
+        """Its own build tool knows best what is out of date. A package is built from a copy."""
+        if not _installs(suite):
+            checkout = self.unbuilt(suite)
+            self._run_build(suite, checkout)
+            return checkout
+        head = self.repository and self.repository.head()
+        if not head:
+            raise UserError(f"`install` needs a git repository with a commit, unlike {self.root}")
+        folder = self._kept.enter_context(self._cached_build(suite, head, self._edits()))
+        return Checkout(self.root, self.root, folder / "build")
+
+    def _edits(self) -> list[Path]:
+        """The files in which the user's tree differs from HEAD, deleted and new ones too."""
+        assert self.repository is not None
+
+        def is_no_source(path: Path) -> bool:
+            if path.is_dir():
+                return any((path / name).exists() for name in (".git", "pyvenv.cfg", "conda-meta"))
+            return path.lstat().st_size > _LARGEST_UNTRACKED
+
+        new = (files_under(path, is_no_source) for path in self.repository.untracked())
+        edited = map(files_under, self.repository.edited_files())
+        return [file for files in (*edited, *new) for file in files if not self.is_ours(file)]
+
+    def _cached_build(
+        self, suite: Buildable, commit: str, edits: Sequence[Path] | None
+    ) -> AbstractContextManager[Path]:
+        """`edits` are None for a commit, which gets the suite's files that it lacks instead."""
+        repository = self.repository
+        assert repository is not None
+        here = self.unbuilt(suite)
+        if edits is None:
+            brought = suite.brought(
+                self.root, lambda path: not self.todays_suite and repository.has(commit, path)
+            )
+            files = [file for path in brought for file in files_under(path)]
+        else:
+            files = list(edits)
+
+        def make(folder: Path) -> None:
+            checkout = self._for_building(suite, lasting_worktree(repository, commit, folder))
+            if edits is None:
+                suite.bring_into(checkout, replace=self.todays_suite)
+            for file in edits or ():
+                target = checkout.root / file.relative_to(self.root)
+                remove(target)
+                if os.path.lexists(file):
+                    copy_into(file, target, replace=True, is_inner=True)
+            self._run_build(suite, checkout)
+            if _installs(suite):
+                self._installer(suite).build_package(checkout.root, Path(checkout.python), folder)
+
+        own = suite.environment and replace(suite.environment, name="")
+        facts = (self.root, repository.tree(commit), own, bool(files) and self.todays_suite)
+        others = surroundings(suite.settings, here.python or suite.settings.python)
+        self.observer.doing(f"waiting for another build of {commit[:10]}")
+        return cached(digest_of(self.root, files, *facts, *others), make, self.observer.tick)
+
+    def _run_build(self, suite: Buildable, checkout: Checkout) -> None:
         self.observer.doing(f"building for {suite.name}")
-        deadline = time.monotonic() + timeout_s
-        for step in settings.build:
+        steps = Steps(suite.settings.build_timeout, self.observer.tick)
+        where = f" in the environment {suite.environment.name}" if suite.environment else ""
+        for step in suite.settings.build:
             make_folder(checkout.build)
-            command = [checkout.expand(word, settings.python) for word in step]
-            failed = f"the build failed: `{' '.join(step)}`"
-            try:
-                tree = ProcessTree(command, checkout.root, {})
-            except OSError as error:
-                raise BuildFailed(f"{failed} could not start: {error.strerror}") from error
-            with closing(tree):
-                if tree.wait(deadline - time.monotonic(), self.observer.tick) is None:
-                    raise BuildFailed(f"{failed} was still running after {timeout_s:g} s")
-                if status := tree.process.returncode:
-                    output = last_lines(tree.new_output())
-                    raise BuildFailed(f"{failed} {describe_exit(status)}\n{output}".strip())
+            command = [checkout.expand(word, suite.settings.python) for word in step]
+            failed = f"the build failed{where}: `{' '.join(step)}`"
+            steps.run(failed, command, checkout.root, dict(checkout.variables))
+
+    def _for_building(self, suite: Buildable, checkout: Checkout) -> Checkout:
+        if not suite.environment:
+            return checkout
+        self.observer.doing(f"making the environment {suite.environment.name}")
+        folder = self._kept.enter_context(self._installer(suite).for_building())
+        return _within(checkout, suite.environment, folder)
+
+    def _for_measuring(self, suite: Buildable, checkout: Checkout, stack: ExitStack) -> Checkout:
+        if suite.environment:
+            self.observer.doing(f"making the environment {suite.environment.name}")
+            installer = self._installer(suite)
+            package = Package.within(checkout.build.parent) if _installs(suite) else None
+            folder = stack.enter_context(installer.for_measuring(suite.NEEDS, package))
+            checkout = replace(
+                _within(checkout, suite.environment, folder),
+                installed=package and package.installed,
+                packages=installer.libraries(package),
+            )
         self.observer.doing(f"loading {suite.name}")
+        return checkout
+
+    def _installer(self, suite: Buildable) -> Installer:
+        assert suite.environment is not None
+        steps = Steps(suite.settings.build_timeout, self.observer.tick)
+        return Installer(suite.environment, self.root, steps)
+
+
+def _installs(suite: Buildable) -> bool:
+    return bool(suite.environment and suite.environment.install)
+
+
+def _within(checkout: Checkout, environment: Environment, folder: Path) -> Checkout:
+    python = python_in(folder)
+    variables = tuple(environment.variables_for(python).items())
+    return replace(checkout, python=str(python), variables=variables)

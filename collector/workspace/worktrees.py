@@ -1,11 +1,13 @@
-"""Other commits, checked out in temporary worktrees."""
+"""Other commits, checked out in worktrees of their own."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from collector.workspace import cache
 from collector.workspace.checkout import BuildFailed, Checkout
 from collector.workspace.git import GitError, Repository, git
 from results_db.folders.scratch import PREFIX, remove_if_abandoned, scratch_folder
@@ -15,26 +17,40 @@ from results_db.folders.scratch import PREFIX, remove_if_abandoned, scratch_fold
 def worktree(repository: Repository, commit: str) -> Iterator[Checkout]:
     """Check a commit out, with its submodules, away from the user's tree."""
     with scratch_folder() as folder:
-        root = folder / "tree" / repository.root.name
-        try:
-            try:
-                git(repository.root, "worktree", "add", "--quiet", "--detach", str(root), commit)
-                _add_submodules(root, repository.root)
-            except GitError as error:
-                raise BuildFailed(f"the commit could not be checked out: {error}") from error
-            yield Checkout(root, repository.root, folder / "build")
-        finally:
-            shutil.rmtree(root, ignore_errors=True)
-            _forget(repository, root)
+        yield lasting_worktree(repository, commit, folder)
+
+
+def lasting_worktree(repository: Repository, commit: str, folder: Path) -> Checkout:
+    """git works in it, but the user's repository does not list it, so it can simply be deleted."""
+    checkout = checkout_in(folder, repository)
+    root, own = checkout.root, folder / "git"
+    try:
+        add = ("worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout")
+        git(repository.root, *add, str(root), commit)
+        listed = Path(git(root, "rev-parse", "--absolute-git-dir").rstrip("\n"))
+        shutil.copytree(listed, own)
+        (own / "commondir").write_bytes(os.fsencode(listed.parents[1]))
+        (root / ".git").write_bytes(b"gitdir: " + os.fsencode(own))
+        shutil.rmtree(listed)
+        git(root, "reset", "--quiet", "--hard", "--no-recurse-submodules")
+        _add_submodules(root, repository.root)
+    except GitError as error:
+        raise BuildFailed(f"the commit could not be checked out: {error}") from error
+    return checkout
+
+
+def checkout_in(folder: Path, repository: Repository) -> Checkout:
+    return Checkout(folder / "tree" / repository.root.name, repository.root, folder / "build")
 
 
 def without_worktree_paths(message: str) -> str:
     """Paths as they are in the repository: the worktree is gone when the message is read."""
-    return re.sub(rf"/[^\s\"'(]*{PREFIX}\w+/(tree/[^/\s]+/)?", "", message)
+    folders = rf"/[^\s\"'(]*({PREFIX}|{cache.PREFIX})\w+/"
+    return re.sub(rf"{folders}(tree/[^/\s]+/|installed/)?", "", message)
 
 
 def remove_abandoned_worktrees(repository: Repository) -> None:
-    """Clear away what a killed run left behind."""
+    """Clear away what a run left behind that was killed while it added one."""
     for line in git(repository.root, "worktree", "list", "--porcelain").splitlines():
         root = Path(line.removeprefix("worktree "))
         folder = root.parent.parent
@@ -42,10 +58,13 @@ def remove_abandoned_worktrees(repository: Repository) -> None:
             remove_if_abandoned(folder)
             if not folder.exists():
                 _forget(repository, root)
+        elif folder.name.startswith(cache.PREFIX) and not cache.is_in_use(folder):
+            _forget(repository, root)
 
 
 def _forget(repository: Repository, root: Path) -> None:
-    with suppress(GitError):  # it may never have been added
+    shutil.rmtree(root, ignore_errors=True)
+    with suppress(GitError):  # another run may have been quicker
         git(repository.root, "worktree", "remove", "--force", "--force", str(root))
 
 

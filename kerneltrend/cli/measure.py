@@ -22,7 +22,7 @@ def list_(suites: options.Suites = None, *, selected: Selected, repo: options.Re
 
     request = selected.request()
     project = Project.open(repo, None)
-    cases = list_cases(project, project.suites(suites or [], {}), request, Observer())
+    cases = list_cases(project, project.suites(suites or [], {}, request.patterns), request, Observer())
     print("".join(f"{case.name}\n" for case in cases), end="", flush=True)
     print(counted(len(cases), "case"), file=sys.stderr)
 
@@ -86,7 +86,8 @@ def run(
     request = selected.request()
     project = Project.open(repo, db)
     given = {"rounds": rounds, "budget": budget, "timeout": timeout}
-    chosen = project.suites(suites or [], given | {"measure": instruments(measure, request)})
+    measured = {"measure": instruments(measure, request)}
+    chosen = project.suites(suites or [], given | measured, request.patterns)
     report = RunReport(project.store)
     if in_process:
         report.show_unstored(measure_in_process(project, chosen, request, Terminal(report)))

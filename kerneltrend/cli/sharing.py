@@ -36,13 +36,14 @@ def init(
     ] = None,
     repo: options.Repo = None,
 ) -> None:
-    """Write kerneltrend.toml, an example suite and, on request, the workflows.
+    """Write kerneltrend.toml, and on request the workflows.
 
+    It takes up the project's asv, pytest or Google Benchmark suites, or else writes an example.
     Files that exist are kept.
 
     Example: kerneltrend init --github
     """
-    from kerneltrend.commands.init import Workflows, initialise
+    from kerneltrend.commands.init.files import Workflows, initialise
     from kerneltrend.project import Project
 
     if not github and (gpu or fail_on_regression or install_from):

@@ -105,7 +105,7 @@ def compare(
     if run:
         comparison = sides(project, base, head)
         given = {"timeout": timeout, "measure": instruments(measure, request)}
-        chosen = project.suites(suites or stored_suites(project), given)
+        chosen = project.suites(suites or stored_suites(project), given, request.patterns)
         with Terminal() as terminal:
             workspace = project.workspace(terminal, todays_suite=todays_suite)
             paired = [PairedSuite(project, each, request, machine, workspace) for each in chosen]

@@ -13,6 +13,7 @@ from kerneltrend.measuring.stored_suites import stored_suites
 from kerneltrend.project import Project
 from results_db.model.decisions import case_matches
 from results_db.model.errors import UserError
+from results_db.model.names import parse_pairs, value_text
 from results_db.model.records import Case
 from results_db.store.queries import measured_cases
 
@@ -58,17 +59,26 @@ def _located(
     if plain and not suites and (case := _only_match(text, origins)):
         selection, file = origins[case]
         known = case.suite in project.config.suites or not file
-        (suite,) = project.suites([case.suite if known else str(project.root / str(file))], {})
+        named = project.suites([case.suite if known else str(project.root / str(file))], {})
+        suite = _suite_of(case, named)
         stored = Request.from_signature(selection, request.folder)
         return suite, replace(stored, patterns=[], device=request.device), case
     prefix = text.partition("/")[0]
     if not suites and prefix not in project.config.suites:
         suites = [prefix] if prefix in built_in_suites() else stored_suites(project)
-    candidates = project.suites(suites, {})
+    candidates = project.suites(suites, {}, [text])
     case = _only_match(text, list_cases(project, candidates, request, observer))
     if case is None:
         raise UserError(f"no case matches {text!r}; `kerneltrend list` shows them")
-    return next(suite for suite in candidates if suite.name == case.suite), request, case
+    return _suite_of(case, [x for x in candidates if x.name == case.suite]), request, case
+
+
+def _suite_of(case: Case, in_each_environment: Sequence[Suite]) -> Suite:
+    values = parse_pairs(case.params).values()
+    own = (x for x in in_each_environment if set(map(value_text, x.parameters.values())) <= {*values})
+    if suite := next(own, None):
+        return suite
+    raise UserError(f"{case.name} was measured in none of the environments that are configured now")
 
 
 def _only_match(text: str, cases: Collection[Case]) -> Case | None:

@@ -12,9 +12,10 @@ from collector.runners import suite_kind
 from collector.runners.suite import Suite
 from collector.system import fields
 from collector.system.text_files import decode
+from collector.workspace.environments import Environment
 from collector.workspace.settings import Settings
 from results_db.model.decisions import Accepted, Decisions, Excluded, Rule
-from results_db.model.errors import UserError
+from results_db.model.errors import UserError, unknown_name
 from results_db.model.metrics import Direction
 
 FILE_NAME = "kerneltrend.toml"
@@ -31,6 +32,13 @@ _SETTINGS: fields.Readers = {
     "timeout": fields.seconds,
     "build_timeout": fields.seconds,
 }
+_ENVIRONMENT: fields.Readers = {
+    "python": fields.reader(fields.Text, 'a version or a path in quotes, such as "3.12"'),
+    "requires": fields.texts,
+    "install": fields.command,
+    "variables": lambda value: tuple(sorted(_variables(value).items())),
+}
+_variables = fields.reader(dict[fields.Text, str], 'a table like { CFLAGS = "-O3" }')
 _hash = fields.reader(
     str,
     "a hash of seven characters or more, in quotes",
@@ -58,6 +66,7 @@ class Config:
     settings: Settings = field(default_factory=Settings)
     suites: Mapping[str, Suite] = field(default_factory=dict)
     decisions: Decisions = field(default_factory=Decisions)
+    environments: Mapping[str, Environment] = field(default_factory=dict)
 
 
 def read_config(root: Path) -> Config:
@@ -72,20 +81,41 @@ def read_config(root: Path) -> Config:
 
 def _config(table: dict[str, Any], root: Path) -> Config:
     top = {"title": fields.text, "branch": fields.text, "suites": fields.table}
+    top["environments"] = fields.table
     own = fields.read(table, top | _SETTINGS | _DECISIONS, "")
     settings = _settings(Settings(), own, root)
     suites = {
         name: _suite(name, entries, settings, root)
         for name, entries in own.get("suites", {}).items()
     }
-    return Config(own.get("title"), own.get("branch"), settings, suites, _decisions(own))
+    environments = {
+        name: _environment(name, entries, root)
+        for name, entries in own.get("environments", {}).items()
+    }
+    for name in (name for suite in suites.values() for name in suite.settings.environments or ()):
+        if name not in environments:
+            raise unknown_name("environment", name, environments)
+    return Config(
+        own.get("title"), own.get("branch"), settings, suites, _decisions(own), environments
+    )
+
+
+def _environment(name: str, entries: Any, root: Path) -> Environment:
+    if not (name.strip() and isinstance(entries, dict)):
+        raise UserError(f"environments.{name} must be a table: write [environments.NAME]")
+    keys = fields.read(entries, _ENVIRONMENT, f"environments.{name}.")
+    if "/" in keys.get("python", ""):
+        keys["python"] = str(root / Path(keys["python"]).expanduser())
+    return Environment(name, **keys)
 
 
 def _suite(name: str, entries: Any, inherited: Settings, root: Path) -> Suite:
     if not isinstance(entries, dict):
         raise UserError(f'suites.{name} must be a table: write [suites.{name}] and path = "…"')
     kind = suite_kind(entries)
-    keys = fields.read(entries, kind.KEYS | _SETTINGS, f"suites.{name}.")
+    readers = kind.KEYS | _SETTINGS | {"environments": fields.texts}
+    keys = fields.read(entries, readers, f"suites.{name}.")
+    inherited = replace(inherited, environments=keys.get("environments"))
     own = {key: value for key, value in keys.items() if key in kind.KEYS}
     return kind.from_config(name, _settings(inherited, keys, root), own, root)
 

@@ -37,11 +37,14 @@ def machine_of(listing: Listing, name: str | None) -> Machine:
 
 
 def new_run(suite: Suite, request: Request, listing: Listing, commit: str, name: str | None) -> Run:
-    compilers = backend_class(request.backend).compilers if suite.settings.build else {}
+    is_built = suite.settings.build or (suite.environment and suite.environment.install)
+    compilers = backend_class(request.backend).compilers if is_built else {}
+    own = dict(suite.environment.variables if suite.environment else ())
+    versions = listing.versions | compiler_versions(compilers) | allowed_variables(own)
     return Run(
         commit,
         machine_of(listing, name),
-        format_pairs(listing.versions | compiler_versions(compilers) | allowed_variables()),
+        format_pairs(versions | suite.parameters),
         started=now(),
         uid=new_run_id(),
         suite=suite.name,

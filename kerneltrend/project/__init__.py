@@ -14,6 +14,8 @@ from collector.workspace.workspace import Workspace
 from kerneltrend.config.file import FILE_NAME, Config, read_config
 from results_db.folders.own import OWN_FOLDER, is_site
 from results_db.model.errors import UserError, unknown_name
+from results_db.model.records import ENVIRONMENT
+from results_db.model.names import value_text
 from results_db.model.forge import pages_prefix, web_address
 
 
@@ -34,8 +36,13 @@ class Project:
         store = store or root / OWN_FOLDER / "results.duckdb"
         return cls(root, repository, read_config(root), store)
 
-    def suites(self, names: Sequence[str], overrides: Mapping[str, Any]) -> list[Suite]:
-        """The named suites, or all configured ones. Overrides are settings given as options."""
+    def suites(
+        self, names: Sequence[str], overrides: Mapping[str, Any], patterns: Sequence[str] = ()
+    ) -> list[Suite]:
+        """The named suites, or all configured ones, once for each of their environments.
+
+        Overrides are settings given as options. An environment that `-k` rules out is not made.
+        """
         found = [self._suite(name) for name in names] or list(self.config.suites.values())
         if not found:
             raise UserError(
@@ -48,12 +55,17 @@ class Project:
                 raise UserError(
                     f"two suites would be named {suite.name!r}; name them in {FILE_NAME}"
                 )
-        return [suite.with_settings(overrides) for suite in suites.values()]
+        every = [
+            each.with_settings(overrides)
+            for suite in suites.values()
+            for each in suite.in_environments(self.config.environments)
+        ]
+        return [each for each in every if _may_match(each, patterns)] or every
 
     def workspace(
         self, observer: Observer, shard: int = 1, todays_suite: bool = False
     ) -> Workspace:
-        return Workspace(self.root, self.repository, observer, shard, todays_suite)
+        return Workspace(self.root, self.repository, observer, self._is_ours, shard, todays_suite)
 
     def repository_for(self, purpose: str) -> Repository:
         if self.repository is None:
@@ -89,3 +101,9 @@ class Project:
         file = (Path(name) if Path(name).exists() else self.root / name).resolve()
         same = [suite for suite in configured.values() if getattr(suite, "file", None) == file]
         return same[0] if same else PythonSuite(file.stem, self.config.settings, file)
+
+
+def _may_match(suite: Suite, patterns: Sequence[str]) -> bool:
+    own = f"{ENVIRONMENT}={value_text(suite.parameters.get(ENVIRONMENT, ''))}"
+    asked = [[x for x in each.split() if x.startswith(f"{ENVIRONMENT}=")] for each in patterns]
+    return not (suite.environment and asked) or any(set(words) <= {own} for words in asked)

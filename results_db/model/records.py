@@ -33,6 +33,10 @@ def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
 
 
+ENVIRONMENT = "env"  # the parameter that names a case's environment
+WHOLE_MODULE = "*"  # ends the name of the case that stands for a module which cannot be loaded
+
+
 class Case(NamedTuple):
     suite: str
     kernel: str

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from results_db.model.decisions import Decisions
 from results_db.model.history import History
-from results_db.model.names import parse_pairs
-from results_db.model.records import Case, Machine, Status
+from results_db.model.names import parse_pairs, value_text
+from results_db.model.records import ENVIRONMENT, Case, Machine, Status
 
 STATUSES = list(Status)
 BENCHMARK_VERSION = "benchmark version"
@@ -63,6 +63,12 @@ class RunSummary(NamedTuple):
     uid: str
     busy: int = 0  # results that were measured beside other work
     excluded: str | None = None  # the reason, if a decision leaves it out of the trends
+
+    @property
+    def environment_name(self) -> str:
+        """Of the isolated one that it ran in, if any."""
+        is_named = f"{ENVIRONMENT}=" in self.environment
+        return value_text(parse_pairs(self.environment).get(ENVIRONMENT, "")) if is_named else ""
 
 
 @dataclass(frozen=True, slots=True)

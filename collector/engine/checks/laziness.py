@@ -24,15 +24,15 @@ def refuse_unstarted(output: Any) -> None:
         raise WrongOutput("`run` returns a generator that nobody runs; wrap the call in list(…)")
 
 
-def unfinished(output: Any) -> str | None:
+def unfinished(output: Any, call: str = "`run`") -> str | None:
     """Ask before anything reads the output."""
     for part in parts(output):
         kind = type(part)
         is_iterator = kind in (map, filter, zip, enumerate) or kind.__module__ == "itertools"
         if is_iterator or _is_unstarted(part) or inspect.iscoroutine(part):
-            return f"`run` returns a lazy {kind.__name__}, whose work is not timed"
+            return f"{call} returns a lazy {kind.__name__}, whose work is not timed"
         if _is_running(part):
-            return f"`run` returns a {kind.__name__} that is not finished; wait for it in `run`"
+            return f"{call} returns a {kind.__name__} that is not finished; wait for it in {call}"
     return None
 
 

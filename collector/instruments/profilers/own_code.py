@@ -9,15 +9,19 @@ from pathlib import Path
 from collector.instruments.profilers.symbols import plain_name
 from results_db.model.profiles import Frame, Function, Stack
 
+Place = Path | str
 _INSTALLED = {"site-packages", "dist-packages"}  # an environment may lie inside the checkout
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 
 
 class OwnCode:
-    """Of one checkout."""
+    """Of one checkout. The benchmarks in `foreign` belong to no commit."""
 
-    def __init__(self, root: Path, build: Path) -> None:
-        self._root, self._build = root.resolve(), build.resolve()
+    def __init__(self, root: Place, build: Place, installed: Place = "", foreign: Place = "") -> None:
+        self._root = Path(root).resolve()
+        # An installed package was built from a copy of the sources that lies beside it.
+        self._builds = [Path(build).resolve(), *[Path(installed).parent] * bool(installed)]
+        self._foreign = foreign
         self.place = cache(self._place)
 
     def function(self, name: str, file: str) -> Function:
@@ -28,8 +32,11 @@ class OwnCode:
 
     def _place(self, file: str) -> tuple[str, bool]:
         path = Path(os.path.realpath(self._root / file))
-        if path.is_relative_to(self._build):
-            return self._source_of_copy(path.relative_to(self._build)), True
+        if self._foreign and path.is_relative_to(self._foreign):
+            return path.name, False
+        for build in self._builds:
+            if path.is_relative_to(build):
+                return self._source_of_copy(path.relative_to(build)), True
         if path.is_relative_to(self._root) and os.path.isfile(path):  # noqa: PTH113  (may be too long)
             inside = path.relative_to(self._root)
             if _INSTALLED.isdisjoint(inside.parts):

@@ -1,1 +1,1 @@
-"""Suites of our own Python kernels, run in workers that need only NumPy."""
+"""Suites of our own Python kernels."""

@@ -9,9 +9,10 @@ from typing import Any, ClassVar, Self
 from collector.engine.runner import Runner, SuiteNotLoaded
 from collector.engine.selection import Request
 from collector.runners import SUITE_KINDS
-from collector.runners.kernels.messages import Assignment
-from collector.runners.kernels.runner import WorkerRunner
-from collector.runners.suite import Suite, copy_file
+from collector.runners.workers.messages import Assignment
+from collector.runners.workers.runner import WorkerRunner
+from collector.runners.workers.suite import WorkerSuite
+from collector.workspace.files import copy_into
 from collector.suites import built_in_suites, is_built_in
 from collector.system import fields
 from collector.workspace.checkout import Checkout
@@ -20,11 +21,11 @@ from results_db.model.errors import UserError
 
 
 @dataclass(frozen=True)
-class PythonSuite(Suite):
+class PythonSuite(WorkerSuite):
     file: Path  # in the user's own tree
 
     # Only `path` can occur here. The other kinds' keys are offered when one is misspelt.
-    KEYS: ClassVar = dict.fromkeys(["path", *SUITE_KINDS], fields.text)
+    KEYS: ClassVar = dict.fromkeys(["path", "kind", *SUITE_KINDS], fields.text)
 
     @classmethod
     def from_config(cls, name: str, settings: Settings, keys: dict[str, Any], root: Path) -> Self:
@@ -32,9 +33,6 @@ class PythonSuite(Suite):
         if file is None:
             raise UserError(f'[suites.{name}] needs path = "…" for a Python file, or command = "…"')
         return cls(name, settings, file.resolve())
-
-    def runner(self, checkout: Checkout, request: Request, tick: Callable[[], None]) -> Runner:
-        return WorkerRunner(self.assignment(checkout, request), self.settings, tick)
 
     def fingerprint(self, checkout: Checkout) -> str:
         file = self._file_in(checkout)
@@ -46,7 +44,7 @@ class PythonSuite(Suite):
         """Also copy the current suite file, so that paths from `__file__` stay in the worktree."""
         own = self._file_in(checkout)
         if own != self.file and (replace or not own.exists()):
-            copy_file(self.file, own)
+            copy_into(self.file, own, replace=True)
             super().bring_into(checkout, replace=True)
 
     def file_within(self, repository: Path) -> str | None:
@@ -58,16 +56,7 @@ class PythonSuite(Suite):
             raise SuiteNotLoaded(f"suite {self.name}: there is no file {self.file}")
 
     def assignment(self, checkout: Checkout, request: Request) -> Assignment:
-        return Assignment(
-            suite=self.name,
-            file=str(self._file_in(checkout)),
-            request=request,
-            root=str(checkout.root),
-            repository=str(checkout.repository),
-            import_paths=list(map(str, self.settings.import_paths(checkout))),
-            build=str(checkout.build),
-            strict=self.settings.strict,
-        )
+        return self.plain_assignment(self._file_in(checkout), checkout, request)
 
     def _file_in(self, checkout: Checkout) -> Path:
         if is_built_in(self.file) or not self.file.is_relative_to(checkout.repository):

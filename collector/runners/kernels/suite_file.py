@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from collector.engine.api import Kernel, declared_kernels
-from collector.runners.kernels.imports import OtherCommit
+from collector.runners.workers.imports import OtherCommit
 from collector.suites import is_built_in, module_name
 from results_db.model.errors import UserError
 
@@ -59,7 +59,7 @@ def _offer_to_spawned_processes(name: str, path: Path) -> None:
     os.environ[_SUITE_FILES] = json.dumps(_suite_files() | {name: str(path)})
     # A spawned process first runs the main module's file. With --in-process it is not yet ours.
     main = sys.modules["__main__"]
-    main.__spec__, main.__file__ = None, str(Path(__file__).with_name("boot.py"))
+    main.__spec__, main.__file__ = None, str(Path(__file__).parents[1] / "workers" / "boot.py")
 
 
 class _SuiteFiles(MetaPathFinder, Loader):

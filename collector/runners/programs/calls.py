@@ -42,6 +42,7 @@ class Command:
     settings: Settings
     checkout: Checkout
     tick: Callable[[], None]
+    parameters: Mapping[str, str]  # that all its cases get
 
     def invoke(
         self, call: Call, *extra: str, probe: Probe | None = None
@@ -63,6 +64,7 @@ class Command:
         listed = (case["precision"] for case in program.cases if "precision" in case)
         spelling = {precision_name(each): each for each in (*axes.get("precision", ()), *listed)}
         shared = backend_class(request.backend).parameters(request.threads or 1)
+        shared |= self.parameters
         grid = Kernel(self.suite, Work, axes, list(program.cases), program.backends)
         points, known = select_cases(self.suite, [grid], replace(request, patterns=[]), shared)
 

@@ -72,8 +72,10 @@ def invoke(
         placeholders = {**values, "output": str(written)}
         command = [checkout.expand(word, settings.python, placeholders) for word in words]
         # So that a Python program finds this commit's code ahead of an editable install.
-        paths = [*map(str, settings.import_paths(checkout)), os.environ.get("PYTHONPATH", "")]
-        variables = {**thread_variables(int(values["threads"])), **probe.variables}
+        variables = thread_variables(int(values["threads"])) | dict(checkout.variables)
+        variables |= probe.variables
+        inherited = (os.environ | variables).get("PYTHONPATH", "")
+        paths = [*map(str, settings.import_paths(checkout)), inherited]
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         variables["PYTHONDONTWRITEBYTECODE"] = "1"
         try:

@@ -27,7 +27,8 @@ def profile_program(command: Command, call: Call, profiler: Simulation) -> Stack
             )
     except (ProgramFailed, UnavailableError) as error:
         raise ProfileFailed(str(error)) from error
-    graph = CallGraph(OwnCode(command.checkout.root, command.checkout.build))
+    checkout = command.checkout
+    graph = CallGraph(OwnCode(checkout.root, checkout.build, checkout.installed or ""))
     for part in parts:
         graph.add(part.text)
     stacks = Stacks(profiler.cost, [Counter()])

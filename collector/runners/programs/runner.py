@@ -33,18 +33,10 @@ _MOST_PROBES = 3
 
 
 class CommandRunner(Runner):
-    def __init__(
-        self,
-        suite: str,
-        program: Program,
-        settings: Settings,
-        checkout: Checkout,
-        request: Request,
-        tick: Callable[[], None],
-    ) -> None:
+    def __init__(self, command: Command, request: Request) -> None:
+        suite, program = command.suite, command.program
         self._suite, self._program = suite, program
-        self._request = request
-        self._command = Command(suite, program, settings, checkout, tick)
+        self._command, self._request = command, request
         self._processor, self._versions = self._known_machine()
         if request.backend in program.backends:
             if request.cold_cache:

@@ -12,6 +12,7 @@ from collector.engine.selection import Request
 from collector.importers import FORMATS
 from collector.instruments import DEFAULT_INSTRUMENT
 from collector.runners.programs import instruments
+from collector.runners.programs.calls import Command
 from collector.runners.programs.program import GOOGLE, NUMBER, WALL, Program
 from collector.runners.programs.runner import CommandRunner
 from collector.runners.suite import Suite
@@ -56,7 +57,8 @@ class CommandSuite(Suite):
             raise UserError(f"[suites.{name}]: {error}") from None
 
     def runner(self, checkout: Checkout, request: Request, tick: Callable[[], None]) -> Runner:
-        return CommandRunner(self.name, self.program, self.settings, checkout, request, tick)
+        command = Command(self.name, self.program, self.settings, checkout, tick, self.parameters)
+        return CommandRunner(command, request)
 
     def why_unsuited(self, instrument: str, backend: str) -> str | None:
         own = instruments.why_unsuited(self.program, instrument, backend)

@@ -130,6 +130,7 @@ class _SuiteBackfill:
         self._selection = (
             f"{self.request.signature()} {self.suite.fingerprint(here)} {self.span.todays_suite}"
         )
+        self._selection += "".join(f" {name}" for name in self.suite.parameters.values())
 
     def is_stored(self, commit: str) -> bool:
         return not self.span.again and self._selection in self._stored[commit].selections

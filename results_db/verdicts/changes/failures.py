@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.model.metrics import METRICS, TIME
-from results_db.model.records import Case, Machine, Purpose, Status
+from results_db.model.names import format_params, parse_pairs
+from results_db.model.records import ENVIRONMENT, WHOLE_MODULE, Case, Machine, Purpose, Status
 from results_db.model.trends import STATUSES, RunSummary, Series, Trends
 from results_db.model.units import counted
 from results_db.verdicts.changes.change import SILENT, Change
@@ -49,8 +50,10 @@ def case_failures(trends: Trends, series: Series) -> Iterator[Change]:
                 unbuilt=series.reasons[points[-1]] in build_errors,
             )
 
+    if series.case.kernel.endswith(WHOLE_MODULE):
+        standing = dict(sorted((dict.fromkeys(_module_loaded_at(trends, series), -1) | standing).items()))
     for position, at in standing.items():
-        status = STATUSES[series.status[at]]
+        status = STATUSES[series.status[at]] if at >= 0 else Status.OK
         if status.failed:
             failing.setdefault(status, []).append(at)
         elif status is Status.OK:
@@ -59,6 +62,20 @@ def case_failures(trends: Trends, series: Series) -> Iterator[Change]:
     since = "it is skipped now" if status is Status.SKIPPED else "it fails in another way now"
     for each in failures():
         yield each if each.status == status else replace(each, dismissal=since)
+
+
+def _module_loaded_at(trends: Trends, module: Series) -> set[int]:
+    """The commits at which the cases that it stands for were listed."""
+    case, trunk = module.case, trends.history.trunk_length
+    shared = parse_pairs(case.params).items()
+    return {
+        position
+        for each in trends.series
+        if (each.case.suite, each.machine) == (case.suite, module.machine) and each.case != case
+        if each.case.kernel.startswith(case.kernel[:-1])
+        if shared <= parse_pairs(each.case.params).items()
+        for position in each.position[each.on_line & (each.position < trunk)].tolist()
+    }
 
 
 def shared_among_metrics(changes: Iterable[Change]) -> Iterator[Change]:
@@ -94,11 +111,14 @@ def _narrowed(own: Change, other: Change) -> Change:
 def suite_failures(trends: Trends) -> Iterator[Change]:
     """Each stretch of commits at which a suite could not be built or loaded, and has no results."""
     runs = _trunk_runs(trends)
-    for suite, machine in dict.fromkeys((run.suite, run.machine) for _, run in runs if run.failure):
+    failed = ((run.suite, run.environment_name, run.machine) for _, run in runs if run.failure)
+    for suite, environment, machine in dict.fromkeys(failed):
         # A program that never ran has not named its device, so any machine can end its failure.
         here = [(at, run) for at, run in runs if run.machine == machine or not machine.processor]
-        outcomes: dict[int, RunSummary] = {at: run for at, run in here if run.suite == suite}
-        whole = _without_points(Case(suite or "", "", ""), machine)
+        own = ((at, run) for at, run in here if run.suite == suite)
+        outcomes = {at: run for at, run in own if run.environment_name == environment}
+        params = format_params({ENVIRONMENT: environment} if environment else {})
+        whole = _without_points(Case(suite or "", "", params), machine)
         failure, last_good = None, None
         for position, run in sorted(outcomes.items()):
             if run.failure and not run.results:

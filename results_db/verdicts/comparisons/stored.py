@@ -8,7 +8,8 @@ import numpy as np
 
 from results_db.model.errors import UserError
 from results_db.model.metrics import metric_named
-from results_db.model.records import Machine, Quantity, Result
+from results_db.model.names import parse_pairs
+from results_db.model.records import ENVIRONMENT, Machine, Quantity, Result
 from results_db.model.trends import STATUSES, WORK_TREE, RunSummary, Setting, Trends
 from results_db.model.units import format_value
 from results_db.stats.differences import log_ratio
@@ -45,7 +46,9 @@ def compare_commits(
         for commit in commits
     ]
     unbuilt = {
-        (run.suite, own): run.failure for run in runs[1] for own in machines_failed_by(trends, run)
+        (run.suite, own, run.environment_name): run.failure
+        for run in runs[1]
+        for own in machines_failed_by(trends, run)
     }
     for side, points, own in zip(sides, (base, head), runs, strict=True):
         if not points and not any(run.failure for run in own):
@@ -58,7 +61,7 @@ def compare_commits(
         comparison.notes.append("The two sides have no case on the same machine in common.")
     # A machine or suite that one side never ran says nothing about the change.
     measured = set(map(_place, head))
-    common = set(map(_place, base)) & (measured | unbuilt.keys())
+    common = set(map(_place, base)) & (measured | {place[:2] for place in unbuilt})
     compared = [each for each in base | head if _place(each) in common or not common]
     if left_out := len(base | head) - len(compared):
         comparison.notes.append(
@@ -70,7 +73,11 @@ def compare_commits(
             findings[id(change.series)].append((finding.id, change))
     for each in compared:
         row = row_of(trends, each, base.get(each), head.get(each))
-        if _place(each) not in measured and (failure := unbuilt.get(_place(each))):
+        failure = None if _place(each) in measured else unbuilt.get((*_place(each), ""))
+        if unbuilt and each not in head:
+            environment = parse_pairs(each.series.case.params).get(ENVIRONMENT)
+            failure = failure or (environment and unbuilt.get((*_place(each), environment)))
+        if failure:
             row = row._replace(verdict=Verdict.FAILED, note=failure.splitlines()[0])
         if each in base and each in head and row.verdict is not Verdict.UNCHANGED:
             ends = sorted(each.series.position[side[each]] for side in (base, head))

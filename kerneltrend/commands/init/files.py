@@ -1,4 +1,4 @@
-"""`init`: a project's first config, suite and workflows."""
+"""Writing the config, the example suite and the workflows."""
 
 import json
 import re
@@ -14,6 +14,10 @@ import jinja2
 
 from collector.system.installation import for_pip, installed_from
 from collector.workspace.git import Repository
+from kerneltrend.commands.init.asv_matrix import OUR_PYTHON
+from kerneltrend.commands.init.asv_project import find_asv
+from kerneltrend.commands.init.found import Found, is_package
+from kerneltrend.commands.init.pytest_project import find_pytest
 from kerneltrend.config.file import FILE_NAME
 from kerneltrend.project import Project
 from results_db.model.errors import UserError
@@ -39,7 +43,7 @@ class Outcome:
 
 
 def initialise(project: Project, workflows: Workflows | None) -> Outcome:
-    texts, outcome = {}, Outcome()
+    texts, outcome, found = {}, Outcome(), Found()
     trunk = _trunk(project)
     if (project.root / FILE_NAME).exists():
         outcome.files[project.root / FILE_NAME] = "Kept {}"
@@ -47,9 +51,15 @@ def initialise(project: Project, workflows: Workflows | None) -> Outcome:
             raise UserError(f"{FILE_NAME} lists no suite for the workflows; add a [suites.NAME]")
     else:
         programs = _google_benchmarks(project.root)
-        facts = {"name": project.root.name, "trunk": trunk, "programs": programs}
+        find_asv(project.root, found)
+        if project.repository:
+            find_pytest(project.root, found)
+            branches = {ref.name for ref in project.repository.refs(None)}
+            trunk = found.branch if found.branch in branches else trunk
+        facts = {"name": project.root.name, "trunk": trunk, "programs": programs, "found": found}
         texts[FILE_NAME] = _render(FILE_NAME, **facts, suite=_EXAMPLE)
-        if programs:
+        outcome.steps += dict.fromkeys(found.steps)
+        if programs or found.suites:
             outcome.steps.append(f"Check the suites in {FILE_NAME}, and try `kerneltrend run`.")
         else:
             texts[_EXAMPLE] = _render("kernels.py.in")
@@ -60,8 +70,10 @@ def initialise(project: Project, workflows: Workflows | None) -> Outcome:
                 f"--github needs a git repository with a branch, and {project.root} has none"
             )
         source = for_pip(_source(workflows.install_from))
-        values = {"trunk": trunk, "source": source, "install_project": _installer(project, source)}
-        values["python"] = "{}.{}".format(*sys.version_info)
+        is_isolated = found.environments or project.config.environments
+        installer = None if is_isolated else _installer(project, source)
+        values = {"trunk": trunk, "source": source, "install_project": installer}
+        values["python"] = OUR_PYTHON
         if workflows.gpu:
             texts[".github/actionlint.yaml"] = _render("actionlint.yaml")
         for name in _WORKFLOWS:
@@ -111,6 +123,7 @@ def _render(template: str, **values: Any) -> str:
         keep_trailing_newline=True,
     )
     environment.filters["quoted"] = _quoted
+    environment.filters["toml"] = _toml
     environment.filters["literal"] = lambda name: re.sub(r"[+!]", r"\\\g<0>", name)
     return environment.get_template(template).render(**values)
 
@@ -120,6 +133,12 @@ def _quoted(text: str) -> str:
     if "${{" in text:
         raise UserError(f"GitHub would read {text!r} as an expression")
     return json.dumps(text, ensure_ascii=False)
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{_toml(key)} = {_toml(each)}' for key, each in value.items())} }}"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _trunk(project: Project) -> str | None:
@@ -162,12 +181,9 @@ def _source_of_clone(url: str) -> str:
 
 def _installer(project: Project, source: str) -> str | None:
     """pip's arguments for what the project's kernels import."""
-    pyproject = project.root / "pyproject.toml"
-    is_package = (project.root / "setup.py").exists()
-    with suppress(OSError, ValueError):
-        is_package |= "project" in tomllib.loads(pyproject.read_text(encoding="utf-8-sig"))
+    is_editable = is_package(project.root) and source != _CHECKOUT
     arguments = ["--requirement requirements.txt"] * (project.root / "requirements.txt").exists()
-    return " ".join(arguments + ["--editable ."] * (is_package and source != _CHECKOUT)) or None
+    return " ".join(arguments + ["--editable ."] * is_editable) or None
 
 
 def _steps(repository: Repository, trunk: str, source: str, workflows: Workflows) -> list[str]:

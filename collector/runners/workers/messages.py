@@ -4,7 +4,7 @@ The parent sends pickles, which a worker reads without any library. A worker ans
 line each, so that no object of the user's code or of another NumPy reaches the parent.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from collector.backends.timers import TimerPlan
@@ -12,8 +12,11 @@ from collector.engine.rounds import Measurement
 from collector.engine.runner import Listing
 from collector.engine.selection import Request
 from collector.instruments.profilers.base import Profiler
-from collector.runners.kernels.package_use import Unused
-from results_db.model.records import Case
+from collector.runners.workers.package_use import Unused
+from results_db.model.metrics import Metric
+from results_db.model.records import Case, Quantity
+
+KERNEL_SOURCE = "collector.runners.kernels.source:KernelSource"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,27 @@ class Assignment:
     build: str
     strict: bool = False  # a doubtful result is wrong
     profiler: Profiler | None = None  # the worker then times nothing
+    source: str = KERNEL_SOURCE  # the class that finds the cases
+    options: tuple[str, ...] = ()  # for it
+    scratch: str = ""  # a folder that outlasts the worker, if that class needs one
+    todays_folder: str = ""  # of benchmarks that every commit takes from the user's checkout
+    environment: str = ""  # its name
+    installed: str = ""  # where the environment has this commit's own package
+    packages: tuple[str, ...] = ()  # those that the environment or the commit asks for
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Where a case differs from the usual."""
+
+    metric: str = ""  # if it gives a value of its own, and no instrument's
+    unit: str = ""
+    timeout_s: float = 0
+    preparation: str = ""  # names work that is done once for all the cases that share it
+    preparation_timeout_s: float = 0
+
+    def quantity(self, case: Case, measured: Metric) -> Quantity:
+        return Quantity(case, *((self.metric, self.unit) if self.metric else measured[:2]))
 
 
 @dataclass(frozen=True)
@@ -36,6 +60,8 @@ class Loaded:
     """The answer to an Assignment: a listing, or why there is none."""
 
     listing: Listing | None = None
+    traits: list[Traits] = field(default_factory=list)  # of each case
+    needs_closing: bool = False  # whether the worker should be given time to end
     error: str = ""
     error_class: str = ""
 
@@ -47,6 +73,7 @@ class Step(Enum):
     RELEASE = auto()  # check the case that is kept, and free it
     CALL = auto()  # only set it up and call it once, to see what it imports
     PROFILE = auto()  # have the assignment's profiler record it
+    PREPARE = auto()  # do the case's `preparation`
 
 
 @dataclass(frozen=True)
@@ -67,6 +94,8 @@ class Done:
     measurement: Measurement
     usable: bool  # whether the worker can take another
     unused: Unused | None = None  # after a first round or a call that worked
+    is_held: bool = False
+    try_alone: bool = False  # an earlier case of this process may be why it failed
 
 
 @dataclass(frozen=True)

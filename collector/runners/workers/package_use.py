@@ -3,12 +3,13 @@
 import builtins
 import importlib
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from collector.runners.workers.imports import OUR_PACKAGES
 from collector.system.host import text_of
 from collector.system.own_process import has_other_processes
 
@@ -17,9 +18,8 @@ _MODULES = {
     name: name for name in ("jax", "jaxlib", "llvmlite", "numba", "scipy", "torch", "triton")
 }
 _MODULES |= {"numba-cuda": "numba", "nvmath-python": "nvmath"}
-_KNOWN = {*_MODULES, "numpy", "mkl"}
 # Their imports of NumPy are not a case's: every worker has it loaded.
-_NOT_A_CASE = ("collector", "kerneltrend", "numpy", "results_db")
+_NOT_A_CASE = (*OUR_PACKAGES, "numpy")
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,10 @@ class PackageUse:
     brought, it is known to use only if it is seen to import it too.
     """
 
-    def __init__(self, environment: Iterable[str], needs_numpy: bool) -> None:
-        self._packages = _KNOWN.intersection(environment)
+    def __init__(self, environment: Iterable[str], needs_numpy: bool, modules: Mapping[str, str]) -> None:
+        """`modules` has the module that each further package is imported by."""
+        self._modules = {name: x for name, x in modules.items() if name != "numpy"} | _MODULES
+        self._packages = {*self._modules, "numpy", "mkl"}.intersection(environment)
         self._numpy_is_used = needs_numpy
         self._brought_by: dict[tuple[Any, ...], set[str]] = {}  # for each import statement
         self._depth = 0
@@ -74,7 +76,7 @@ class PackageUse:
         return found & self._packages
 
     def _imported(self) -> set[str]:
-        found = {name for name, module in _MODULES.items() if module in sys.modules}
+        found = {name for name, module in self._modules.items() if module in sys.modules}
         return _with_numpy(found) | ({"numpy"} if self._numpy_is_used else set())
 
     @contextmanager
@@ -112,7 +114,7 @@ class PackageUse:
         wanted = "" if key[1] else key[0].partition(".")[0]
         if wanted == "numpy" and str(importer.get("__name__")).partition(".")[0] not in _NOT_A_CASE:
             self.note_numpy()
-        self._asked_for.update(name for name, module in _MODULES.items() if module == wanted)
+        self._asked_for.update(name for name, module in self._modules.items() if module == wanted)
         if self._depth:
             return load()
         before = self._imported()

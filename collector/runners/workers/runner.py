@@ -1,10 +1,11 @@
-"""Measuring Python kernels in workers, so that whatever a case does costs that case alone."""
+"""Measuring Python code in workers, so that whatever a case does costs that case alone."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
 from collector.backends import backend_class
 from collector.backends.timers import TimerPlan
@@ -15,13 +16,13 @@ from collector.instruments.base import Clock
 from collector.instruments.profilers.base import ProfileFailed, Profiler
 from collector.instruments.profilers.choice import profilers_for
 from collector.instruments.profilers.own_code import OwnCode
-from collector.runners.kernels.client import Worker, WorkerDied, WorkerTimedOut
-from collector.runners.kernels.messages import Assignment, Job, Step
-from collector.runners.kernels.package_use import Unused
-from collector.workspace.settings import Settings
+from collector.runners.workers.client import Worker, WorkerDied, WorkerTimedOut
+from collector.runners.workers.messages import KERNEL_SOURCE, Assignment, Job, Step, Traits
+from collector.runners.workers.package_use import Unused
+from results_db.folders.scratch import scratch_folder
 from results_db.model.errors import UserError
 from results_db.model.profiles import Profile
-from results_db.model.records import Case, Quantity, Status
+from results_db.model.records import Case, Quantity, Result, Status
 
 _LONGEST_DOUBT_S = 10.0  # a case in doubt is not stored yet
 _MOST_FUTILE_WORKERS = 6  # a library that hides its imports would need one for every case
@@ -31,9 +32,22 @@ class WorkerRunner(Runner):
     """Keeps at most one worker alive, and replaces it when need be."""
 
     def __init__(
-        self, assignment: Assignment, settings: Settings, tick: Callable[[], None]
+        self,
+        assignment: Assignment,
+        python: str,
+        variables: Mapping[str, str],
+        timeout_s: float,
+        tick: Callable[[], None],
+        with_scratch: bool,
     ) -> None:
-        self._assignment, self._settings, self._tick = assignment, settings, tick
+        if with_scratch:  # it must outlast `close`, which comes after every round
+            stack = ExitStack()
+            assignment = replace(assignment, scratch=str(stack.enter_context(scratch_folder())))
+            weakref.finalize(self, stack.close)
+        self._assignment = assignment
+        self._start = partial(Worker, python, variables, timeout_s=timeout_s, tick=tick)
+        self._traits: dict[Case, Traits] = {}
+        self._prepared: dict[str, Result] = {}
         self._worker: Worker | None = None
         self._listing: Listing | None = None
         self._fingerprints: dict[Case, str | None] = {}
@@ -48,16 +62,19 @@ class WorkerRunner(Runner):
 
     def machine_alone(self) -> Listing:
         request = replace(self._assignment.request, instrument=DEFAULT_INSTRUMENT)
-        bare = replace(self._assignment, file=None, import_paths=[], request=request)
-        with closing(WorkerRunner(bare, self._settings, self._tick)) as runner:
-            return runner.listing()
+        bare = replace(
+            self._assignment, file=None, import_paths=[], request=request, source=KERNEL_SOURCE
+        )
+        with closing(self._start(bare, request.threads or 1)) as worker:
+            return worker.listing
 
     def measure(self, case: Case, budget_s: float, plan: TimerPlan | None) -> Round:
         return self._do(Job(case, budget_s, plan))
 
     def hold(self, case: Case, plan: TimerPlan | None) -> Round:
         if issubclass(instrument_class(self._assignment.request.instrument), Clock):
-            return self._do(Job(case, 0, plan, Step.HOLD))
+            found = self._do(Job(case, 0, plan, Step.HOLD))
+            return found if self._worker and self._worker.is_holding else found._replace(plan=None)
         return self.measure(case, 0, None)._replace(plan=None)
 
     def sample(self, case: Case, plan: TimerPlan | None, cpu: int | None) -> Round:
@@ -67,26 +84,30 @@ class WorkerRunner(Runner):
         return self._do(Job(case, 0, step=Step.RELEASE))
 
     def profilers(self, case: Case, metric: str, value: float) -> list[type[Profiler]]:
+        if self._traits_of(case).metric:
+            return []
         return profilers_for(backend_class(self._assignment.request.backend), metric, value)
 
     def profile(self, case: Case, profiler: Profiler) -> Profile:
         request = replace(self._assignment.request, instrument=DEFAULT_INSTRUMENT)
         assignment = replace(self._assignment, request=request, profiler=profiler)
-        python, timeout_s = self._settings.python, self._settings.timeout
         try:
-            with closing(
-                Worker(python, assignment, threads_of(case), timeout_s, self._tick)
-            ) as worker:
+            with closing(self._start(assignment, threads_of(case))) as worker:
                 found = worker.do(Job(case, 0, step=Step.PROFILE)).measurement
         except (UserError, WorkerDied, WorkerTimedOut) as error:
             raise ProfileFailed(str(error)) from error
         if found.status is not Status.OK:
             raise ProfileFailed(str(found.reason).splitlines()[0].removeprefix("ProfileFailed: "))
-        return profiler.read(OwnCode(Path(assignment.root), Path(assignment.build)))
+        if found.plan:
+            raise ProfileFailed("the test allows only one call")
+        places = (assignment.root, assignment.build, assignment.installed, assignment.todays_folder)
+        return profiler.read(OwnCode(*places))
 
     def quantity_of(self, case: Case) -> Quantity:
-        metric = self._assignment.request.metric
-        return Quantity(case, metric.name, metric.unit)
+        return self._traits_of(case).quantity(case, self._assignment.request.metric)
+
+    def _traits_of(self, case: Case) -> Traits:
+        return self._traits.get(case) or Traits()
 
     def one_round(
         self, measured: Sequence[CaseRounds], budget_s: float, starting: Callable[[Case], None]
@@ -129,10 +150,19 @@ class WorkerRunner(Runner):
         return found.with_facts(self._fingerprints.get(case), {"unused": unused} if unused else {})
 
     def _do(self, job: Job) -> Round:
+        if shared := self._traits_of(job.case).preparation:
+            if shared not in self._prepared:
+                self._prepared[shared] = self._attempt(Job(job.case, 0, None, Step.PREPARE)).results[0]
+            if (outcome := self._prepared[shared]).status is not Status.OK:
+                reason = f"setup_cache: {outcome.reason}"
+                return Round.failed(self.quantity_of(job.case), outcome.status, reason)
         return self._with_facts(job.case, self._attempt(job))
 
     def _attempt(self, job: Job) -> Round:
-        case, quantity = job.case, self.quantity_of(job.case)
+        case, quantity, traits = job.case, self.quantity_of(job.case), self._traits_of(job.case)
+        is_of_held_case = job.step in (Step.SAMPLE, Step.RELEASE)
+        if self._worker and self._worker.is_holding and not is_of_held_case:
+            self.close()
         try:
             worker = self._worker_with(threads_of(case))
         except UserError as error:  # it loaded before, so this is the case's bad luck
@@ -140,7 +170,10 @@ class WorkerRunner(Runner):
         try:
             if case not in self._fingerprints:
                 self._fingerprints[case] = worker.fingerprint(case)
-            done = worker.do(job)
+            is_preparation = job.step is Step.PREPARE
+            done = worker.do(job, traits.preparation_timeout_s if is_preparation else traits.timeout_s)
+            if done.try_alone:
+                return self._attempt(job)
             if done.unused:
                 self._unused[case] = done.unused
             return done.measurement.as_round(quantity)
@@ -149,7 +182,7 @@ class WorkerRunner(Runner):
             return Round.failed(quantity, Status.TIMEOUT, str(lateness))
         except WorkerDied as death:
             self.close()
-            if worker.jobs_done == 0 or job.step in (Step.SAMPLE, Step.RELEASE):
+            if worker.jobs_done == 0 or is_of_held_case:
                 return Round.failed(quantity, Status.ERROR, str(death))
             # An earlier case may have corrupted the heap, so only a fresh process can tell.
             again = self._attempt(job)
@@ -168,6 +201,6 @@ class WorkerRunner(Runner):
     def _worker_with(self, threads: int) -> Worker:
         if not (self._worker and self._worker.usable and self._worker.threads == threads):
             self.close()
-            python, timeout_s = self._settings.python, self._settings.timeout
-            self._worker = Worker(python, self._assignment, threads, timeout_s, self._tick)
+            self._worker = self._start(self._assignment, threads)
+            self._traits |= self._worker.traits
         return self._worker

@@ -4,40 +4,92 @@ import builtins
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from collector.suites import is_built_in
 from collector.system.versions import installed_copies
 from results_db.model.errors import UserError
 
-_OUR_PACKAGES = ("collector", "kerneltrend", "results_db", "site_builder")
+if TYPE_CHECKING:
+    from collector.runners.workers.messages import Assignment
+
+_ALIAS = __name__.partition(".")[0].removesuffix("collector")
+_SHARED_NAMES = ("collector", "results_db")
+_OUR_FOLDERS = (*_SHARED_NAMES, "kerneltrend", "site_builder")
+OUR_PACKAGES = (*(_ALIAS + name for name in _SHARED_NAMES), "kerneltrend")
 _HOME = Path(__file__).resolve().parents[3]
 _OTHER_COMMIT = "KERNELTREND_OTHER_COMMIT"
 
 
-def add_import_paths(first: Sequence[Path], last: Path | None) -> None:
+def direct_imports(assignment: "Assignment") -> Callable[[], None]:
+    """Returns what raises if code of another commit has been loaded nonetheless."""
+    root, repository = Path(assignment.root), Path(assignment.repository)
+    other_commit = None
+    if root != repository:
+        paths = list(map(Path, assignment.import_paths))
+        other_commit = OtherCommit(root, repository, paths, assignment.todays_folder)
+        other_commit.install()
     sys.dont_write_bytecode = True  # our runs leave nothing in the user's tree
-    sys.path[:0] = map(str, first)
-    folders = [*first, *([last] if last else [])]
-    sys.path += map(str, folders[len(first) :])
-    clashes = {
-        name: path
-        for folder in folders
-        for name in _OUR_PACKAGES
-        for path in (folder / f"{name}.py", folder / name)
-        if name != "kerneltrend" and path.exists() and path.resolve() != _HOME / name
-    }
-    if clashes:
+    sys.path[:0] = assignment.import_paths
+    sys.path += _beside_suite_file(assignment)
+    if assignment.installed:
+        sys.meta_path.insert(0, _InstalledFirst(Path(assignment.installed), root))
+        os.environ["PYTHONPATH"] = assignment.installed  # for the processes that a case starts
+    if (clashes := clashing_modules(assignment)) and not _ALIAS:
         _refuse_imports_of(clashes)
+    return other_commit.prove if other_commit else lambda: None
+
+
+def clashing_modules(assignment: "Assignment") -> dict[str, Path]:
+    """The project's own with the names of ours. A built-in suite imports none of them."""
+    if not assignment.file or is_built_in(Path(assignment.file)):
+        return {}
+    return {
+        name: path
+        for folder in map(Path, (*assignment.import_paths, *_beside_suite_file(assignment)))
+        for name in _SHARED_NAMES
+        for path in (*folder.glob(f"{name}.*"), folder / name)
+        if path.exists() and path.resolve() != _HOME / name
+    }
+
+
+def _beside_suite_file(assignment: "Assignment") -> list[str]:
+    file = Path(assignment.file or "")
+    return [str(file.parent)] if file.is_file() and not is_built_in(file) else []
+
+
+class _InstalledFirst(MetaPathFinder):
+    """pytest puts a test's folders first on the path, where the sources would hide their build.
+
+    What the build left out of a package, such as its tests, still comes from the sources.
+    """
+
+    def __init__(self, installed: Path, root: Path) -> None:
+        self._installed, self._root = installed, root
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if path is None:
+            spec = PathFinder.find_spec(name, [str(self._installed)])
+            return spec if spec and spec.origin else None
+        sources = [
+            str(folder / Path(each).relative_to(self._installed))
+            for each in path
+            if Path(each).is_relative_to(self._installed)
+            for folder in (self._root, self._root / "src")
+        ]
+        return PathFinder.find_spec(name, [*path, *sources]) if sources else None
 
 
 def _refuse_imports_of(clashes: dict[str, Path]) -> None:
-    """The user's `import collector` would silently get ours, which is already loaded."""
+    """Outside a worker, the user's `import collector` would silently get ours."""
     real_import = builtins.__import__
 
     def guarded(
@@ -46,10 +98,10 @@ def _refuse_imports_of(clashes: dict[str, Path]) -> None:
         top = name.partition(".")[0]
         if top in clashes and level == 0:
             importer = str((globals or {}).get("__name__", "")).partition(".")[0]
-            if importer and importer not in _OUR_PACKAGES:
+            if importer and importer not in _OUR_FOLDERS:
                 raise UserError(
                     f"the suite imports its own {clashes[top].name}, but kerneltrend has a "
-                    f"package named {top} too; rename yours, or move it into a package"
+                    f"package named {top} too; run it without --in-process"
                 )
         return real_import(name, globals, locals, fromlist, level)
 
@@ -63,12 +115,13 @@ class OtherCommit(MetaPathFinder):
     Both are redirected to the worktree, and `prove` catches whatever gets round that.
     """
 
-    def __init__(self, root: Path, repository: Path, import_paths: Sequence[Path]) -> None:
+    def __init__(self, root: Path, repository: Path, import_paths: Sequence[Path], todays_folder: str = "") -> None:
         self._root, self._repository = root, repository
         self._import_paths = [str(path) for path in import_paths]
         self._installed = installed_copies(repository)
-        # A virtual environment may lie inside the checkout, and so may kerneltrend itself.
-        exempt = [Path(sys.prefix).resolve(), root, *(_HOME / name for name in _OUR_PACKAGES)]
+        # An environment, the cache and kerneltrend itself may lie inside the user's checkout.
+        exempt = [Path(sys.prefix).resolve(), root, *(_HOME / name for name in _OUR_FOLDERS)]
+        exempt += [root.parent.parent, *[Path(todays_folder)] * bool(todays_folder)]
         self._exempt = [path for path in exempt if not repository.is_relative_to(path)]
         self._cleared: set[str] = set()
 
@@ -149,7 +202,7 @@ class OtherCommit(MetaPathFinder):
             # Through __dict__, since a lazy module imports whatever attribute it is asked for.
             file = getattr(module, "__dict__", {}).get("__file__")
             if isinstance(file, str) and Path(file).is_absolute():
-                ours = name.partition(".")[0] in _OUR_PACKAGES or name == "__main__"
+                ours = name.partition(".")[0] in OUR_PACKAGES or name == "__main__"
                 if not ours and "_editable" not in name:  # an installer's own finder
                     yield file
         maps = Path("/proc/self/maps")

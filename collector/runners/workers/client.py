@@ -4,9 +4,10 @@ import json
 import pickle
 import select
 import socket
+import subprocess
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,7 +16,8 @@ import msgspec
 from collector.backends import backend_class
 from collector.engine.runner import Listing, SuiteNotLoaded
 from collector.instruments import instrument_class
-from collector.runners.kernels.messages import Assignment, Done, Fingerprint, Job, Loaded
+from collector.runners.workers.imports import clashing_modules
+from collector.runners.workers.messages import Assignment, Done, Fingerprint, Job, Loaded
 from collector.system.processes import (
     TICK_S,
     ProcessTree,
@@ -30,6 +32,7 @@ Answer = TypeVar("Answer", Loaded, Fingerprint, Done)
 
 _BOOT = Path(__file__).with_name("boot.py")
 _SHORTEST_LOAD_S = 120.0  # importing PyTorch from a network disk is no hang
+_CLOSING_S = 30.0
 
 
 class WorkerDied(Exception):
@@ -49,6 +52,7 @@ class Worker:
     def __init__(
         self,
         python: str,
+        variables: Mapping[str, str],
         assignment: Assignment,
         threads: int,
         timeout_s: float,
@@ -56,7 +60,7 @@ class Worker:
     ) -> None:
         self.threads = threads
         self.jobs_done = 0
-        self.usable = True
+        self.usable, self.is_holding = True, False
         self._tick = tick
         request = assignment.request
         instrument, backend = instrument_class(request.instrument), backend_class(request.backend)
@@ -65,18 +69,17 @@ class Worker:
             stack.enter_context(self._link)
             launch = stack.enter_context(instrument.launch(backend))
             launch = assignment.profiler.launch() if assignment.profiler else launch
-            self._timeout_s, self._hints = timeout_s * launch.slowdown, launch.hints
+            self._timeout_s, self._launch = timeout_s, launch
             command = [python, "-P", "-u", str(_BOOT), str(theirs.fileno()), *launch.prefix]
-            variables = {**thread_variables(threads), **launch.variables}
+            variables = {**thread_variables(threads), **variables, **launch.variables}
+            variables["KERNELTREND_ALIASES"] = "1" if clashing_modules(assignment) else ""
             try:
                 self._tree = ProcessTree(command, Path.cwd(), variables, [theirs.fileno()])
             except OSError as error:
                 raise UserError(f"cannot start {python}: {error.strerror}") from error
             stack.callback(self._tree.close)
             theirs.close()  # or the worker's death would not end the link
-            self.listing = self._load(
-                assignment, max(timeout_s, _SHORTEST_LOAD_S) * launch.slowdown
-            )
+            self.listing = self._load(assignment, max(timeout_s, _SHORTEST_LOAD_S))
             self._is_exact = instrument.metric.exact
             self._of_suite = self._processes() if self._is_exact else set()
             self._resources = stack.pop_all()
@@ -84,18 +87,24 @@ class Worker:
     def fingerprint(self, case: Case) -> str | None:
         return self._ask(case, Fingerprint, self._timeout_s).text
 
-    def do(self, job: Job) -> Done:
+    def do(self, job: Job, timeout_s: float = 0) -> Done:
         self._tree.new_output()
         self.usable = False
-        answer = self._ask(job, Done, self._timeout_s)
+        answer = self._ask(job, Done, timeout_s or self._timeout_s)
+        self.is_holding = answer.is_held
         # A process that one case has left would be taken for a helper of the next.
         self.usable = answer.usable and not (self._is_exact and self._processes() - self._of_suite)
         self.jobs_done += 1
         return answer
 
     def close(self) -> None:
-        self.usable = False
-        self._resources.close()
+        with self._resources:
+            if self.usable and self._needs_closing and not self.is_holding:
+                self.usable = False
+                with suppress(OSError, subprocess.TimeoutExpired):
+                    self._link.shutdown(socket.SHUT_WR)
+                    self._tree.process.wait(_CLOSING_S)
+            self.usable = False
 
     def _processes(self) -> set[int]:
         return {each.pid for each in self._tree.still_running()}
@@ -107,8 +116,11 @@ class Worker:
         except WorkerDied as death:
             raise SuiteNotLoaded(f"{subject} could not be loaded: {death}") from None
         except WorkerTimedOut:
-            raise SuiteNotLoaded(f"{subject} was still loading after {timeout_s:g} s") from None
+            waited_s = timeout_s * self._launch.slowdown
+            raise SuiteNotLoaded(f"{subject} was still loading after {waited_s:g} s") from None
         if answer.listing:
+            self.traits = dict(zip(answer.listing.cases, answer.traits, strict=True))
+            self._needs_closing = answer.needs_closing
             return answer.listing
         for kind in (BadOption, UnavailableError):
             if answer.error_class == kind.__name__:
@@ -118,6 +130,7 @@ class Worker:
     def _ask(
         self, message: Assignment | Case | Job, kind: type[Answer], timeout_s: float
     ) -> Answer:
+        timeout_s *= self._launch.slowdown
         deadline = time.monotonic() + timeout_s
         received = bytearray()
         try:
@@ -143,7 +156,7 @@ class Worker:
         deadline = time.monotonic() + 10
         while (status := self._tree.process.poll()) is None and time.monotonic() < deadline:
             time.sleep(0.01)
-        how = "stopped answering" if status is None else describe_exit(status, self._hints)
+        how = "stopped answering" if status is None else describe_exit(status, self._launch.hints)
         # faulthandler's trace ends in our own frames and a list of modules, which help nobody.
         lines = self._tree.new_output().splitlines()
         noise = (str(_BOOT.parents[2]), "Extension modules:", "most recent call first")

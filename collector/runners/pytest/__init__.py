@@ -1,0 +1,1 @@
+"""Tests that were written for pytest-benchmark or pytest-codspeed."""

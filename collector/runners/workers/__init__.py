@@ -1,0 +1,1 @@
+"""The processes that measure Python code, whatever kind of suite names its cases."""

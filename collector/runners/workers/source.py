@@ -1,0 +1,84 @@
+"""What a worker needs of a kind of suite: its cases, and a way to set each up."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+from collector.backends import DEFAULT_BACKEND, backend_class
+from collector.backends.base import Backend
+from collector.engine.api import Work
+from collector.engine.rounds import Measurement
+from collector.engine.selection import KnownNames
+from results_db.model.records import ENVIRONMENT
+from collector.runners.workers.messages import Assignment, Traits
+from results_db.model.records import Case
+
+
+class Checks(Protocol):
+    def before_samples(self, before_check: Callable[[], None]) -> None:
+        """Make the first call. `before_check` comes between it and the check of its output."""
+
+    def after_samples(self, measurement: Measurement) -> Measurement: ...
+
+
+class Repeatable(NamedTuple):
+    """A call for the request's instrument to measure."""
+
+    work: Work
+    checks: Checks
+    is_cold: bool = False
+
+
+class SelfMeasured(NamedTuple):
+    """A case that gives its own value."""
+
+    read: Callable[[], float]
+    timer: str = ""
+    is_sampled: bool = False  # read until the median is stable, and not once
+
+
+Measure = Callable[[Repeatable | SelfMeasured], Measurement]
+
+
+class Source(ABC):
+    """Making one loads the suite. Nothing may import NumPy before then: it may be under test."""
+
+    isolates_cases: ClassVar[bool] = False  # whether each counts on a process of its own
+    needs_closing: ClassVar[bool] = False
+
+    def __init__(self, assignment: Assignment, backend: Backend) -> None:
+        self.assignment, self.backend, self.request = assignment, backend, assignment.request
+        self.cases: dict[Case, Traits] = {}
+        self.known = KnownNames()
+        self.gave_arrays = False  # to the last case, which then used NumPy without importing it
+
+    @abstractmethod
+    def use(self, case: Case, is_first_round: bool, measure: Measure) -> Measurement:
+        """Set a case up, have it measured, and tear it down. May raise Skip or WrongOutput."""
+
+    @abstractmethod
+    def fingerprint(self, case: Case) -> str | None:
+        """Of the case's own benchmark code."""
+
+    def prepare(self, case: Case) -> None:
+        """Do the work that all cases with this one's `preparation` share."""
+        raise NotImplementedError
+
+    def close(self) -> None:  # noqa: B027  (most keep nothing)
+        """Called at the worker's end, if `needs_closing`."""
+
+    def shared_parameters(self) -> dict[str, Any]:
+        shared = self.backend.parameters(self.request.threads or 1)
+        shared |= self.backend.cache_parameters(self.request.cold_cache)
+        environment = self.assignment.environment
+        return shared | ({ENVIRONMENT: environment} if environment else {})
+
+    def unusual_parameters(self) -> dict[str, Any]:
+        """Another tool's cases name no backend or threads, so neither do ours by default."""
+        usual = backend_class(DEFAULT_BACKEND).parameters(1)
+        return {k: v for k, v in self.shared_parameters().items() if usual.get(k) != v}
+
+    def select(self, case: Case, traits: Traits) -> None:
+        self.known.kernels += [case.kernel] * (case.kernel not in self.known.kernels[-1:])
+        if self.request.matches(case):
+            self.cases.setdefault(case, traits)

@@ -1,0 +1,1 @@
+"""`init`: a project's first config, suite and workflows."""

@@ -1,0 +1,94 @@
+"""The suite, branch, build and environments that a project's asv.conf.json describes."""
+
+import json
+import os
+import platform
+import re
+import shlex
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import json5
+
+from collector.system.host import cpu_model, default_machine_name
+from collector.system.text_files import decode
+from collector.workspace.settings import Settings
+from kerneltrend.commands.init.asv_commands import AsvBuild
+from kerneltrend.commands.init.asv_matrix import OUR_PYTHON, asv_environments
+from kerneltrend.commands.init.found import Found, Table, is_package
+from results_db.model.errors import UserError
+
+_LARGEST_CONFIG = 1_000_000  # bytes
+
+
+def find_asv(root: Path, found: Found) -> None:
+    files = [
+        file
+        for folder in ("", "*/", "*/*/")
+        for file in sorted(root.glob(f"{folder}asv.conf.json*"))
+        if file.suffix in (".json", ".jsonc")
+    ]
+    if not files:
+        return
+    if files[0].stat().st_size > _LARGEST_CONFIG:
+        raise UserError(f"{files[0]} is over the limit of {_LARGEST_CONFIG:,} bytes")
+    try:
+        _read(json5.loads(decode(files[0].read_bytes())), files[0], root, found)
+    except (ValueError, re.error, RecursionError) as error:
+        raise UserError(f"{files[0]}: {str(error).replace('<string>:', 'line ')}") from error
+    except (AttributeError, KeyError, TypeError) as error:
+        raise UserError(f"{files[0]} is not laid out as asv's config is: {error}") from error
+
+
+def _read(config: dict[str, Any], file: Path, root: Path, found: Found) -> None:
+    def within_root(key: str, default: str) -> str:
+        return os.path.relpath(file.parent / (config.get(key) or default), root)
+
+    build, source = AsvBuild(), os.path.normpath(config.get("repo_subdir") or ".")
+    for key in ("build_command", "install_command"):
+        build.add([config[key]] if isinstance(config.get(key), str) else config.get(key) or ())
+    suite: Table = {"kind": "asv", "path": within_root("benchmark_dir", "benchmarks")}
+    suite["build"] = " && ".join(map(shlex.join, build.steps))
+    if (timeout := config.get("default_benchmark_timeout") or 0) > Settings.timeout:
+        suite["timeout"] = timeout
+    found.suites["asv"] = suite
+    branch = str(next(iter(config.get("branches") or ()), None) or "HEAD").removeprefix("origin/")
+    found.branch = None if branch == "HEAD" else branch
+
+    is_installed = is_package(root / source) and config.get("install_command") != []
+    install = [source + build.extras, *build.options]
+    for name, table, replaced in asv_environments(config):
+        table["requires"] = list(dict.fromkeys(table["requires"] + build.requires))
+        table["variables"] |= build.variables
+        if is_installed:
+            table["install"] = install[0] if install == install[0].split() else install
+        found.environments[name] = table
+        if replaced:
+            found.steps.append(f"Python {replaced} cannot be used, so {OUR_PYTHON} takes its place.")
+
+    found.steps += [f"Check the build: asv's `{x}` was left out." for x in build.left_out]
+    if config.get("conda_environment_file") or config.get("conda_channels"):
+        found.steps.append(
+            "Check `requires`: packages now come from PyPI, and conda's own files are not read."
+        )
+    if not is_package(root / source) and "://" in str(config.get("repo")):
+        found.steps.append(
+            "These benchmarks measure another repository: move kerneltrend.toml into a clone of "
+            "it, point `path` here, and add install = \".\" to each environment."
+        )
+    results = within_root("results_dir", "results")
+    if any((root / results).glob("*/machine.json")):
+        found.steps.append(f"Keep asv's history with `kerneltrend import {shlex.quote(results)}`.")
+    if theirs := _asv_machine():
+        found.machines[theirs] = default_machine_name(cpu_model())
+
+
+def _asv_machine() -> str | None:
+    """asv's name for this machine: its host name, or the only one that asv knows."""
+    with suppress(OSError, ValueError, AttributeError):
+        known = json.loads((Path.home() / ".asv-machine.json").read_bytes())
+        names = [name for name in known if name != "version"]
+        name = names[0] if len(names) == 1 else platform.node()
+        return str(name) if name in names and name != default_machine_name(cpu_model()) else None
+    return None

@@ -1,0 +1,84 @@
+"""A project's benchmark tests, and an environment with what they need."""
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+
+from collector.system.host import text_of
+from collector.workspace.git import git
+from kerneltrend.commands.init.asv_matrix import OUR_PYTHON
+from kerneltrend.commands.init.found import Found, Table, is_package, pyproject_of
+from results_db.model.records import ENVIRONMENT
+
+_BENCHMARK = re.compile(
+    r"^\s*(?:def \w+\([^)]*\b(?:codspeed_)?benchmark\b(?!\s*=)"
+    r"|(?:@|pytestmark = \[?)pytest\.mark\.(?:codspeed_)?benchmark\b)",
+    re.MULTILINE,
+)
+_TEST = re.compile(r"^\s*(?:async )?def (?:test|bench)", re.MULTILINE)
+_PLUGIN = re.compile(r"pytest[-_](benchmark|codspeed)", re.IGNORECASE)
+_USUAL_FILES = ("test_*.py", "*_test.py")
+_FOR_TESTS = re.compile(r"(.*[-_/])?test(s|ing)?([-_]requirements)?(\.txt)?")
+
+
+def find_pytest(root: Path, found: Found) -> None:
+    listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py")
+    names = (Path(name) for name in listed.split("\0") if name and "site-packages" not in name)
+    files = [name for name in names if _has_benchmarks(text_of(root / name))]
+    if not files:
+        return
+    suite: Table = {"kind": "pytest", "path": os.path.commonpath(files) or "."}
+    unusual = {x.name for x in files if not any(fnmatch(x.name, each) for each in _USUAL_FILES)}
+    if unusual and len(files) > 1:
+        suite["options"] = ["-o", f"python_files={' '.join([*_USUAL_FILES, *sorted(unusual)])}"]
+    name = f"py{OUR_PYTHON}"
+    if found.environments:  # asv's are for asv's suite alone
+        found.suites["asv"]["environments"], suite["environments"] = [*found.environments], [name]
+    found.suites["pytest"], found.environments[name] = suite, _environment(root)
+    found.rules.append({"cases": "pytest/", "defaults": {ENVIRONMENT: name}})
+
+
+def _has_benchmarks(text: str) -> bool:
+    return "benchmark" in text and bool(_TEST.search(text) and _BENCHMARK.search(text))
+
+
+def _environment(root: Path) -> Table:
+    """The shortest list of requirements that names a plugin, and any that is meant for tests."""
+    lists = list(_requirement_lists(root))
+    with_plugin = [each for each in lists if any(map(_PLUGIN.match, each[2]))]
+    chosen = sorted(with_plugin, key=lambda each: len(each[2]))[:1]
+    chosen += [each for each in lists if _FOR_TESTS.fullmatch(each[1]) and each not in chosen][:1]
+    requires = [] if with_plugin else ["pytest-benchmark"]
+    for kind, name, lines in chosen:
+        requires += {"file": [f"-r {name}"], "group": lines, "extra": []}[kind]
+    table: Table = {"python": OUR_PYTHON, "requires": list(dict.fromkeys(requires))}
+    if is_package(root):
+        extras = ",".join(name for kind, name, _ in chosen if kind == "extra")
+        table["install"] = f".[{extras}]" if extras else "."
+    elif (root / "requirements.txt").exists() and "-r requirements.txt" not in requires:
+        table["requires"].append("-r requirements.txt")
+    return table
+
+
+def _requirement_lists(root: Path) -> Iterator[tuple[str, str, list[str]]]:
+    """Each with its kind and name."""
+    project = pyproject_of(root)
+    groups = project.get("dependency-groups", {})
+
+    def members(group: str, seen: frozenset[str]) -> Iterator[str]:
+        for each in groups.get(group, ()) if group not in seen else ():
+            is_group = isinstance(each, dict)
+            yield from members(each["include-group"], seen | {group}) if is_group else [each]
+
+    for name, lines in project.get("project", {}).get("optional-dependencies", {}).items():
+        yield "extra", name, lines
+    for name in groups:
+        yield "group", name, list(members(name, frozenset()))
+    poetry = project.get("tool", {}).get("poetry", {})
+    for name, group in poetry.get("group", {}).items():
+        yield "group", name, list(group.get("dependencies", ()))
+    for pattern in ("*requirements*.txt", "*/*requirements*.txt", "requirements/*.txt"):
+        for file in sorted(root.glob(pattern)):
+            yield "file", file.relative_to(root).as_posix(), text_of(file).splitlines()
