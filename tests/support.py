@@ -22,6 +22,7 @@ from collector.importers.source import Source
 from collector.runners.workers.loaded_suite import LoadedSuite
 from collector.runners.workers.messages import Assignment, Job
 from collector.suites import built_in_suites
+from results_db.model.names import case_name
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-m", "kerneltrend"]
@@ -113,7 +114,7 @@ class Sandbox:
                 list(map(str, arguments)), self.root, os.environ | self.variables, stdin
             )
         assert "Traceback" not in err, err
-        assert ended == status, f"exit {ended}\n{out}\n{err}"
+        assert status in (ended, None), f"exit {ended}\n{out}\n{err}"
         return subprocess.CompletedProcess(arguments, status, out, err)
 
     def measure(self, *arguments, status=0):
@@ -204,6 +205,10 @@ def serious_faults(page, only=None):
 
 def files_in(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def by_case(rows, prefix=""):
+    return {case_name(x.suite, x.kernel, x.params).removeprefix(prefix): x for x in rows}
 
 
 def by_kernel(rows):

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from collector import registered
-
 from results_db.model.errors import UnavailableError, unknown_name
 
 if TYPE_CHECKING:  # `--help` imports this module

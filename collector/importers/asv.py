@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from collector.engine.tool_names import asv_parameters
-from results_db.model.records import ENVIRONMENT
 from collector.importers import results
 from collector.importers.source import Source
 from results_db.model.batch import Batch
-from results_db.model.records import Quantity, Result, Run, Status
+from results_db.model.records import ENVIRONMENT, Quantity, Result, Run, Status
 
 _UNIT_BY_PREFIX = {"time": "seconds", "timeraw": "seconds", "mem": "bytes", "peakmem": "bytes"}
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from collector import registered
-
 from results_db.model.errors import UserError, unknown_name
 
 if TYPE_CHECKING:  # `--help` imports this module

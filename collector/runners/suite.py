@@ -11,7 +11,6 @@ from typing import Any, ClassVar, Self
 from collector.backends import backend_class
 from collector.engine.runner import Runner
 from collector.engine.selection import Request
-from results_db.model.records import ENVIRONMENT
 from collector.instruments import instrument_class
 from collector.system.fields import Readers
 from collector.workspace.checkout import Checkout
@@ -19,6 +18,7 @@ from collector.workspace.environments import Environment
 from collector.workspace.files import copy_into, files_under
 from collector.workspace.settings import Settings
 from results_db.model.errors import BadOption
+from results_db.model.records import ENVIRONMENT
 
 
 @dataclass(frozen=True)

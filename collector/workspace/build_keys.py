@@ -27,7 +27,9 @@ for folder in filter(os.path.isdir, sys.path):
 
 
 def surroundings(settings: Settings, python: str) -> tuple[object, ...]:
-    variables = sorted(pair for pair in os.environ.items() if not _OF_THE_SESSION.fullmatch(pair[0]))
+    variables = sorted(
+        pair for pair in os.environ.items() if not _OF_THE_SESSION.fullmatch(pair[0])
+    )
     tools = [shutil.which(step[0]) or "" for step in settings.build]
     words = [word.rpartition("=")[2] for step in settings.build for word in step]
     files = [Path(word) for word in (*tools, *words) if Path(word).is_absolute()]

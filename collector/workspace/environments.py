@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import sys
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -21,7 +22,8 @@ from results_db.model.errors import UnavailableError
 _BUILD_TOOLS = ("numpy", "pip", "setuptools", "wheel")  # NumPy, for a worker to name the machine
 _NOT_LIBRARIES = re.compile(r"asv.*|pytest.*|pip|setuptools|wheel")
 _NOT_THE_COMMITS_FAULT = re.compile(
-    r"Failed to (fetch|download)(?! and build)|error sending request|No (interpreter|download) found"
+    r"Failed to (fetch|download)(?! and build)|error sending request"
+    r"|No (interpreter|download) found"
 )
 
 
@@ -72,7 +74,7 @@ class Installer:
     def for_measuring(
         self, needs: Sequence[str], package: Package | None
     ) -> AbstractContextManager[Path]:
-        """Commits with the same dependencies share one. Compiled, since workers save no bytecode."""
+        """Commits with the same dependencies share one. Workers save no bytecode themselves."""
         return self._virtual_environment(needs, package, "--compile-bytecode")
 
     def build_package(self, root: Path, python: Path, folder: Path) -> None:
@@ -91,7 +93,9 @@ class Installer:
         lines = [*self.environment.requires, *(package.dependencies() if package else ())]
         lines += (line for file in self._requirement_files() for line in _lines_of(file))
         lines = [line for line in lines if _is_wanted(line, self._extras)]
-        names = {normal_name(x[0]) for line in lines if (x := re.match(r"[A-Za-z0-9][\w.-]*", line))}
+        names = {
+            normal_name(x[0]) for line in lines if (x := re.match(r"[A-Za-z0-9][\w.-]*", line))
+        }
         return tuple(sorted(name for name in names if not _NOT_LIBRARIES.fullmatch(name)))
 
     @property
@@ -138,6 +142,14 @@ class Installer:
             if _NOT_THE_COMMITS_FAULT.search(str(failure)):
                 raise UnavailableError(str(failure)) from None
             raise
+
+
+def has_python(version: str) -> bool:
+    """Whether uv finds it without a download."""
+    from uv import find_uv_bin
+
+    command = [find_uv_bin(), "python", "find", "--no-project", "--no-python-downloads", version]
+    return subprocess.run(command, capture_output=True).returncode == 0
 
 
 def python_in(folder: Path) -> Path:

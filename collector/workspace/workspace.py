@@ -106,7 +106,9 @@ class Workspace:
         recipe = repr((suite.settings.build, suite.settings.python, self.shard))
         recipe += repr(suite.environment or "").strip("'")
         folder = f"build-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
-        return self._for_building(suite, Checkout(self.root, self.root, self.root / OWN_FOLDER / folder))
+        return self._for_building(
+            suite, Checkout(self.root, self.root, self.root / OWN_FOLDER / folder)
+        )
 
     def _built_work_tree(self, suite: Buildable) -> Checkout:
         """Its own build tool knows best what is out of date. A package is built from a copy."""

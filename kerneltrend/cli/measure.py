@@ -22,7 +22,9 @@ def list_(suites: options.Suites = None, *, selected: Selected, repo: options.Re
 
     request = selected.request()
     project = Project.open(repo, None)
-    cases = list_cases(project, project.suites(suites or [], {}, request.patterns), request, Observer())
+    cases = list_cases(
+        project, project.suites(suites or [], {}, request.patterns), request, Observer()
+    )
     print("".join(f"{case.name}\n" for case in cases), end="", flush=True)
     print(counted(len(cases), "case"), file=sys.stderr)
 

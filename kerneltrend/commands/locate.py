@@ -75,7 +75,9 @@ def _located(
 
 def _suite_of(case: Case, in_each_environment: Sequence[Suite]) -> Suite:
     values = parse_pairs(case.params).values()
-    own = (x for x in in_each_environment if set(map(value_text, x.parameters.values())) <= {*values})
+    own = (
+        x for x in in_each_environment if set(map(value_text, x.parameters.values())) <= {*values}
+    )
     if suite := next(own, None):
         return suite
     raise UserError(f"{case.name} was measured in none of the environments that are configured now")

@@ -32,13 +32,13 @@ _SETTINGS: fields.Readers = {
     "timeout": fields.seconds,
     "build_timeout": fields.seconds,
 }
+_variables = fields.reader(dict[fields.Text, str], 'a table like { CFLAGS = "-O3" }')
 _ENVIRONMENT: fields.Readers = {
     "python": fields.reader(fields.Text, 'a version or a path in quotes, such as "3.12"'),
     "requires": fields.texts,
     "install": fields.command,
     "variables": lambda value: tuple(sorted(_variables(value).items())),
 }
-_variables = fields.reader(dict[fields.Text, str], 'a table like { CFLAGS = "-O3" }')
 _hash = fields.reader(
     str,
     "a hash of seven characters or more, in quotes",

@@ -14,9 +14,9 @@ from collector.workspace.workspace import Workspace
 from kerneltrend.config.file import FILE_NAME, Config, read_config
 from results_db.folders.own import OWN_FOLDER, is_site
 from results_db.model.errors import UserError, unknown_name
-from results_db.model.records import ENVIRONMENT
-from results_db.model.names import value_text
 from results_db.model.forge import pages_prefix, web_address
+from results_db.model.names import value_text
+from results_db.model.records import ENVIRONMENT
 
 
 @dataclass(frozen=True)

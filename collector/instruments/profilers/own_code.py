@@ -17,7 +17,9 @@ _ADDRESS = re.compile(r"0x[0-9a-f]+")
 class OwnCode:
     """Of one checkout. The benchmarks in `foreign` belong to no commit."""
 
-    def __init__(self, root: Place, build: Place, installed: Place = "", foreign: Place = "") -> None:
+    def __init__(
+        self, root: Place, build: Place, installed: Place = "", foreign: Place = ""
+    ) -> None:
         self._root = Path(root).resolve()
         # An installed package was built from a copy of the sources that lies beside it.
         self._builds = [Path(build).resolve(), *[Path(installed).parent] * bool(installed)]

@@ -21,6 +21,7 @@ from results_db.model.metrics import CPU_TIME
 from results_db.model.profiles import Cost, Frame, Stack, Stacks
 
 _SAMPLED_S = 1.5
+_MOST_TURNS, _IN_THE_CALL_S = 4, 0.4  # for a call whose reset takes most of the time
 _WARM_UP_S = 0.3  # py-spy reads symbols as it meets them, and then catches up in a burst
 _LONGEST_START_S = 60.0
 _FASTEST_RATE, _SLOWEST_RATE = 1000, 50
@@ -59,7 +60,11 @@ class Sampling(Profiler):
                         raise ProfileFailed(f"it cannot attach; is ptrace forbidden? {said}")
                     _repeat(run, prepare, 0.02)
                 _repeat(run, prepare, _WARM_UP_S)
-                _repeat(lambda: _profiled(run), prepare, _SAMPLED_S)
+                spent_s = 0.0
+                for _ in range(_MOST_TURNS):
+                    spent_s += _repeat(lambda: _profiled(run), prepare, _SAMPLED_S)
+                    if spent_s >= _IN_THE_CALL_S:
+                        break
             finally:
                 spy.send_signal(signal.SIGINT)
         prepare()
@@ -99,11 +104,15 @@ class Sampling(Profiler):
         return stacks
 
 
-def _repeat(call: Call, prepare: Call, seconds: float) -> None:
-    deadline = perf_counter() + seconds
+def _repeat(call: Call, prepare: Call, seconds: float) -> float:
+    """Returns how much of that time the calls took."""
+    deadline, spent_s = perf_counter() + seconds, 0.0
     while perf_counter() < deadline:
         prepare()
+        start = perf_counter()
         call()
+        spent_s += perf_counter() - start
+    return spent_s
 
 
 def _profiled(run: Call) -> None:

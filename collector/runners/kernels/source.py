@@ -27,7 +27,9 @@ class KernelSource(Source):
 
     def fingerprint(self, case: Case) -> str | None:
         bound = self._bound[case]
-        return self._fingerprints and self._fingerprints.of(bound.kernel.set_up, bound.arguments())
+        if not self._fingerprints:
+            return None
+        return self._fingerprints.of(bound.kernel.set_up, bound.arguments())
 
     def use(self, case: Case, is_first_round: bool, measure: Measure) -> Measurement:
         from collector.engine.checks.calls import Calls

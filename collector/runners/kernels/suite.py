@@ -1,21 +1,19 @@
 """A suite of kernels in a Python file: the user's own, or a built-in one."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from collector.engine.runner import Runner, SuiteNotLoaded
+from collector.engine.runner import SuiteNotLoaded
 from collector.engine.selection import Request
 from collector.runners import SUITE_KINDS
 from collector.runners.workers.messages import Assignment
-from collector.runners.workers.runner import WorkerRunner
 from collector.runners.workers.suite import WorkerSuite
-from collector.workspace.files import copy_into
 from collector.suites import built_in_suites, is_built_in
 from collector.system import fields
 from collector.workspace.checkout import Checkout
+from collector.workspace.files import copy_into
 from collector.workspace.settings import Settings
 from results_db.model.errors import UserError
 

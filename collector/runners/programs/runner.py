@@ -1,7 +1,6 @@
 """Measuring a command suite: every round of every case is a run of the program."""
 
 import re
-from collections.abc import Callable
 from functools import cached_property
 
 from collector.backends import backend_class
@@ -19,9 +18,7 @@ from collector.runners.programs.calls import Call, Command
 from collector.runners.programs.invocation import Finished, ProgramFailed
 from collector.runners.programs.numbers import find_numbers
 from collector.runners.programs.profiles import profile_program
-from collector.runners.programs.program import GOOGLE, NUMBER, WALL, Program
-from collector.workspace.checkout import Checkout
-from collector.workspace.settings import Settings
+from collector.runners.programs.program import GOOGLE, NUMBER, WALL
 from results_db.model.errors import BadOption, UserError
 from results_db.model.metrics import CPU_TIME, EXIT_STATUS, INSTRUCTIONS, default_metric
 from results_db.model.names import format_params, parse_pairs

@@ -39,9 +39,8 @@ class BenchmarkFixture:
         self, item: Any, backend: Backend, request: Request, measure: Measure, is_checked: bool
     ) -> None:
         self.name, self.fullname, self.group = item.name, item.nodeid, None
-        self.param, self.params = (
-            (item.callspec.id, item.callspec.params) if hasattr(item, "callspec") else (None, None)
-        )
+        given: Any = getattr(item, "callspec", None)
+        self.param, self.params = given and given.id, given and given.params
         self.extra_info: dict[str, Any] = {}
         self.stats: Stats | None = None
         self.measurement: Measurement | None = None

@@ -41,7 +41,8 @@ class OpenSession:
         try:
             self._config = config = _prepareconfig(arguments, [self])
         except pytest.UsageError as error:
-            raise UserError(f"pytest: {str(error).strip().splitlines()[-1]}") from error
+            said = str(error).rpartition(" error: ")[2].partition("\n")[0]
+            raise UserError(f"pytest: {said}") from error
         if paths or self._dropped:  # the value of a dropped option would pass for a path
             config.args = paths or config.getini("testpaths") or ["."]
         for name in _SILENCED:

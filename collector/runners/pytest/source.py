@@ -67,7 +67,9 @@ class PytestSource(Source):
         """Of the test and of its fixtures in the project, without comments or layout."""
         item = self._items[case]
         definitions = item._fixtureinfo.name2fixturedefs.values()
-        fixtures = [each.func for own in definitions for each in own if each.baseid or _in_conftest(each)]
+        fixtures = [
+            each.func for own in definitions for each in own if each.baseid or _in_conftest(each)
+        ]
         bodies = sorted(map(_body_of, [item.function, *fixtures]))
         return hashlib.sha256("\n".join(bodies).encode()).hexdigest()[:12]
 
@@ -137,7 +139,7 @@ def _together(own: Mapping[str, str], shared: Mapping[str, Any]) -> dict[str, An
 
 
 def _in_conftest(definition: Any) -> bool:
-    return definition.func.__module__.rpartition(".")[2] == "conftest"
+    return str(definition.func.__module__).rpartition(".")[2] == "conftest"
 
 
 def _body_of(function: Callable[..., Any]) -> str:

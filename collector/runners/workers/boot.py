@@ -54,7 +54,10 @@ def _import_by_alias(
 def _import_our_packages() -> None:
     # Our packages by their paths: the folder that holds them may also hold libraries built for
     # another Python, and the user's folders may hold modules with the same names.
-    home, loader = Path(__file__).resolve().parents[3], _AliasedLoader if _ALIAS else SourceFileLoader
+    home, loader = (
+        Path(__file__).resolve().parents[3],
+        _AliasedLoader if _ALIAS else SourceFileLoader,
+    )
     if _ALIAS:
         sys.meta_path.insert(0, _AliasedFinder)
     for name in ("results_db", "collector", "kerneltrend"):

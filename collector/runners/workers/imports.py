@@ -115,7 +115,9 @@ class OtherCommit(MetaPathFinder):
     Both are redirected to the worktree, and `prove` catches whatever gets round that.
     """
 
-    def __init__(self, root: Path, repository: Path, import_paths: Sequence[Path], todays_folder: str = "") -> None:
+    def __init__(
+        self, root: Path, repository: Path, import_paths: Sequence[Path], todays_folder: str = ""
+    ) -> None:
         self._root, self._repository = root, repository
         self._import_paths = [str(path) for path in import_paths]
         self._installed = installed_copies(repository)

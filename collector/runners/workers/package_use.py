@@ -33,7 +33,9 @@ class PackageUse:
     brought, it is known to use only if it is seen to import it too.
     """
 
-    def __init__(self, environment: Iterable[str], needs_numpy: bool, modules: Mapping[str, str]) -> None:
+    def __init__(
+        self, environment: Iterable[str], needs_numpy: bool, modules: Mapping[str, str]
+    ) -> None:
         """`modules` has the module that each further package is imported by."""
         self._modules = {name: x for name, x in modules.items() if name != "numpy"} | _MODULES
         self._packages = {*self._modules, "numpy", "mkl"}.intersection(environment)

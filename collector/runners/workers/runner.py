@@ -152,7 +152,9 @@ class WorkerRunner(Runner):
     def _do(self, job: Job) -> Round:
         if shared := self._traits_of(job.case).preparation:
             if shared not in self._prepared:
-                self._prepared[shared] = self._attempt(Job(job.case, 0, None, Step.PREPARE)).results[0]
+                self._prepared[shared] = self._attempt(
+                    Job(job.case, 0, None, Step.PREPARE)
+                ).results[0]
             if (outcome := self._prepared[shared]).status is not Status.OK:
                 reason = f"setup_cache: {outcome.reason}"
                 return Round.failed(self.quantity_of(job.case), outcome.status, reason)
@@ -171,7 +173,9 @@ class WorkerRunner(Runner):
             if case not in self._fingerprints:
                 self._fingerprints[case] = worker.fingerprint(case)
             is_preparation = job.step is Step.PREPARE
-            done = worker.do(job, traits.preparation_timeout_s if is_preparation else traits.timeout_s)
+            done = worker.do(
+                job, traits.preparation_timeout_s if is_preparation else traits.timeout_s
+            )
             if done.try_alone:
                 return self._attempt(job)
             if done.unused:

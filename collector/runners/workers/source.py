@@ -9,9 +9,8 @@ from collector.backends.base import Backend
 from collector.engine.api import Work
 from collector.engine.rounds import Measurement
 from collector.engine.selection import KnownNames
-from results_db.model.records import ENVIRONMENT
 from collector.runners.workers.messages import Assignment, Traits
-from results_db.model.records import Case
+from results_db.model.records import ENVIRONMENT, Case
 
 
 class Checks(Protocol):

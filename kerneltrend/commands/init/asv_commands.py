@@ -49,7 +49,9 @@ class AsvBuild:
                 self.extras = found[1] or self.extras
             elif before in _WITH_A_VALUE:
                 self.requires += [f"{before} {word}"] * ("{" not in word)
-            elif not (word.startswith("-") or "{" in word or word == "build" or _is_setting(before)):
+            elif not (
+                word.startswith("-") or "{" in word or word == "build" or _is_setting(before)
+            ):
                 self.requires.append(word)
 
 

@@ -13,6 +13,7 @@ import json5
 
 from collector.system.host import cpu_model, default_machine_name
 from collector.system.text_files import decode
+from collector.workspace.environments import has_python
 from collector.workspace.settings import Settings
 from kerneltrend.commands.init.asv_commands import AsvBuild
 from kerneltrend.commands.init.asv_matrix import OUR_PYTHON, asv_environments
@@ -65,8 +66,17 @@ def _read(config: dict[str, Any], file: Path, root: Path, found: Found) -> None:
             table["install"] = install[0] if install == install[0].split() else install
         found.environments[name] = table
         if replaced:
-            found.steps.append(f"Python {replaced} cannot be used, so {OUR_PYTHON} takes its place.")
+            found.steps.append(
+                f"Python {replaced} cannot be used, so {OUR_PYTHON} takes its place; check the pins."
+            )
 
+    here = [name for name, each in found.environments.items() if has_python(each["python"])]
+    if here and len(here) < len(found.environments):
+        suite["environments"] = here
+        found.steps.append(
+            "The suite names only the environments whose Python is installed; uv would download "
+            "the others."
+        )
     found.steps += [f"Check the build: asv's `{x}` was left out." for x in build.left_out]
     if config.get("conda_environment_file") or config.get("conda_channels"):
         found.steps.append(
@@ -75,20 +85,21 @@ def _read(config: dict[str, Any], file: Path, root: Path, found: Found) -> None:
     if not is_package(root / source) and "://" in str(config.get("repo")):
         found.steps.append(
             "These benchmarks measure another repository: move kerneltrend.toml into a clone of "
-            "it, point `path` here, and add install = \".\" to each environment."
+            'it, point `path` here, and add install = "." to each environment.'
         )
     results = within_root("results_dir", "results")
     if any((root / results).glob("*/machine.json")):
         found.steps.append(f"Keep asv's history with `kerneltrend import {shlex.quote(results)}`.")
-    if theirs := _asv_machine():
-        found.machines[theirs] = default_machine_name(cpu_model())
+    found.machines = _names_of_this_machine()
 
 
-def _asv_machine() -> str | None:
-    """asv's name for this machine: its host name, or the only one that asv knows."""
-    with suppress(OSError, ValueError, AttributeError):
+def _names_of_this_machine() -> dict[str, str]:
+    """Ours, by asv's. It is the one with this host's name, or the only one that asv knows."""
+    with suppress(OSError, ValueError, AttributeError, KeyError):
         known = json.loads((Path.home() / ".asv-machine.json").read_bytes())
         names = [name for name in known if name != "version"]
-        name = names[0] if len(names) == 1 else platform.node()
-        return str(name) if name in names and name != default_machine_name(cpu_model()) else None
-    return None
+        name, model = names[0] if len(names) == 1 else platform.node(), cpu_model()
+        theirs = " ".join(known[name].get("cpu", "").split())
+        pairs = {name: default_machine_name(model), theirs: model}
+        return {old: new for old, new in pairs.items() if old not in ("", new)}
+    return {}

@@ -2,9 +2,6 @@
 
 import json
 import re
-import sys
-import tomllib
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple

@@ -35,7 +35,8 @@ def find_pytest(root: Path, found: Found) -> None:
         suite["options"] = ["-o", f"python_files={' '.join([*_USUAL_FILES, *sorted(unusual)])}"]
     name = f"py{OUR_PYTHON}"
     if found.environments:  # asv's are for asv's suite alone
-        found.suites["asv"]["environments"], suite["environments"] = [*found.environments], [name]
+        found.suites["asv"].setdefault("environments", [*found.environments])
+        suite["environments"] = [name]
     found.suites["pytest"], found.environments[name] = suite, _environment(root)
     found.rules.append({"cases": "pytest/", "defaults": {ENVIRONMENT: name}})
 

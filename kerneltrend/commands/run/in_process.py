@@ -9,17 +9,17 @@ from pathlib import Path
 from collector.engine.rounds import CaseRounds
 from collector.engine.selection import Request
 from collector.observer import Observer
+from collector.runners.suite import Suite
 from collector.runners.workers.loaded_suite import LoadedSuite
 from collector.runners.workers.messages import Job, Step
 from collector.runners.workers.suite import WorkerSuite
-from collector.runners.suite import Suite
 from collector.system.processes import thread_variables
 from kerneltrend.measuring.empty_selection import reject_empty
 from kerneltrend.project import Project
 from results_db.folders.scratch import scratch_folder
-from results_db.model.metrics import TIME
 from results_db.model.errors import UserError
-from results_db.model.records import Quantity, Result
+from results_db.model.metrics import TIME
+from results_db.model.records import Result
 
 
 def measure_in_process(
@@ -30,7 +30,9 @@ def measure_in_process(
     if len(in_python) < len(suites):
         raise UserError("--in-process is for Python suites; give a program to the debugger itself")
     if any(suite.environment for suite in suites):
-        raise UserError("--in-process cannot enter an environment; give the suite environments = []")
+        raise UserError(
+            "--in-process cannot enter an environment; the suite needs environments = []"
+        )
     os.environ.update(thread_variables(request.threads or 1))
     results: list[Result] = []
     checkouts = list(map(project.workspace(observer, request.shard).work_tree, suites))

@@ -51,7 +51,9 @@ def case_failures(trends: Trends, series: Series) -> Iterator[Change]:
             )
 
     if series.case.kernel.endswith(WHOLE_MODULE):
-        standing = dict(sorted((dict.fromkeys(_module_loaded_at(trends, series), -1) | standing).items()))
+        standing = dict(
+            sorted((dict.fromkeys(_module_loaded_at(trends, series), -1) | standing).items())
+        )
     for position, at in standing.items():
         status = STATUSES[series.status[at]] if at >= 0 else Status.OK
         if status.failed:

@@ -1,0 +1,122 @@
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from support import QUICK, wait_until
+
+BUILD = """
+    import os, pathlib, subprocess, sys, time
+    size = pathlib.Path("size").read_text()
+    open(os.environ["LOG"], "a").write(size)
+    out = pathlib.Path(sys.argv[1])
+    (out / "built.py").write_text("size = None")
+    while os.path.exists(os.environ["LOG"] + ".wait"):
+        time.sleep(0.02)
+    assert size != "0" and subprocess.check_output(["git", "describe", "--tags"])
+    (out / "built.py").write_text(f"size = {size}" + " " * 1_000_000)
+"""
+SUITE = """
+    import built
+    @kt.kernel
+    def work(ctx):
+        return kt.Work(run=lambda: sum(range(10_000 * built.size)), metrics={"size": built.size})
+"""
+
+
+@pytest.fixture
+def built(project, tmp_path):
+    project.variables = {"LOG": str(tmp_path / "log"), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    project.write("build.py", BUILD)
+    project.suite(SUITE)
+    project.write(
+        "kerneltrend.toml", 'build = "{python} build.py {build}"\n[suites.a]\npath = "bench.py"'
+    )
+    return project
+
+
+def history(project, sizes):
+    hashes = []
+    for size in sizes:
+        project.write("size", size)
+        hashes.append(project.commit())
+    project.git("tag", "--force", "v1", project.git("rev-list", "--max-parents=0", "HEAD"))
+    return hashes
+
+
+def builds(project):
+    log = Path(project.variables["LOG"])
+    return "".join(sorted(log.read_text())) if log.exists() else ""
+
+
+def entries(project):
+    return list(Path(project.variables["XDG_CACHE_HOME"]).glob("kerneltrend/*/"))
+
+
+def backfill(project, revisions="main", status=0):
+    project("run", "--commits", revisions, "--again", *QUICK, status=status)
+
+
+def test_all_commands_share_one_build_of_each_tree(built):
+    hashes = history(built, "1144")
+    backfill(built)
+    built("compare", "--run", hashes[0], hashes[3], "--no-explain")
+    assert built.json("bisect", "work", hashes[0], hashes[3])["culprit"] == hashes[2]
+    built("explain", "work", hashes[0], hashes[1])
+    assert builds(built) == "14"
+    assert len(built.git("worktree", "list").splitlines()) == 1
+
+
+def test_whatever_could_change_a_build_makes_a_new_one(built):
+    history(built, "1")
+    for count, variables in [(1, {}), (1, {"GITHUB_RUN_ID": "7"}), (2, {"CFLAGS": "-O0"})]:
+        built.variables |= variables
+        backfill(built)
+        assert len(builds(built)) == count
+    config = built.root / "kerneltrend.toml"
+    config.write_text(config.read_text().replace("{build}", "{build} --fast"))
+    backfill(built)
+    assert len(builds(built)) == 3
+    for size in (5, 6):
+        built.suite(SUITE.replace('"size": built.size', f'"size": {size}'))
+        built("run", "--commits", "main", "--again", "--todays-suite", *QUICK)
+    backfill(built)
+    assert [row.value for row in built.rows() if row.metric == "size"][-3:] == [5, 6, 1]
+
+
+def test_a_failed_build_is_not_kept(built):
+    history(built, "0")
+    for _ in range(2):
+        backfill(built, status=1)
+    assert builds(built) == "00" and not entries(built)
+
+
+def test_two_commands_at_once_build_once_and_a_killed_build_is_done_again(built):
+    history(built, "3")
+    wait = Path(built.variables["LOG"] + ".wait")
+    wait.touch()
+    command = ("run", "--commits", "main", *QUICK, "--db")
+    first = built.start(*command, "first.duckdb")
+    wait_until(lambda: builds(built))
+    others = [built.start(*command, f"{name}.duckdb") for name in "ab"]
+    os.kill(first.pid, signal.SIGKILL)
+    first.communicate()
+    wait_until(lambda: builds(built) == "33")
+    wait.unlink()
+    for each in others:
+        assert each.communicate() and each.returncode == 0
+    assert builds(built) == "33" and len(entries(built)) == 1
+
+
+def test_the_builds_that_were_unused_for_longest_make_room(built):
+    hashes = history(built, "123")
+    built.variables["KERNELTREND_CACHE_GB"] = "0.0025"
+    for at in (0, 1, 0, 2, 0, 1):
+        backfill(built, f"{hashes[at]}^!")
+    assert builds(built) == "1223" and len(entries(built)) == 2
+    built.variables["KERNELTREND_CACHE_GB"] = "0"
+    built("compare", "--run", hashes[0], hashes[2], "--no-explain")
+    assert not entries(built)
+    built.variables["KERNELTREND_CACHE_GB"] = "lots"
+    assert "KERNELTREND_CACHE_GB" in built("run", "--commits", "main", "--again", status=2).stderr
