@@ -3,7 +3,7 @@
 import gc
 import os
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -126,6 +126,21 @@ def _clock_telemetry(samples: Samples) -> Iterator[tuple[str, Any]]:
         yield "retaken", samples.retaken
     if samples.throttled:
         yield "throttled", True
+
+
+def with_garbage_collection(set_up: Callable[[], Any]) -> Callable[[], None]:
+    """For another tool's set-up, which may leave a whole data set behind before each call."""
+
+    def collecting() -> None:
+        was_enabled = gc.isenabled()
+        gc.enable()
+        try:
+            set_up()
+        finally:
+            if not was_enabled:
+                gc.disable()
+
+    return collecting
 
 
 @contextmanager

@@ -29,6 +29,7 @@ class Suite(ABC):
     insists: bool = dataclasses.field(default=False, kw_only=True)
     environment: Environment | None = dataclasses.field(default=None, kw_only=True)
 
+    DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # the settings in which this kind differs
     NEEDS: ClassVar[tuple[str, ...]] = ()  # the packages that an environment must have for it
     IN_EVERY_ENVIRONMENT: ClassVar[bool] = False  # unless its table names some
     KEYS: ClassVar[Readers]  # what this kind accepts in [suites.NAME], besides the settings

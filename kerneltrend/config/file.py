@@ -85,8 +85,7 @@ def _config(table: dict[str, Any], root: Path) -> Config:
     own = fields.read(table, top | _SETTINGS | _DECISIONS, "")
     settings = _settings(Settings(), own, root)
     suites = {
-        name: _suite(name, entries, settings, root)
-        for name, entries in own.get("suites", {}).items()
+        name: _suite(name, entries, own, root) for name, entries in own.get("suites", {}).items()
     }
     environments = {
         name: _environment(name, entries, root)
@@ -109,24 +108,24 @@ def _environment(name: str, entries: Any, root: Path) -> Environment:
     return Environment(name, **keys)
 
 
-def _suite(name: str, entries: Any, inherited: Settings, root: Path) -> Suite:
+def _suite(name: str, entries: Any, top: Mapping[str, Any], root: Path) -> Suite:
     if not isinstance(entries, dict):
         raise UserError(f'suites.{name} must be a table: write [suites.{name}] and path = "…"')
     kind = suite_kind(entries)
     readers = kind.KEYS | _SETTINGS | {"environments": fields.texts}
     keys = fields.read(entries, readers, f"suites.{name}.")
-    inherited = replace(inherited, environments=keys.get("environments"))
+    defaults = Settings(**kind.DEFAULTS, environments=keys.get("environments"))
     own = {key: value for key, value in keys.items() if key in kind.KEYS}
-    return kind.from_config(name, _settings(inherited, keys, root), own, root)
+    return kind.from_config(name, _settings(defaults, {**top, **keys}, root), own, root)
 
 
-def _settings(inherited: Settings, keys: Mapping[str, Any], root: Path) -> Settings:
+def _settings(defaults: Settings, keys: Mapping[str, Any], root: Path) -> Settings:
     own = {key: value for key, value in keys.items() if key in _SETTINGS}
     if python := own.get("python"):
         # Not resolved: a virtual environment's python is a link, and only its own path works.
         found = str(root / Path(python).expanduser()) if "/" in python else shutil.which(python)
         own["python"] = found or python
-    return replace(inherited, **own)
+    return replace(defaults, **own)
 
 
 def _decisions(top: Mapping[str, Any]) -> Decisions:

@@ -18,6 +18,7 @@ from typing import Any
 
 from collector.backends.base import Backend
 from collector.engine.api import Skip, Work
+from collector.engine.ready_case import with_garbage_collection
 from collector.engine.rounds import Measurement
 from collector.engine.tool_names import asv_parameters, named_case
 from collector.instruments import DEFAULT_INSTRUMENT
@@ -97,7 +98,7 @@ class AsvSource(Source):
         is_redone = benchmark._setups or (benchmark._teardowns and benchmark.number == 1)
         work = Work(
             run=partial(benchmark.func, *arguments) if arguments else benchmark.func,
-            reset=benchmark.redo_setup if is_redone else None,
+            reset=with_garbage_collection(benchmark.redo_setup) if is_redone else None,
         )
         checks = FirstCall(Calls(work, self.backend, None))
         return Repeatable(work, checks, self.request.cold_cache)

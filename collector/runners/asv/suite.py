@@ -21,6 +21,7 @@ class AsvSuite(WorkerSuite):
     folder: Path
 
     KEYS: ClassVar = {"kind": fields.text, "path": fields.text}
+    DEFAULTS: ClassVar = {"budget": 0.1}  # such suites are large, and sized for asv's ten samples
     NEEDS: ClassVar = (*WorkerSuite.NEEDS, "asv_runner>=0.3.2,<0.4", "pympler")
     USES_SCRATCH: ClassVar = True
 

@@ -10,6 +10,7 @@ from collector.backends.timers import WallTimer
 from collector.engine.api import Skip, Work
 from collector.engine.checks.calls import Calls
 from collector.engine.checks.first_call import FirstCall
+from collector.engine.ready_case import with_garbage_collection
 from collector.engine.rounds import Measurement
 from collector.engine.selection import Request
 from collector.instruments import DEFAULT_INSTRUMENT
@@ -67,7 +68,7 @@ class BenchmarkFixture:
             calls.reset()
             output = self._once(calls.run)
         elif setup or teardown:
-            output = self._repeated(Work(run=calls.run, reset=calls.reset))
+            output = self._repeated(Work(run=calls.run, reset=with_garbage_collection(calls.reset)))
         else:
             output = self(target, *args, **(kwargs or {}))
         calls.tear_down()

@@ -4,9 +4,10 @@ import itertools
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from kerneltrend.commands.init.found import Table
+from kerneltrend.commands.init.found import Table, oldest_python, usual_python
 
 Combination = dict[tuple[str, str], Any]  # by kind and name; the kind of `python` is empty
 _KINDS = ("req", "env", "env_nobuild")
@@ -14,21 +15,23 @@ _PYTHON, _TOOL, _PLATFORM = ("", "python"), ("", "environment_type"), ("", "sys_
 _ADDED_BY_ASV = ("pip+build", "pip+asv_runner", "pip+pympler")
 _CONDA_TOOLS = ("conda", "mamba", "rattler")
 _ON_PYPI = {"matplotlib-base": "matplotlib", "pytables": "tables", "pytorch": "torch"}
-OUR_PYTHON = "{}.{}".format(*sys.version_info)
 
 
 class AsvEnvironment(NamedTuple):
     name: str
     table: Table
-    replaced_python: str | None  # one that is too old for a worker
+    replaced_python: str | None  # one that is too old for the project or a worker
 
 
-def asv_environments(config: Mapping[str, Any]) -> Iterator[AsvEnvironment]:
+def asv_environments(config: Mapping[str, Any], source: Path) -> Iterator[AsvEnvironment]:
     tool = config.get("environment_type") or "virtualenv"
+    config = {**config, "pythons": config.get("pythons") or [usual_python(source)]}
     for combination in _combinations(config, {_TOOL: tool, _PLATFORM: sys.platform}):
         asked = str(combination.pop(_PYTHON))
         version = re.fullmatch(r"3\.(\d+).*", asked)
-        python = asked if version and int(version[1]) >= 11 else OUR_PYTHON
+        python = (
+            asked if version and int(version[1]) >= oldest_python(source) else usual_python(source)
+        )
         given = sorted((key, str(x)) for key, x in combination.items() if x is not None)
         packages = {name: value for (kind, name), value in given if kind == "req"}
         variables = {name: value for (kind, name), value in given if kind in _KINDS[1:]}
@@ -44,7 +47,7 @@ def asv_environments(config: Mapping[str, Any]) -> Iterator[AsvEnvironment]:
 
 
 def _combinations(config: Mapping[str, Any], here: Combination) -> Iterator[Combination]:
-    matrix = {_PYTHON: config.get("pythons") or [OUR_PYTHON], **_keyed(config.get("matrix") or {})}
+    matrix = {_PYTHON: config["pythons"], **_keyed(config.get("matrix") or {})}
     axes = [(each or [""]) if isinstance(each, list) else [each] for each in matrix.values()]
     for values in itertools.product(*axes):
         combination = dict(zip(matrix, values, strict=True))

@@ -16,7 +16,7 @@ from collector.system.text_files import decode
 from collector.workspace.environments import has_python
 from collector.workspace.settings import Settings
 from kerneltrend.commands.init.asv_commands import AsvBuild
-from kerneltrend.commands.init.asv_matrix import OUR_PYTHON, asv_environments
+from kerneltrend.commands.init.asv_matrix import asv_environments
 from kerneltrend.commands.init.found import Found, Table, is_package
 from results_db.model.errors import UserError
 
@@ -59,7 +59,7 @@ def _read(config: dict[str, Any], file: Path, root: Path, found: Found) -> None:
 
     is_installed = is_package(root / source) and config.get("install_command") != []
     install = [source + build.extras, *build.options]
-    for name, table, replaced in asv_environments(config):
+    for name, table, replaced in asv_environments(config, root / source):
         table["requires"] = list(dict.fromkeys(table["requires"] + build.requires))
         table["variables"] |= build.variables
         if is_installed:
@@ -67,7 +67,7 @@ def _read(config: dict[str, Any], file: Path, root: Path, found: Found) -> None:
         found.environments[name] = table
         if replaced:
             found.steps.append(
-                f"Python {replaced} cannot be used, so {OUR_PYTHON} takes its place; check the pins."
+                f"Python {replaced} is too old, so {table['python']} is used; check the pins."
             )
 
     here = [name for name, each in found.environments.items() if has_python(each["python"])]

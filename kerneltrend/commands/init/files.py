@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,6 @@ import jinja2
 
 from collector.system.installation import for_pip, installed_from
 from collector.workspace.git import Repository
-from kerneltrend.commands.init.asv_matrix import OUR_PYTHON
 from kerneltrend.commands.init.asv_project import find_asv
 from kerneltrend.commands.init.found import Found, is_package
 from kerneltrend.commands.init.pytest_project import find_pytest
@@ -70,7 +70,7 @@ def initialise(project: Project, workflows: Workflows | None) -> Outcome:
         is_isolated = found.environments or project.config.environments
         installer = None if is_isolated else _installer(project, source)
         values = {"trunk": trunk, "source": source, "install_project": installer}
-        values["python"] = OUR_PYTHON
+        values["python"] = "{}.{}".format(*sys.version_info)
         if workflows.gpu:
             texts[".github/actionlint.yaml"] = _render("actionlint.yaml")
         for name in _WORKFLOWS:

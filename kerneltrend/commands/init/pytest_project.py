@@ -8,8 +8,7 @@ from pathlib import Path
 
 from collector.system.host import text_of
 from collector.workspace.git import git
-from kerneltrend.commands.init.asv_matrix import OUR_PYTHON
-from kerneltrend.commands.init.found import Found, Table, is_package, pyproject_of
+from kerneltrend.commands.init.found import Found, Table, is_package, pyproject_of, usual_python
 from results_db.model.records import ENVIRONMENT
 
 _BENCHMARK = re.compile(
@@ -33,7 +32,7 @@ def find_pytest(root: Path, found: Found) -> None:
     unusual = {x.name for x in files if not any(fnmatch(x.name, each) for each in _USUAL_FILES)}
     if unusual and len(files) > 1:
         suite["options"] = ["-o", f"python_files={' '.join([*_USUAL_FILES, *sorted(unusual)])}"]
-    name = f"py{OUR_PYTHON}"
+    name = f"py{usual_python(root)}"
     if found.environments:  # asv's are for asv's suite alone
         found.suites["asv"].setdefault("environments", [*found.environments])
         suite["environments"] = [name]
@@ -54,7 +53,7 @@ def _environment(root: Path) -> Table:
     requires = [] if with_plugin else ["pytest-benchmark"]
     for kind, name, lines in chosen:
         requires += {"file": [f"-r {name}"], "group": lines, "extra": []}[kind]
-    table: Table = {"python": OUR_PYTHON, "requires": list(dict.fromkeys(requires))}
+    table: Table = {"python": usual_python(root), "requires": list(dict.fromkeys(requires))}
     if is_package(root):
         extras = ",".join(name for kind, name, _ in chosen if kind == "extra")
         table["install"] = f".[{extras}]" if extras else "."

@@ -90,10 +90,8 @@ def test_each_environment_is_a_series_of_its_own(project, index):
     ]
     assert set(failed) == {"old"}
     project("run", "a", "-k", "env=new", *QUICK)
-    assert (
-        "cannot be compared"
-        in project.json("bisect", "work env=old", first, second, status=None)["conclusion"]
-    )
+    said = project("bisect", "work env=old", first, second, status=None).stdout
+    assert "cannot be compared" in said
 
 
 def test_each_commit_is_installed_with_its_own_dependencies(project, index):

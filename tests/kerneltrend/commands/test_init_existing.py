@@ -60,7 +60,7 @@ def test_asvs_matrix_becomes_environments_with_asvs_names(project):
         "variables": {"FAST": "1"},
         "install": ".",
     }
-    assert "Python 3.8 cannot be used" in output and "kerneltrend import perf/results" in output
+    assert "Python 3.8 is too old" in output and "kerneltrend import perf/results" in output
     assert not (project.root / "benchmarks").exists()
 
 
