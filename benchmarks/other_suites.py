@@ -22,6 +22,7 @@ from uv import find_uv_bin
 import kerneltrend as kt
 from results_db.model.names import case_name
 
+BRIEFLY = ["--codspeed", "--codspeed-warmup-time=0.2", "--codspeed-max-time=0.6"]
 SERIES = ["kernel", "params", "metric"]
 
 
@@ -49,7 +50,7 @@ def by_codspeed(root: Path, suite: dict, environment: dict, ours: pd.DataFrame) 
     wanted = [word for x in environment["requires"] for word in (x.split() if x[0] == "-" else [x])]
     seconds = run(root, uv, "venv", "--python", environment["python"], python.parents[1])
     seconds += run(root, uv, "pip", "install", "-p", python, *wanted, "-e", environment["install"])
-    seconds += run(root, python, "-m", "pytest", suite["path"], "--codspeed", "-o", "addopts=")
+    seconds += run(root, python, "-m", "pytest", suite["path"], "-o", "addopts=", *BRIEFLY)
     (file,) = root.glob(".codspeed/*.json")
     theirs = pd.DataFrame(
         {"kernel": each["uri"].partition("[")[0], "value": each["stats"]["median_ns"] / 1e9}
@@ -97,9 +98,8 @@ def main() -> None:
     both = ours.merge(theirs, "outer", ["commit", *SERIES], indicator=True)
     is_same = (both._merge == "both") & (both.status_x == both.status_y)
     ratios = (both.value_x / both.value_y).groupby([both[key] for key in SERIES]).median().dropna()
-    print(
-        both[~is_same][["commit", *SERIES, "status_x", "status_y"]].head(10), ratios.sort_values()
-    )
+    print(both[~is_same][[*SERIES, "status_x", "status_y"]].head(20).to_string())
+    print(ratios.sort_values().round(2).to_string())
     row = {
         "project": given.clone.name,
         "results alike in name and status": f"{is_same.sum()} of {len(both)}",

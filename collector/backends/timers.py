@@ -11,6 +11,7 @@ Call = Callable[[], Any]
 _SAMPLE_S = 1e-3  # long enough for the clock's own cost to vanish
 _SAMPLE_COST_S = 20e-3  # a limit on a sample's wall time, for when resets take most of it
 _WARM_UP_S = 10e-3
+_LONG_CALL_S = 1.0  # after its first call, it is as warm as it gets
 
 
 class TimerPlan(NamedTuple):
@@ -91,6 +92,21 @@ class WallTimer(Timer):
     def __init__(self, run: Call, prepare: Call | None, synchronize: Call | None = None) -> None:
         super().__init__(run, prepare)
         self._synchronize = synchronize
+        self._last_s, self._is_kept = 0.0, False
+
+    def sample(self) -> float:
+        if not self._is_kept:
+            self._last_s = super().sample()
+        self._is_kept = False
+        return self._last_s
+
+    def warm_up(self) -> None:
+        super().warm_up()
+        self._is_kept = self._last_s > _LONG_CALL_S  # as the first sample
+
+    def calibrate(self) -> None:
+        if not self._is_kept:
+            super().calibrate()
 
     def elapsed(self, calls: int) -> float:
         run, synchronize, clock = self.run, self._synchronize, perf_counter_ns

@@ -85,7 +85,9 @@ class _InstalledFirst(MetaPathFinder):
             if Path(each).is_relative_to(self._installed)
             for folder in (self._root, self._root / "src")
         ]
-        return PathFinder.find_spec(name, [*path, *sources]) if sources else None
+        if not sources:
+            return None
+        return PathFinder.find_spec(name, path) or PathFinder.find_spec(name, sources)
 
 
 def _refuse_imports_of(clashes: dict[str, Path]) -> None:

@@ -187,6 +187,17 @@ def test_no_case_suffers_from_another(asv, starts_a_thread):
     assert (rows["time_hang"].status, rows["time_last"].status) == ("timeout", "ok")
 
 
+def test_a_long_call_is_made_twice_as_its_timeout_expects(asv, tmp_path):
+    text = f"""
+        import time
+        def time_long():
+            open({str(tmp_path / "log")!r}, "a").write("x")
+            time.sleep(1.01)
+        """
+    assert run(asv, text)["time_long"].value > 1
+    assert (tmp_path / "log").read_text() == "xx"
+
+
 def test_a_generator_that_nobody_runs_is_doubtful(asv):
     row = run(asv, "def time_lazy(): return (n for n in range(9))")["time_lazy"]
     assert row.status == "ok" and "lazy generator" in row.reason

@@ -10,9 +10,11 @@ import pytest
 from support import QUICK
 
 SET_UP = """
+    from glob import glob
     from setuptools import Extension, setup
-    setup(name="collector", version="1", packages=["collector"], install_requires={},
-          ext_modules=[Extension("collector.native", ["native.c"])])
+    setup(name="collector", version="1", py_modules=[p[:-3].replace("/", ".") for p in glob("collector/*.py")],
+          packages=[], install_requires={},
+          ext_modules=[Extension("collector.parts.native", ["native.c"])])
 """
 NATIVE = """
     #include <Python.h>
@@ -96,7 +98,8 @@ def test_each_environment_is_a_series_of_its_own(project, index):
 
 def test_each_commit_is_installed_with_its_own_dependencies(project, index):
     """The package has the name of one of ours, and its sources lie where they could hide it."""
-    project.write("collector/__init__.py", "from collector.native import size")
+    project.write("collector/__init__.py", "from collector.parts.native import size")
+    project.write("collector/parts/__init__.py", "")  # which the wheel lacks
     project.write("asv.conf.json", '{"version": 1, "repo": ".", // a comment\n}')
     project.write("benchmarks/__init__.py", "")
     project.write(
@@ -121,7 +124,7 @@ def test_each_commit_is_installed_with_its_own_dependencies(project, index):
     assert "kerneltrend-test-helper==9" in " ".join(output.split())
 
     project.write("setup.py", SET_UP.format(["kerneltrend-test-helper==2"]))
-    project.write("collector/added.py", "from collector.native import size")
+    project.write("collector/added.py", "from collector.parts.native import size")
     project.write("collector/__init__.py", "from collector.added import size")
     before = project.git("status", "--porcelain", "--ignored")
     project("run", *QUICK)
