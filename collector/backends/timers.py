@@ -31,6 +31,7 @@ class Timer(ABC):
         self.run = run
         self.prepare = prepare
         self.calls = 1  # per sample
+        self.kept_s = 0.0  # a sample of the warm-up that will count as the first
 
     @abstractmethod
     def elapsed(self, calls: int) -> float:
@@ -92,20 +93,17 @@ class WallTimer(Timer):
     def __init__(self, run: Call, prepare: Call | None, synchronize: Call | None = None) -> None:
         super().__init__(run, prepare)
         self._synchronize = synchronize
-        self._last_s, self._is_kept = 0.0, False
 
     def sample(self) -> float:
-        if not self._is_kept:
-            self._last_s = super().sample()
-        self._is_kept = False
+        self._last_s, self.kept_s = self.kept_s or super().sample(), 0.0
         return self._last_s
 
     def warm_up(self) -> None:
         super().warm_up()
-        self._is_kept = self._last_s > _LONG_CALL_S  # as the first sample
+        self.kept_s = self._last_s if self._last_s > _LONG_CALL_S else 0.0
 
     def calibrate(self) -> None:
-        if not self._is_kept:
+        if not self.kept_s:
             super().calibrate()
 
     def elapsed(self, calls: int) -> float:

@@ -91,11 +91,12 @@ class ReadyCase:
             profiler.record(self._work.run, self._prepare or (lambda: None))
 
     def _sample(self, budget_s: float, with_references: bool) -> tuple[Samples, dict[str, str]]:
-        if not with_references:
-            return collect_samples(self._clock.sample, self._backend.clock_mhz, budget_s), {}
-        references = WithReferences(self._clock.sample, self._clock.plan.calls)
-        samples = collect_samples(references.sample, self._backend.clock_mhz, budget_s)
-        return samples, references.telemetry()
+        clock = self._clock
+        references = WithReferences(clock.sample, clock.plan.calls) if with_references else None
+        samples = collect_samples(
+            (references or clock).sample, self._backend.clock_mhz, budget_s, earlier_s=clock.kept_s
+        )
+        return samples, references.telemetry() if references else {}
 
     def _own_metrics(self) -> list[Reading]:
         metrics = self._work.metrics

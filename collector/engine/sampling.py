@@ -28,6 +28,7 @@ def collect_samples(
     budget_s: float,
     now: Callable[[], float] = time.perf_counter,
     pause: Callable[[float], None] = time.sleep,
+    earlier_s: float = 0,  # that the first sample took, if it is taken already
 ) -> Samples:
     """Sample a warmed-up call.
 
@@ -41,7 +42,7 @@ def collect_samples(
         taken.append((sample(), clock_mhz() or 0.0))
         floor = _SAG * max(clock for _, clock in taken)
         good = [pair for pair in taken if pair[1] >= floor]
-        spent = now() - start
+        spent = now() - start + earlier_s
         if taken[-1][1] < floor and sags < _MOST_RETAKES:
             sags += 1
             pause(_RECOVERY_S)

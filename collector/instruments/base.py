@@ -90,6 +90,10 @@ class Clock(Instrument):
     def plan(self) -> TimerPlan:
         return TimerPlan(self._timer.name, self._timer.calls)
 
+    @property
+    def kept_s(self) -> float:
+        return self._timer.kept_s
+
     def sample(self) -> float:
         """Raises TimerUnfit if the timer fails; earlier samples then do not compare with later."""
         return self._timer.sample()

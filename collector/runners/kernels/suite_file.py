@@ -1,5 +1,6 @@
 """Running a suite file to find its kernels."""
 
+import builtins
 import json
 import os
 import sys
@@ -48,6 +49,7 @@ def prepare_spawned_process() -> None:
 
 def _run(path: Path, module: ModuleType) -> None:
     """From its source: a cached copy could be a second out of date."""
+    vars(module)["__builtins__"] = vars(builtins)  # ours may import by other names
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), module.__dict__)
 
 

@@ -158,7 +158,7 @@ def test_in_process_stores_nothing(project):
     assert not project.store.exists()
 
 
-def test_the_users_own_collector_and_templates_break_nothing_unless_the_suite_needs_them(project):
+def test_the_users_own_collector_and_templates_break_nothing(project):
     project.cold_start = True
     project.write("collector.py", "raise SystemExit('the wrong collector')")
     project.write("templates/pages/index.html", "the wrong template")
@@ -166,5 +166,17 @@ def test_the_users_own_collector_and_templates_break_nothing_unless_the_suite_ne
     assert [row.status for row in project.measure()] == ["ok"]
     project("build")
     assert "wrong template" not in (project.root / "site/index.html").read_text()
-    project.suite("import collector\n")
-    assert "its own collector.py" in project("list", "bench.py", status=2).stderr
+    project.write("collector.py", "def size(_): return 7")
+    project.write("results_db/__init__.py", "size = 1")
+    project.suite(
+        """
+        import collector, multiprocessing, results_db
+        @kt.kernel
+        def own(ctx):
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                (size,) = pool.map(collector.size, [0])
+            return kt.Work(run=int, metrics={"size": size + results_db.size})
+        """
+    )
+    assert [row.value for row in project.measure() if row.metric == "size"] == [8]
+    assert "its own collector.py" in project("run", "bench.py", "--in-process", status=2).stderr
