@@ -59,7 +59,14 @@ class Package(NamedTuple):
         return self.wheel.name.partition("-")[0]
 
     def dependencies(self) -> list[str]:
-        return sorted(PathDistribution(next(self.installed.glob("*.dist-info"))).requires or ())
+        return sorted(self._distribution.requires or ())
+
+    def extras(self) -> set[str]:
+        return set(map(normal_name, self._distribution.metadata.get_all("Provides-Extra") or ()))
+
+    @property
+    def _distribution(self) -> PathDistribution:
+        return PathDistribution(next(self.installed.glob("*.dist-info")))
 
 
 @dataclass(frozen=True)
@@ -92,15 +99,16 @@ class Installer:
         """The names of those that are asked for directly, whose versions are recorded."""
         lines = [*self.environment.requires, *(package.dependencies() if package else ())]
         lines += (line for file in self._requirement_files() for line in _lines_of(file))
-        lines = [line for line in lines if _is_wanted(line, self._extras)]
+        lines = [line for line in lines if _is_wanted(line, self.extras)]
         names = {
             normal_name(x[0]) for line in lines if (x := re.match(r"[A-Za-z0-9][\w.-]*", line))
         }
         return tuple(sorted(name for name in names if not _NOT_LIBRARIES.fullmatch(name)))
 
     @property
-    def _extras(self) -> str:
-        return "".join("".join(self.environment.install[:1]).partition("[")[1:])
+    def extras(self) -> list[str]:
+        listed = "".join(self.environment.install[:1]).partition("[")[2]
+        return list(map(normal_name, re.findall(r"[\w.-]+", listed)))
 
     def _requirement_files(self) -> Iterator[Path]:
         for line in self.environment.requires:
@@ -117,12 +125,12 @@ class Installer:
             into = ("--python", python_in(folder))
             wanted = [*needs, *(word for line in own.requires for word in _words(line))]
             if package:
-                wanted.append(f"{package.wheel}{self._extras}")
+                wanted.append(f"{package.wheel}[{','.join(self.extras)}]".removesuffix("[]"))
             self._uv("pip", "install", *into, *options, *wanted)
             if package:
                 self._uv("pip", "uninstall", *into, package.name)
 
-        of_package = package and (package.name, package.dependencies(), self._extras)
+        of_package = package and (package.name, package.dependencies(), self.extras)
         # A requirement that is a path means another package in another project.
         place = self.repository if any(map(_is_path, own.requires)) else None
         facts = (own.python, own.requires, own.variables, needs, of_package, options, place)
@@ -169,9 +177,9 @@ def _lines_of(file: Path) -> list[str]:
     return file.read_text(errors="replace").splitlines() if file.is_file() else []
 
 
-def _is_wanted(requirement: str, extras: str) -> bool:
+def _is_wanted(requirement: str, extras: Sequence[str]) -> bool:
     extra = re.search(r"""extra\s*==\s*["'](.*?)["']""", requirement)
-    return not extra or extra[1] in map(normal_name, re.findall(r"[\w.-]+", extras))
+    return not extra or normal_name(extra[1]) in extras
 
 
 def _names_build_requirements(source: Path) -> bool:

@@ -62,6 +62,7 @@ class Workspace:
     shard: int = 1
     todays_suite: bool = False
     _built: dict[object, Checkout | BuildFailed] = field(default_factory=dict)
+    _for_builds: dict[Environment, Path] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.repository:
@@ -182,15 +183,19 @@ class Workspace:
     def _for_building(self, suite: Buildable, checkout: Checkout) -> Checkout:
         if not suite.environment:
             return checkout
-        self.observer.doing(f"making the environment {suite.environment.name}")
-        folder = self._kept.enter_context(self._installer(suite).for_building())
-        return _within(checkout, suite.environment, folder)
+        if suite.environment not in self._for_builds:
+            self.observer.doing(f"making the environment {suite.environment.name}")
+            made = self._kept.enter_context(self._installer(suite).for_building())
+            self._for_builds[suite.environment] = made
+        return _within(checkout, suite.environment, self._for_builds[suite.environment])
 
     def _for_measuring(self, suite: Buildable, checkout: Checkout, stack: ExitStack) -> Checkout:
         if suite.environment:
             self.observer.doing(f"making the environment {suite.environment.name}")
             installer = self._installer(suite)
             package = Package.within(checkout.build.parent) if _installs(suite) else None
+            for extra in set(installer.extras) - package.extras() if package else ():
+                self.observer.warn(f"`install` names the extra {extra!r}, which the package lacks")
             folder = stack.enter_context(installer.for_measuring(suite.NEEDS, package))
             checkout = replace(
                 _within(checkout, suite.environment, folder),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from collector.engine.runner import Listing
 from collector.engine.selection import Request, reject_unknown
 from results_db.model.errors import UnavailableError, UserError, unknown_name
+from results_db.model.records import WHOLE_MODULE
 
 
 def reject_empty(request: Request, listings: Sequence[Listing]) -> None:
@@ -17,7 +18,8 @@ def reject_empty(request: Request, listings: Sequence[Listing]) -> None:
     if not cases and not narrowed and backends and request.backend not in backends:
         available = ", ".join(dict.fromkeys(backends))
         raise UnavailableError(f"no case runs on backend {request.backend}. Available: {available}")
-    for pattern in request.patterns:
+    is_unknown = any(case.kernel.endswith(WHOLE_MODULE) for case in cases)  # its failure will tell
+    for pattern in () if is_unknown else request.patterns:
         if not any(Request(patterns=[pattern]).matches(case) for case in cases):
             for word in pattern.split():
                 if word.isidentifier() and not any(word in kernel for kernel in kernels):

@@ -60,7 +60,10 @@ class Project:
             for suite in suites.values()
             for each in suite.in_environments(self.config.environments)
         ]
-        return [each for each in every if _may_match(each, patterns)] or every
+        if chosen := [each for each in every if _may_match(each, patterns)]:
+            return chosen
+        names = ", ".join(dict.fromkeys(x.parameters[ENVIRONMENT] for x in every))
+        raise UserError(f"{patterns[0]!r} names none of these suites' environments: {names}")
 
     def workspace(
         self, observer: Observer, shard: int = 1, todays_suite: bool = False

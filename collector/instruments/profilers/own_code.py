@@ -20,9 +20,9 @@ class OwnCode:
     def __init__(
         self, root: Place, build: Place, installed: Place = "", foreign: Place = ""
     ) -> None:
-        self._root = Path(root).resolve()
+        self._root, self._build = Path(root).resolve(), Path(build).resolve()
         # An installed package was built from a copy of the sources that lies beside it.
-        self._builds = [Path(build).resolve(), *[Path(installed).parent] * bool(installed)]
+        self._copies = Path(installed).parent if installed else None
         self._foreign = foreign
         self.place = cache(self._place)
 
@@ -36,10 +36,13 @@ class OwnCode:
         path = Path(os.path.realpath(self._root / file))
         if self._foreign and path.is_relative_to(self._foreign):
             return path.name, False
-        for build in self._builds:
-            if path.is_relative_to(build):
-                return self._source_of_copy(path.relative_to(build)), True
-        if path.is_relative_to(self._root) and os.path.isfile(path):  # noqa: PTH113  (may be too long)
+        if path.is_relative_to(self._build):
+            return self._source_of_copy(path.relative_to(self._build)), True
+        if not os.path.isfile(path):  # noqa: PTH113  (may be too long)
+            return path.name if file else "", False
+        if self._copies and path.is_relative_to(self._copies):
+            return self._source_of_copy(path.relative_to(self._copies)), True
+        if path.is_relative_to(self._root):
             inside = path.relative_to(self._root)
             if _INSTALLED.isdisjoint(inside.parts):
                 return inside.as_posix(), True

@@ -50,7 +50,6 @@ class AsvSource(Source):
         for module, reason in broken.items():
             case = named_case(assignment.suite, f"{module}.{WHOLE_MODULE}", shared)
             self._broken[case] = reason
-            self.select(case, Traits())
         for benchmark in benchmarks:
             traits = _traits(benchmark)
             if traits.metric and self.request.instrument != DEFAULT_INSTRUMENT:
@@ -60,6 +59,7 @@ class AsvSource(Source):
                 case = named_case(assignment.suite, benchmark.name, params)
                 self._places.setdefault(case, (benchmark, place))
                 self.select(case, traits)
+        self.select_broken(self._broken)
 
     def fingerprint(self, case: Case) -> str | None:
         return str(self._places[case][0].version)
@@ -181,7 +181,7 @@ def _self_measured(benchmark: Benchmark, arguments: tuple[Any, ...]) -> SelfMeas
         return SelfMeasured(peak, "resident")
     if hasattr(benchmark, "_get_timer") and not hasattr(benchmark, "timer"):  # timeraw_
         timer, number = benchmark._get_timer(*arguments), benchmark.number or 1
-        return SelfMeasured(lambda: timer.timeit(number) / number, is_sampled=True)
+        return SelfMeasured(lambda: timer.timeit(number) / number, readings=None)
     return SelfMeasured(lambda: to_stored(_value_of(benchmark.do_run()), benchmark.unit)[0])
 
 

@@ -10,10 +10,10 @@ from collector.backends.timers import WallTimer
 from collector.engine.api import Skip, Work
 from collector.engine.checks.calls import Calls
 from collector.engine.checks.first_call import FirstCall
-from collector.engine.ready_case import with_garbage_collection
+from collector.engine.ready_case import with_garbage_collection, without_garbage_collection
 from collector.engine.rounds import Measurement
-from collector.engine.selection import Request
 from collector.instruments import DEFAULT_INSTRUMENT
+from collector.runners.workers.messages import Assignment
 from collector.runners.workers.source import Measure, Repeatable, SelfMeasured
 
 Target = Callable[..., Any]
@@ -37,7 +37,12 @@ class BenchmarkFixture:
     enabled, disabled = True, False
 
     def __init__(
-        self, item: Any, backend: Backend, request: Request, measure: Measure, is_checked: bool
+        self,
+        item: Any,
+        backend: Backend,
+        assignment: Assignment,
+        measure: Measure,
+        is_checked: bool,
     ) -> None:
         self.name, self.fullname, self.group = item.name, item.nodeid, None
         given: Any = getattr(item, "callspec", None)
@@ -45,7 +50,9 @@ class BenchmarkFixture:
         self.extra_info: dict[str, Any] = {}
         self.stats: Stats | None = None
         self.measurement: Measurement | None = None
-        self._backend, self._request, self._measure = backend, request, measure
+        self._backend, self._request, self._measure = backend, assignment.request, measure
+        is_timed = self._request.instrument == DEFAULT_INSTRUMENT
+        self._is_plainly_timed = is_timed and not assignment.profiler
         self._is_checked, self._is_used = is_checked, False
 
     def __call__(self, target: Target, /, *args: Any, **kwargs: Any) -> Any:
@@ -62,13 +69,14 @@ class BenchmarkFixture:
         warmup_rounds: int = 0,
         iterations: int = 1,
     ) -> Any:
-        """The counts matter only if they allow one call and no more; else the engine decides."""
+        """Without `setup`, each call may use up what the next needs, so the counts are kept."""
         calls = _WithSetUp(target, args, kwargs or {}, setup, teardown)
-        if setup is None and (rounds, warmup_rounds, iterations) == (1, 0, 1):
-            calls.reset()
-            output = self._once(calls.run)
+        if setup is None and self._is_plainly_timed:
+            output = self._counted(calls, warmup_rounds, rounds, iterations)
         elif setup or teardown:
             output = self._repeated(Work(run=calls.run, reset=with_garbage_collection(calls.reset)))
+        elif (rounds, warmup_rounds, iterations) == (1, 0, 1):
+            raise Skip("`pedantic` allows it one call, which can only be timed")
         else:
             output = self(target, *args, **(kwargs or {}))
         calls.tear_down()
@@ -79,17 +87,27 @@ class BenchmarkFixture:
         calls, outputs = Calls(work, self._backend, None), list[Any]()
         checks = FirstCall(calls, (lambda _: None) if self._is_checked else outputs.append)
         found = self._measured(Repeatable(work, checks, self._request.cold_cache))
-        is_timed = self._request.instrument == DEFAULT_INSTRUMENT and found.samples
-        self.stats = Stats(found.samples if is_timed else [calls.seconds])
+        self.stats = Stats((self._is_plainly_timed and found.samples) or [calls.seconds])
         return outputs[0] if outputs else calls.run()
 
-    def _once(self, run: Target) -> Any:
-        if self._request.instrument != DEFAULT_INSTRUMENT:
-            raise Skip(f"`pedantic` allows it one call, and {self._request.instrument} needs more")
-        outputs = []
-        timer = WallTimer(lambda: outputs.append(run()), None, self._backend.synchronize)
-        self.stats = Stats(self._measured(SelfMeasured(timer.sample, "wall, one call")).samples)
-        return outputs[0]
+    def _counted(self, calls: "_WithSetUp", warm_ups: int, rounds: int, iterations: int) -> Any:
+        outputs: list[Any] = []
+        run = (lambda: outputs.append(calls.run())) if iterations == 1 else calls.bound()
+        timer = WallTimer(run, None, self._backend.synchronize)
+
+        def one_round() -> float:
+            calls.reset()
+            outputs.clear()
+            with without_garbage_collection():
+                return timer.elapsed(iterations) / iterations
+
+        for _ in range(warm_ups):
+            one_round()
+        found = self._measured(SelfMeasured(one_round, "wall, as counted", rounds))
+        self.stats = Stats(found.samples)
+        if not outputs:
+            calls.reset()
+        return outputs[0] if outputs else calls.run()
 
     def _measured(self, ready: Repeatable | SelfMeasured) -> Measurement:
         if self._is_used:
@@ -117,7 +135,10 @@ class _WithSetUp:
     def reset(self) -> None:
         self.tear_down()
         self._arguments = (self._setup and self._setup()) or self._given
-        self._call = _bound(self._target, *self._arguments)
+        self._call = self.bound()
+
+    def bound(self) -> Target:
+        return _bound(self._target, *(self._arguments or self._given))
 
     def run(self) -> Any:
         return self._call()

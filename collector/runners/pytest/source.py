@@ -60,8 +60,9 @@ class PytestSource(Source):
             named_case(assignment.suite, kernel, _together(params, shared)): item
             for item, (kernel, params) in zip(items, names, strict=True)
         }
-        for case in (*self._broken, *self._items):
+        for case in self._items:
             self.select(case, Traits())
+        self.select_broken(self._broken)
 
     def fingerprint(self, case: Case) -> str | None:
         """Of the test and of its fixtures in the project, without comments or layout."""
@@ -80,7 +81,7 @@ class PytestSource(Source):
             raise UserError(self._broken[case])
         item = self._items[case]
         is_checked = _has_check(item)
-        fixture = BenchmarkFixture(item, self.backend, self.request, measure, is_checked)
+        fixture = BenchmarkFixture(item, self.backend, self.assignment, measure, is_checked)
         if not _uses_fixture(item):  # pytest-codspeed times the whole of a marked test
             item.runtest = partial(fixture, partial(type(item).runtest, item))
         if outcome := self._session.run(item, fixture):

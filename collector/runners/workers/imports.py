@@ -3,6 +3,7 @@
 import builtins
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib.abc import MetaPathFinder
@@ -67,7 +68,7 @@ def _beside_suite_file(assignment: "Assignment") -> list[str]:
 class _InstalledFirst(MetaPathFinder):
     """pytest puts a test's folders first on the path, where the sources would hide their build.
 
-    What the build left out of a package, such as its tests, still comes from the sources.
+    Tests that the build left out of a package still come from the sources.
     """
 
     def __init__(self, installed: Path, root: Path) -> None:
@@ -85,7 +86,7 @@ class _InstalledFirst(MetaPathFinder):
             if Path(each).is_relative_to(self._installed)
             for folder in (self._root, self._root / "src")
         ]
-        if not sources:
+        if not (sources and re.search("test|bench", name.rpartition(".")[2])):
             return None
         return PathFinder.find_spec(name, path) or PathFinder.find_spec(name, sources)
 

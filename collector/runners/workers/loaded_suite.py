@@ -157,8 +157,8 @@ class LoadedSuite:
     def _own_value(self, ready: SelfMeasured, budget_s: float) -> Measurement:
         samples = (
             collect_samples(ready.read, lambda: None, budget_s).values
-            if ready.is_sampled
-            else [ready.read()]
+            if ready.readings is None
+            else [ready.read() for _ in range(ready.readings)]
         )
         self._prove_origin()
         return Measurement(Status.OK, samples=samples, plan=TimerPlan(ready.timer, 1))

@@ -98,8 +98,6 @@ class WorkerRunner(Runner):
             raise ProfileFailed(str(error)) from error
         if found.status is not Status.OK:
             raise ProfileFailed(str(found.reason).splitlines()[0].removeprefix("ProfileFailed: "))
-        if found.plan:
-            raise ProfileFailed("the test allows only one call")
         places = (assignment.root, assignment.build, assignment.installed, assignment.todays_folder)
         return profiler.read(OwnCode(*places))
 

@@ -1,7 +1,7 @@
 """What a worker needs of a kind of suite: its cases, and a way to set each up."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from collector.backends import DEFAULT_BACKEND, backend_class
@@ -33,7 +33,7 @@ class SelfMeasured(NamedTuple):
 
     read: Callable[[], float]
     timer: str = ""
-    is_sampled: bool = False  # read until the median is stable, and not once
+    readings: int | None = 1  # None for as many as make their median stable
 
 
 Measure = Callable[[Repeatable | SelfMeasured], Measurement]
@@ -81,3 +81,17 @@ class Source(ABC):
         self.known.kernels += [case.kernel] * (case.kernel not in self.known.kernels[-1:])
         if self.request.matches(case):
             self.cases.setdefault(case, traits)
+
+    def select_broken(self, modules: Iterable[Case]) -> None:
+        """Ask last. Any may hold what `-k` means, unless that names a module which did load."""
+        starts = [f"{self.assignment.suite}/{kernel}" for kernel in self.known.kernels]
+        starts += self.known.kernels
+
+        def names_a_module(word: str) -> bool:
+            return ("." in word or "::" in word) and any(x.startswith(word) for x in starts)
+
+        patterns = self.request.patterns
+        is_ruled_out = patterns and all(any(map(names_a_module, x.split())) for x in patterns)
+        for case in modules:
+            if not is_ruled_out or self.request.matches(case):
+                self.cases[case] = Traits()

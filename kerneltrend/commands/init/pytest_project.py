@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-from collector.system.host import text_of
+from collector.system.host import cpu_model, text_of
 from collector.workspace.git import git
 from kerneltrend.commands.init.found import Found, Table, is_package, pyproject_of, usual_python
 from results_db.model.records import ENVIRONMENT
@@ -28,9 +28,10 @@ def find_pytest(root: Path, found: Found) -> None:
     files = [name for name in names if _has_benchmarks(text_of(root / name))]
     if not files:
         return
-    suite: Table = {"kind": "pytest", "path": os.path.commonpath(files) or "."}
+    folder = os.path.commonpath([file.parent for file in files])
+    suite: Table = {"kind": "pytest", "path": folder or (str(files[0]) if not files[1:] else ".")}
     unusual = {x.name for x in files if not any(fnmatch(x.name, each) for each in _USUAL_FILES)}
-    if unusual and len(files) > 1:
+    if unusual:
         suite["options"] = ["-o", f"python_files={' '.join([*_USUAL_FILES, *sorted(unusual)])}"]
     name = f"py{usual_python(root)}"
     if found.environments:  # asv's are for asv's suite alone
@@ -38,6 +39,8 @@ def find_pytest(root: Path, found: Found) -> None:
         suite["environments"] = [name]
     found.suites["pytest"], found.environments[name] = suite, _environment(root)
     found.rules.append({"cases": "pytest/", "defaults": {ENVIRONMENT: name}})
+    if (brand := cpu_model().partition(" (family")[0]) != cpu_model():  # as its files have it
+        found.machines[brand] = cpu_model()
 
 
 def _has_benchmarks(text: str) -> bool:

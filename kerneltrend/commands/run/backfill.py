@@ -149,6 +149,8 @@ class _SuiteBackfill:
 
     def store_failures(self) -> None:
         """Store an error for each case, taking the cases from the nearest commit that loaded."""
+        if self.listings and not any(each.cases for each in self.listings.values()):
+            return  # nothing of it is selected, so no later success would be stored either
         while self.failures:
             commit, reason = self.failures.pop(0)
             listing = self._nearest_listing(commit)

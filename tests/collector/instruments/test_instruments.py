@@ -82,7 +82,7 @@ def history(project, sizes):
 
 
 def test_a_backfill_builds_once_for_all_instruments_and_later_adds_only_a_new_one(project):
-    list(history(project, [MB, MB]))
+    list(history(project, [MB, 2 * MB]))
     command = ["run", "bench.py", "--commits", "main", *QUICK, "--measure"]
     project(*command, "time,peak_memory")
     assert (project.root.parent / "builds").read_text() == "\n\n"

@@ -229,7 +229,9 @@ def test_old_commits_get_todays_benchmarks_and_a_module_that_fails_costs_no_othe
     asv("run", *QUICK, status=1)
     (failure,) = [x for x in asv.json("changes") if x["kernel"] == "new.*" and x["state"] == "open"]
     assert failure["commit"] == broken
-    asv("compare", "--run", "HEAD~1", "HEAD", "--fail-on-regression", status=1)
+    asv("compare", "--run", "HEAD~1", "HEAD", "--fail-on-regression", "-k", "track_", status=1)
+    assert "cannot import name" in asv("run", "-k", "track_new", *QUICK, status=1).stdout
+    asv("run", "-k", "old.track", *QUICK)
 
 
 def test_an_imported_history_continues_and_the_new_timer_blames_no_commit(asv):

@@ -89,6 +89,9 @@ def test_pedantic(tests):
             calls = []
             benchmark.pedantic(lambda: calls.append(time.sleep(0.01)))
             assert len(calls) == 1
+        def test_counted(benchmark):
+            items = list(range(20))
+            assert benchmark.pedantic(items.pop, rounds=3, warmup_rounds=1, iterations=2) == 11
         def test_arguments(benchmark):
             assert benchmark.pedantic(int, args=["7"], kwargs={"base": 8}, iterations=9) == 7
         """,
@@ -96,7 +99,7 @@ def test_pedantic(tests):
     assert rows["test_set_up"].value < 0.005 and rows["test_once"].value >= 0.01
     tests.commit()
     compared = tests.json("compare", "--run", "HEAD", ".", "--time-limit", "3")["rows"]
-    assert len(compared) == 3 and all(row["ratio"] for row in compared)
+    assert len(compared) == 4 and all(row["ratio"] for row in compared)
 
 
 def test_fixtures_keep_their_scopes_and_are_torn_down(tests, tmp_path):

@@ -92,6 +92,12 @@ def test_a_failed_build_is_not_kept(built):
     assert builds(built) == "00" and not entries(built)
 
 
+def test_a_suite_of_which_nothing_is_selected_leaves_no_failure_behind(built):
+    history(built, "101")
+    built("run", "--commits", "main", "-k", "other", *QUICK, status=2)
+    assert built.json("changes") == []
+
+
 def test_two_commands_at_once_build_once_and_a_killed_build_is_done_again(built):
     history(built, "3")
     wait = Path(built.variables["LOG"] + ".wait")

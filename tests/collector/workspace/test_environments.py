@@ -92,6 +92,7 @@ def test_each_environment_is_a_series_of_its_own(project, index):
     ]
     assert set(failed) == {"old"}
     project("run", "a", "-k", "env=new", *QUICK)
+    assert "environments: old, new" in project("list", "-k", "env=nwe", status=2).stderr
     said = project("bisect", "work env=old", first, second, status=None).stdout
     assert "cannot be compared" in said
 
@@ -131,6 +132,9 @@ def test_each_commit_is_installed_with_its_own_dependencies(project, index):
     edited = {row.suite: row for row in project.rows() if row.dirty}
     assert edited["asv"].value == 32 and edited["pytest"].checked
     assert project.git("status", "--porcelain", "--ignored") == before
+    project.write("collector/left_out/__init__.py", "")
+    project.write("collector/added.py", "import collector.left_out")
+    assert "No module named 'collector.left_out'" in project("list", "asv", status=2).stderr
     listed = subprocess.check_output([sys.executable, "-m", "pip", "list", "--format=json"])
     assert not {"collector", "kerneltrend-test-helper"} & {x["name"] for x in json.loads(listed)}
 

@@ -1,10 +1,14 @@
 """`init` in a project that has benchmarks for another tool."""
 
 import json
+import os
+import subprocess
 import sys
 import tomllib
 
 import pytest
+
+from support import QUICK
 
 PYTHON = "{}.{}".format(*sys.version_info)
 
@@ -127,3 +131,16 @@ def test_pytest_benchmarks_get_the_requirements_that_the_project_lists_for_them(
         "install": ".[test]",
     }
     assert config["rule"] == [{"cases": "pytest/", "defaults": {"env": f"py{PYTHON}"}}]
+
+
+def test_results_that_pytest_benchmark_saved_join_the_same_series(project):
+    project.write("tests/test_a.py", "def test_a(benchmark): benchmark.pedantic(int, rounds=9)")
+    first = project.commit()
+    command = [sys.executable, "-m", "pytest", "--benchmark-json=.git/saved.json"]
+    subprocess.run(command, cwd=project.root, check=True, env={"PATH": os.environ["PATH"]})
+    assert config_of(project)[0]["suites"]["pytest"]["path"] == "tests"
+    project("import", ".git/saved.json")
+    second = project.commit()
+    project("run", *QUICK)
+    (row,) = project.json("compare", first, second)["rows"]
+    assert row["base"] and row["head"]

@@ -173,18 +173,20 @@ def test_submodules_are_at_each_commits_own_version(project, tmp_path):
 def test_the_worktree_of_a_killed_run_is_cleared_by_the_next(project, tmp_path):
     flag = tmp_path / "started"
     project.suite(f"""
-        if not os.path.exists({str(flag)!r}):
-            open({str(flag)!r}, "w").close()
+        if not os.path.lexists({str(flag)!r}):
+            os.symlink(os.getcwd(), {str(flag)!r})
             time.sleep(600)
         kt.kernel(name="k")(lambda ctx: kt.Work(run=list))
     """)
     project.commit()
+    project.variables["TMPDIR"] = str(tmp_path)  # where no other test clears it
     process = project.start("run", "bench.py", "--commits", "HEAD")
     wait_until(flag.exists)
     process.kill()
     process.communicate()
-    assert len(project.git("worktree", "list").splitlines()) == 2
+    assert (flag / "bench.py").exists()
     backfill(project, "HEAD")
+    assert not flag.exists()
     assert len(project.git("worktree", "list").splitlines()) == 1
 
 
