@@ -161,7 +161,7 @@ def test_sides_that_agree_get_no_cause_and_no_profile(project):
 MATRIX = """\
 #include <stdio.h>
 #include <unistd.h>
-static double a[1024][1024];
+static long a[1024][1024];
 static void fill(int n) {
     for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[i][j] = i ^ j;
 }
@@ -174,7 +174,7 @@ static long total(int n) {
 int main(int count, char **words) {
     long sum = 0;
     fill(1023 + count);
-    for (int k = 0; k < 6; k++) { a[k][k] = sum; sum += total(1023 + count); }
+    for (int k = 0; k < 12; k++) { a[k][k] = sum; sum += total(1023 + count); }
     printf("%ld\\n", sum);
 }
 """
