@@ -11,14 +11,12 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from collector.runners.workers.messages import Assignment
 from collector.suites import is_built_in
 from collector.system.versions import installed_copies
 from results_db.model.errors import UserError
-
-if TYPE_CHECKING:
-    from collector.runners.workers.messages import Assignment
 
 _ALIAS = __name__.partition(".")[0].removesuffix("collector")
 _SHARED_NAMES = ("collector", "results_db")
@@ -28,7 +26,7 @@ _HOME = Path(__file__).resolve().parents[3]
 _OTHER_COMMIT = "KERNELTREND_OTHER_COMMIT"
 
 
-def direct_imports(assignment: "Assignment") -> Callable[[], None]:
+def direct_imports(assignment: Assignment) -> Callable[[], None]:
     """Returns what raises if code of another commit has been loaded nonetheless."""
     root, repository = Path(assignment.root), Path(assignment.repository)
     other_commit = None
@@ -47,7 +45,7 @@ def direct_imports(assignment: "Assignment") -> Callable[[], None]:
     return other_commit.prove if other_commit else lambda: None
 
 
-def clashing_modules(assignment: "Assignment") -> dict[str, Path]:
+def clashing_modules(assignment: Assignment) -> dict[str, Path]:
     """The project's own with the names of ours. A built-in suite imports none of them."""
     if not assignment.file or is_built_in(Path(assignment.file)):
         return {}
@@ -60,7 +58,7 @@ def clashing_modules(assignment: "Assignment") -> dict[str, Path]:
     }
 
 
-def _beside_suite_file(assignment: "Assignment") -> list[str]:
+def _beside_suite_file(assignment: Assignment) -> list[str]:
     file = Path(assignment.file or "")
     return [str(file.parent)] if file.is_file() and not is_built_in(file) else []
 

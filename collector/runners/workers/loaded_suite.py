@@ -22,8 +22,8 @@ from collector.instruments import instrument_class
 from collector.instruments.base import Clock
 from collector.runners.workers.failures import describe
 from collector.runners.workers.imports import direct_imports
-from collector.runners.workers.messages import Assignment, Job, Step
-from collector.runners.workers.package_use import PackageUse, Unused
+from collector.runners.workers.messages import Assignment, Job, Step, Unused
+from collector.runners.workers.package_use import PackageUse
 from collector.runners.workers.source import Repeatable, SelfMeasured, Source
 from collector.suites import is_built_in
 from collector.system.own_process import children_cpu_seconds

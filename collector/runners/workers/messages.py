@@ -12,7 +12,6 @@ from collector.engine.rounds import Measurement
 from collector.engine.runner import Listing
 from collector.engine.selection import Request
 from collector.instruments.profilers.base import Profiler
-from collector.runners.workers.package_use import Unused
 from results_db.model.metrics import Metric
 from results_db.model.records import Case, Quantity
 
@@ -85,6 +84,12 @@ class Job:
     plan: TimerPlan | None = None
     step: Step = Step.ROUND
     cpu: int | None = None  # the core on which to start a sample
+
+
+@dataclass(frozen=True)
+class Unused:
+    packages: list[str]
+    complete: bool  # False: a process that has measured no other case may find more
 
 
 @dataclass(frozen=True)

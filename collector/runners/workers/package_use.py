@@ -5,11 +5,11 @@ import importlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from collector.runners.workers.imports import OUR_PACKAGES
+from collector.runners.workers.messages import Unused
 from collector.system.host import text_of
 from collector.system.own_process import has_other_processes
 
@@ -20,12 +20,6 @@ _MODULES = {
 _MODULES |= {"numba-cuda": "numba", "nvmath-python": "nvmath"}
 # Their imports of NumPy are not a case's: every worker has it loaded.
 _NOT_A_CASE = (*OUR_PACKAGES, "numpy")
-
-
-@dataclass(frozen=True)
-class Unused:
-    packages: list[str]
-    complete: bool  # False: a process that has measured no other case may find more
 
 
 class PackageUse:

@@ -17,8 +17,7 @@ from collector.instruments.profilers.base import ProfileFailed, Profiler
 from collector.instruments.profilers.choice import profilers_for
 from collector.instruments.profilers.own_code import OwnCode
 from collector.runners.workers.client import Worker, WorkerDied, WorkerTimedOut
-from collector.runners.workers.messages import KERNEL_SOURCE, Assignment, Job, Step, Traits
-from collector.runners.workers.package_use import Unused
+from collector.runners.workers.messages import KERNEL_SOURCE, Assignment, Job, Step, Traits, Unused
 from results_db.folders.scratch import scratch_folder
 from results_db.model.errors import UserError
 from results_db.model.profiles import Profile
