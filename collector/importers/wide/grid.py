@@ -37,7 +37,7 @@ class Grid(NamedTuple):
 
 
 def read_grid(source: Source, header: Header) -> Grid:
-    """Without Markdown's rules, comments, and columns that have neither a title nor a cell."""
+    """Without Markdown's rules and fences, comments, and columns that have neither a title nor a cell."""
     check_size(source, source.text.count("\n"), len(header.titles))
     table = Table(source.path, source.label, header)
     columns = {
@@ -48,7 +48,7 @@ def read_grid(source: Source, header: Header) -> Grid:
     rows = [
         row
         for row, cells in enumerate(zip(*columns.values(), strict=True))
-        if not re.fullmatch(r"(:?--+:?)+|#\s.*", "".join(cells))
+        if not re.fullmatch(r"(:?--+:?)+|```+|#\s.*", "".join(cells))
     ]
     kept = {title: [cells[row] for row in rows] for title, cells in columns.items()}
     return Grid(kept, header.separator, lambda row, problem: table.error(rows[row], problem))

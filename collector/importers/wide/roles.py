@@ -173,7 +173,8 @@ def _by_numbers(
             if own and all(each.is_integer() for each in own):
                 is_swept = at == 0 and len(own) > 1 and own == sorted(own)
                 if is_past_parameters:
-                    role = Role.PARAMETER if is_size and len(title) > 1 else None
+                    is_clear = len(title) > 1 or names_results  # B may follow A as a result
+                    role = Role.PARAMETER if is_size and is_clear else None
                 elif is_size or is_swept or names_results:
                     role = Role.PARAMETER
             elif own and not names_results and "flops" not in words:

@@ -86,6 +86,8 @@ def test_a_title_gives_a_unit_only_where_it_is_sure(title, unit, implementation)
         ("n,time_s,correct\n8,1,True\n9,1,False\n", {}, {"k[n=8] s": 1, "k[n=9] s": "wrong"}),
         ("name,size (MB),time,unit\nf,4,2,ms\ng,4,2,s\n", {}, {"f[size (MB)=4] s": 0.002, "g[size (MB)=4] s": 2}),
         ("| n | time (s) |\n|---|--:|\n| 8 | 1.5 |\n", {}, {"k[n=8] s": 1.5}),
+        ("```csv\nn,time_s\n8,1.5\n```\n", {}, {"k[n=8] s": 1.5}),
+        ("time_s,N\n1.5,8\n", {}, {"k[N=8] s": 1.5}),
         ("n,fill,Tiled,Peak\n8,0.5,2,3\n", {"unit": "s", "columns": {"FILL": "parameter", "tiled": "value", "peak": "MB"}},
          {"k[fill=0.5,impl=Tiled,n=8] s": 2, "k[fill=0.5,n=8] MB": 3}),
         ("commit,kernel,value\nabc1234,f,2\n", {"unit": "ms"}, {"f s": 0.002}),
