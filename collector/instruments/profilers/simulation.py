@@ -25,11 +25,12 @@ from collector.instruments.profilers.python_calls import read_calls, record_call
 from results_db.model.metrics import INSTRUCTIONS
 from results_db.model.profiles import Cost, Frame, Stack, Stacks
 
-_MOST_PASSES, _FEWEST_PASSES, _PASSES_S = 32, 6, 10.0
+_MOST_PASSES, _FEWEST_PASSES, _PASSES_S = 32, 12, 10.0
 _WARM_UP_CALLS, _WARM_UP_S = 10, 1.0
 _EMPTY_CALLS = 200
 # What these do when they call nothing else belongs to the Python function that is running.
 _INTERPRETER = re.compile(r"/(lib)?python[\d.]*(\.so[\d.]*)?$|/(libc|ld-|libffi|_ctypes)[^/]*$|\?$")
+_LIGHT_STACKS = "The lightest Python functions were not told apart, and count for their callers."
 _PythonStack = tuple[CodeType, ...]
 
 
@@ -82,7 +83,8 @@ class Simulation(Profiler):
             began = perf_counter()
             found: dict[str, Any] = {"whole": collected(plainly)}
             affordable = int(_PASSES_S / (perf_counter() - began) / 2)
-            stacks = stacks[: max(_FEWEST_PASSES, min(_MOST_PASSES, affordable))]
+            passes = max(_FEWEST_PASSES, min(_MOST_PASSES, affordable))
+            stacks, found["left_out"] = stacks[:passes], len(stacks[passes:])
             found["stacks"] = [
                 (
                     [(code.co_qualname, code.co_filename) for code in stack],
@@ -101,6 +103,8 @@ class Simulation(Profiler):
         whole, empty, switched = (_Pass(own, *found[key]) for key in ("whole", "empty", "switched"))
         stacks = Stacks(self.cost, [Counter()])
         read_calls(self.folder, own, stacks)
+        if found["left_out"]:
+            stacks.notes.append(_LIGHT_STACKS)
         passes = [
             (tidy(Frame(own.function(*each)) for each in stack), _Pass(own, *dump))
             for stack, dump in found["stacks"]

@@ -132,12 +132,15 @@ def test_an_improvement_in_the_work_tree_is_explained_by_callgrind_where_ptrace_
 
 def test_one_percent_more_instructions_are_found_in_the_right_python_function(project):
     needs(shutil.which("valgrind"), "valgrind")
+    light = "LIGHT = [" + "".join(f"lambda: {n}, " for n in range(40)) + "]\n"
+    before = light + SLOWER.replace("return len(", "return len([f() for f in LIGHT]) + len(")
     hashes = python_project(
-        project, SLOWER, SLOWER.replace("    y = np", "    sum(range(2500))\n    y = np")
+        project, before, before.replace("    y = np", "    sum(range(2500))\n    y = np")
     )
     answer = project.json("explain", "score", *hashes, "--metric", "instructions")
     assert 1.005 < answer["head_value"] / answer["base_value"] < 1.03
     assert answer["rows"][0]["name"] == "alternate" and answer["rows"][0]["share"] > 0.8
+    assert any("count for their callers" in note for note in answer["notes"])
 
 
 def test_work_in_a_thread_pool_is_named(project):
