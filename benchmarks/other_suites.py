@@ -49,8 +49,8 @@ def by_codspeed(root: Path, suite: dict, environment: dict, ours: pd.DataFrame) 
     uv, python = find_uv_bin(), root.parent / "venv/bin/python"
     wanted = [word for x in environment["requires"] for word in (x.split() if x[0] == "-" else [x])]
     seconds = run(root, uv, "venv", "--python", environment["python"], python.parents[1])
-    seconds += run(root, uv, "pip", "install", "-p", python, *wanted, "-e", environment["install"])
-    seconds += run(root, python, "-m", "pytest", suite["path"], "-o", "addopts=", *BRIEFLY)
+    seconds += run(root, uv, "pip", "install", "-p", python, *wanted, environment["install"])
+    seconds += run(root, python, "-Pm", "pytest", suite["path"], "-o", "addopts=", *BRIEFLY)
     (file,) = root.glob(".codspeed/*.json")
     theirs = pd.DataFrame(
         {"kernel": each["uri"].partition("[")[0], "value": each["stats"]["median_ns"] / 1e9}

@@ -37,7 +37,7 @@ class Grid(NamedTuple):
 
 
 def read_grid(source: Source, header: Header) -> Grid:
-    """Without Markdown's rules and fences, comments, and columns that have neither a title nor a cell."""
+    """Without Markdown's rules and fences, comments, and columns that are wholly empty."""
     check_size(source, source.text.count("\n"), len(header.titles))
     table = Table(source.path, source.label, header)
     columns = {
