@@ -83,7 +83,7 @@ def test_each_environment_is_a_series_of_its_own(project, index):
     project.suite(SUITE + "\n    assert helper.version == 2")
     second = project.commit()
     project("run", *QUICK, status=2)
-    (failure,) = project.json("changes")
+    (failure,) = [each for each in project.json("changes") if each["kind"] != "step"]
     assert failure["commit"] == second and failure["params"] == {"env": "old"}
     failed = [
         x["params"]["env"]
