@@ -86,6 +86,7 @@ def _compare(got: Any, want: Any, work: Work, precision: str | None, xp: Any, la
                 _compare(*pair, work, precision, xp, f"{label} {index}")
             return
     (got, got_type), (want, want_type) = as_array(got, xp), as_array(want, xp)
+    xp = np if isinstance(want, np.ndarray) else xp
     if got.shape != want.shape:
         raise WrongOutput(f"{label} has shape {got.shape}, expected {want.shape}")
     if got.dtype.kind in "biu" and want.dtype.kind in "biu" and not (work.rtol or work.atol):
@@ -143,6 +144,8 @@ def _widen(values: Any) -> Any:
 def as_array(value: Any, xp: Any) -> tuple[Any, str]:
     """An array of the backend's own kind, and the name of the type that it had."""
     original = str(getattr(value, "dtype", "")).removeprefix("torch.")
+    if xp.__name__ == "dpnp":  # compared on the host, since the device may lack double precision
+        value, xp = xp.asnumpy(value) if xp.is_supported_array_type(value) else value, np
     if hasattr(value, "detach"):  # a PyTorch tensor
         value = value.detach().resolve_conj().resolve_neg()
         value = value.float() if original == "bfloat16" else value
