@@ -25,7 +25,8 @@ class Backend(ABC):
     # pattern for the names of Python packages.
     compilers: ClassVar[Mapping[str, str]] = {"cc": "CC", "c++": "CXX"}
     libraries: ClassVar[str] = "numpy|scipy|mkl|numba|llvmlite|torch|jax|jaxlib"
-    memory_tracer: ClassVar[str] = "memray"
+    memory_tracer: ClassVar[str] = "memray"  # empty if nothing can trace its allocations
+    traces_work: ClassVar[bool] = False  # whether it has `busy_seconds` and `launches`
     # They switch off the pools in which libraries keep memory, which would hide allocations.
     unpooled_variables: ClassVar[Mapping[str, str]] = {}
     xp: Any
@@ -163,6 +164,7 @@ class Gpu(Backend):
 
     is_gpu = True
     cluster_flops = 10**9
+    memory_tracer = ""
     compilers: ClassVar[Mapping[str, str]] = {
         **Backend.compilers,
         "nvcc": "CUDACXX",
@@ -182,3 +184,7 @@ class Gpu(Backend):
     @classmethod
     def parameters(cls, threads: int) -> dict[str, Any]:
         return {"backend": cls.name} | ({"threads": threads} if threads > 1 else {})
+
+    @classmethod
+    def cache_parameters(cls, cold: bool) -> dict[str, str]:
+        return {"cache": "cold" if cold else "warm"}

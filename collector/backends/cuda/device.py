@@ -29,6 +29,7 @@ class Cuda(Gpu):
     usual_timer = "gate"
     visible_device_variables = ("CUDA_VISIBLE_DEVICES",)
     memory_tracer = "cupti"
+    traces_work = True
     unpooled_variables: ClassVar[Mapping[str, str]] = {
         "PYTORCH_NO_CUDA_MEMORY_CACHING": "1",
         "NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT": "0",

@@ -1,4 +1,4 @@
-"""The arrays that a case's functions can reach, be they NumPy's, CuPy's or PyTorch's."""
+"""The arrays that a case's functions can reach, be they NumPy's, CuPy's, dpnp's or PyTorch's."""
 
 import gc
 import math
@@ -34,11 +34,12 @@ class Array:
 
     @classmethod
     def of(cls, thing: Any) -> Self | None:
-        torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+        torch = sys.modules.get("torch")
         if torch and type(thing) in (torch.Tensor, torch.nn.Parameter):
             is_plain = thing.layout == torch.strided and not (thing.is_meta or thing.is_nested)
             return cls(thing) if is_plain and thing.numel() and not thing.is_quantized else None
-        if type(thing) is np.ndarray or (cupy and type(thing) is cupy.ndarray):
+        libraries = filter(None, map(sys.modules.get, ("cupy", "dpnp")))
+        if any(type(thing) is each.ndarray for each in (np, *libraries)):
             is_number = thing.dtype.kind in "biufc" or "float" in thing.dtype.name
             return cls(thing) if is_number and thing.size else None
         return None
@@ -64,6 +65,8 @@ class Array:
         if self._is_tensor:
             return self.bytes <= end - start and not owner.is_inference()
         if isinstance(owner, np.ndarray) and not owner.flags.writeable:
+            return False
+        if not getattr(owner.flags, "writable", True):  # as dpnp spells it
             return False
         while isinstance(owner, np.ndarray | memoryview):
             owner = owner.base if isinstance(owner, np.ndarray) else owner.obj

@@ -8,7 +8,7 @@ from typing import Any
 
 import kerneltrend as kt
 from collector.suites.blas.dimensions import dimensions_for, flops_of, read_flops
-from collector.suites.libraries import BACKENDS, Call, in_turn
+from collector.suites.libraries import BACKENDS, Call, in_turn, require_double_precision
 from collector.suites.solver import routines
 
 SIZES = {"small": 10**6, "medium": 10**8, "large": 10**9}
@@ -53,7 +53,7 @@ def gemm(ctx: kt.Context, m: int, n: int, k: int) -> kt.Work:
 def copy(ctx: kt.Context, n: int) -> kt.Work:
     """The machine's bandwidth, on the vectors that `dot` reads."""
     ctx.require_memory(3 * n * ctx.dtype.itemsize)
-    source, target = ctx.random(n), ctx.xp.zeros(n, ctx.dtype)
+    source, target = ctx.random(n), ctx.xp.zeros(n, dtype=ctx.dtype)
     return kt.Work(
         run=in_turn([partial(ctx.xp.copyto, target, source)], target),
         expect=lambda: source,
@@ -84,6 +84,7 @@ def cases_of(kernel: str, selection: kt.Selection) -> Iterator[dict[str, Any]]:
 
 
 def set_up(kernel: str, ctx: kt.Context, flops: int, **params: Any) -> kt.Work:
+    require_double_precision(ctx)
     dimensions = {name: params[name] for name in "mnk" if name in params}
     if kernel == "copy":
         return copy(ctx, **dimensions)

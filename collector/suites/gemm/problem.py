@@ -23,6 +23,8 @@ class Layout(NamedTuple):
     def view(self, xp: Any, buffer: Any) -> Any:
         """The buffer as an array indexed by matrix, row and column."""
         strides = tuple(step * buffer.itemsize for step in self[3:])
+        if xp.__name__ == "dpnp":  # which has no stride tricks
+            return xp.ndarray(self[:3], buffer.dtype, buffer=buffer, strides=strides)
         return xp.lib.stride_tricks.as_strided(buffer, self[:3], strides)
 
 

@@ -9,7 +9,7 @@ import kerneltrend as kt
 from collector.engine.precisions import DTYPE_NAMES
 from collector.suites.gemm.problem import Problem
 from collector.suites.gemm.shapes import SIZES, named_shapes, read_parameter_file
-from collector.suites.libraries import BACKENDS
+from collector.suites.libraries import BACKENDS, require_double_precision
 
 
 def cases_of(kernel: str, selection: kt.Selection) -> Iterator[dict[str, Any]]:
@@ -33,6 +33,7 @@ def set_up(kernel: str, ctx: kt.Context, **params: Any) -> kt.Work:
     calls = importlib.import_module(f"collector.suites.gemm.on_{ctx.backend}")
     if reason := calls.UNSUPPORTED.get(ctx.precision):
         raise kt.Skip(reason)
+    require_double_precision(ctx)
 
     xp, wide = ctx.xp, ctx.xp.dtype("complex128" if is_complex else "float64")
     layouts = problem.layouts()

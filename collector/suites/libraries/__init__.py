@@ -9,9 +9,19 @@ and non-unit.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-BACKENDS = ("cpu", "cuda")  # those for which the built-in suites have code
+import kerneltrend as kt
+
+BACKENDS = ("cpu", "cuda", "sycl")  # those that have a module here
 
 Call = Callable[[], Any]
+
+
+def require_double_precision(ctx: kt.Context) -> None:
+    """Some of Intel's GPUs have none."""
+    try:
+        ctx.xp.empty(0, dtype="float64")
+    except ValueError:
+        raise kt.Skip("the check needs double precision, which this device lacks") from None
 
 
 def in_turn(steps: Sequence[Call], result: Any = None) -> Call:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import kerneltrend as kt
-from collector.suites.libraries import BACKENDS, in_turn
+from collector.suites.libraries import in_turn
 from collector.suites.polybench import kernels
 from collector.suites.polybench.definitions import DEFINITIONS, SIZE_NAMES, function_name
 from collector.suites.polybench.inputs import random_inputs
@@ -56,5 +56,5 @@ def _tolerance(kernel: str, steps: int, precision: str) -> float | None:
 
 
 for name in DEFINITIONS:
-    declare = kt.kernel(name=name, cases=partial(cases_of, name), backends=BACKENDS)
+    declare = kt.kernel(name=name, cases=partial(cases_of, name), backends=TOOLBOXES)
     declare(partial(set_up, name))

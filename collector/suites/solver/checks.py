@@ -99,8 +99,8 @@ def qr(part: Part) -> Errors:
     xp, packed, tau = part.xp, part.output("a")[0], part.output("tau")[0]
     m, k = part.problem.m, len(tau)
     # The product of the reflectors is I − VTVᴴ, where (I + τ·strict upper part of VᴴV)·T = τ.
-    v = xp.tril(packed[:, :k], -1) + xp.eye(m, k)
-    coupling = xp.eye(k) + tau[:, None] * xp.triu(v.conj().T @ v, 1)
+    v = xp.tril(packed[:, :k], k=-1) + xp.eye(m, k)
+    coupling = xp.eye(k) + tau[:, None] * xp.triu(v.conj().T @ v, k=1)
     q = (xp.eye(m, k) - v @ xp.linalg.solve(coupling, tau[:, None] * v[:k].conj().T))[None]
     yield "residual of A − QR", part.residual(part.original - q @ xp.triu(packed[:k]))
     yield "loss of orthogonality", part.orthogonality(q)
@@ -108,14 +108,14 @@ def qr(part: Part) -> Errors:
 
 def lu(part: Part) -> Errors:
     xp, packed, n = part.xp, part.output("a"), part.problem.n
-    pivots = np.array(part.output("pivots").tolist()) - 1
+    pivots = np.array(part.output("pivots").tolist()) - part.problem.first_pivot
     if ((pivots < np.arange(n)) | (pivots >= n)).any():
         raise AssertionError("a pivot is out of range")
     members, rows = np.arange(len(pivots)), np.tile(np.arange(n), (len(pivots), 1))
     for step, other in enumerate(pivots.T):
         rows[members, step], rows[members, other] = rows[members, other], rows[members, step]
     permuted = part.original[xp.asarray(members)[:, None], xp.asarray(rows)]
-    lower = xp.tril(packed, -1) + xp.eye(n)
+    lower = xp.tril(packed, k=-1) + xp.eye(n)
     yield "residual of PA − LU", part.residual(permuted - lower @ xp.triu(packed))
     # Complex pivots are chosen by |re| + |im|, which lets a multiplier reach √2.
     bound = math.sqrt(2) if part.problem.is_complex else 1

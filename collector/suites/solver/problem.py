@@ -21,6 +21,7 @@ class Problem:
     vectors: bool
     wanted: int  # how many of the lowest eigenvalues
     right_vectors_transposed: bool = True  # LAPACK gives Vᴴ, and the Jacobi routines give V
+    first_pivot: int = 1  # the number of the first row
 
     @property
     def precision(self) -> str:
@@ -64,10 +65,11 @@ class Problem:
 
     @cached_property
     def info(self) -> Any:
-        return self.ctx.xp.full((self.batch, 1), -1, "int32")
+        return self.ctx.xp.full((self.batch, 1), -1, dtype="int32")
 
     def _matrices(self, rows: int, columns: int) -> Any:
-        return self.ctx.xp.full((self.batch, columns, rows), float("nan"), self.ctx.dtype).mT
+        shape = (self.batch, columns, rows)
+        return self.ctx.xp.full(shape, float("nan"), dtype=self.ctx.dtype).mT
 
     def _per_step(self, fill: float, dtype: Any) -> Any:
-        return self.ctx.xp.full((self.batch, min(self.m, self.n)), fill, dtype)
+        return self.ctx.xp.full((self.batch, min(self.m, self.n)), fill, dtype=dtype)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import kerneltrend as kt
 from collector.suites import operation_counts
+from collector.suites.libraries import require_double_precision
 from collector.suites.solver import checks, matrices
 from collector.suites.solver.problem import Problem
 
@@ -51,6 +52,7 @@ def set_up(name: str, ctx: kt.Context, n: int, **params: Any) -> kt.Work:
     backend = importlib.import_module(f"collector.suites.solver.on_{ctx.backend}")
     if not hasattr(backend, name):
         raise kt.Skip(f"{backend.LIBRARY} has no {name.removesuffix('_batched')}")
+    require_double_precision(ctx)
     problem = Problem(
         ctx,
         batch=params.get("batch", 1),
