@@ -13,7 +13,7 @@ class DeviceTime(Clock):
 
     @classmethod
     def suits(cls, backend: type[Backend]) -> bool:
-        return backend.is_gpu
+        return backend.traces_work
 
     @classmethod
     def start(cls, backend: Backend) -> None:

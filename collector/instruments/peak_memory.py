@@ -13,6 +13,10 @@ class PeakMemory(Instrument):
     metric = PEAK_MEMORY
 
     @classmethod
+    def suits(cls, backend: type[Backend]) -> bool:
+        return bool(backend.memory_tracer)
+
+    @classmethod
     @contextmanager
     def launch(cls, backend: type[Backend]) -> Iterator[Launch]:
         yield Launch(variables={"PYTHONHASHSEED": "0", **backend.unpooled_variables})

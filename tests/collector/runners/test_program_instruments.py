@@ -218,7 +218,7 @@ def test_what_a_program_cannot_give_is_refused_unless_a_config_asks_it_of_all(pr
     )
     project.commit()
     refusal = project("run", "gpu", "--backend", "hip", "--measure", "time,device_time", status=2)
-    assert "cannot give device_time" in refusal.stderr
+    assert "device_time does not go with backend hip" in refusal.stderr
     assert "many cases" in project("run", "many", "--measure", "cpu_time", status=2).stderr
     project("run", "gpu", "--backend", "hip", *QUICK)
     assert [row.metric for row in project.rows()] == ["time"]
