@@ -1,4 +1,5 @@
 import functools
+import importlib.util
 import os
 import signal
 import subprocess
@@ -8,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 from stand_ins import github_api
-from support import Sandbox
+from support import Sandbox, needs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -61,6 +62,8 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("needs a GPU")
+    if item.get_closest_marker("sycl"):
+        needs(importlib.util.find_spec("dpnp"), "dpnp, which `make test-sycl` brings,")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

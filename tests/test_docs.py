@@ -1,7 +1,8 @@
 """The manual's examples, run in order in a scratch repository.
 
 A block marked `file=NAME` is saved and committed. An `sh` block is run, a line at a time, and so
-is an unnamed `python` block. `sh gpu` needs a GPU; `sh install` is what CI itself does.
+is an unnamed `python` block. `sh gpu` needs a GPU, and `sh sycl` a SYCL device; `sh install` is
+what CI itself does.
 """
 
 import os
@@ -29,6 +30,8 @@ def examples():
             yield pytest.param(page, "", id=page.name)
         if ("sh", "gpu") in found:
             yield pytest.param(page, "gpu", id=f"{page.name}-gpu", marks=pytest.mark.gpu)
+        if ("sh", "sycl") in found:
+            yield pytest.param(page, "sycl", id=f"{page.name}-sycl", marks=pytest.mark.sycl)
 
 
 @pytest.mark.parametrize(("page", "kind"), list(examples()))

@@ -25,12 +25,16 @@ def test_complex_sizes_use_the_true_counts():
 
 @pytest.mark.parametrize("kernel", ["dot", "ger", "gemm", "copy"])
 @pytest.mark.parametrize("precision", "sdcz")
-def test_the_kernel_passes_and_a_lazy_or_nudged_one_fails(backend, kernel, precision):
+def test_the_kernel_passes_and_a_lazy_or_nudged_one_fails(library, kernel, precision):
     def fresh():
-        ctx = context(backend, precision)
+        ctx = context(library, precision)
         sizes = dimensions_for("dot" if kernel == "copy" else kernel, 10**6, precision in "cz")
         return suite.set_up(kernel, ctx, 10**6, **sizes), ctx
 
+    if (library, kernel) == ("sycl", "ger"):
+        with pytest.raises(kt.Skip, match="does not reach oneMKL's ger"):
+            fresh()
+        return
     assert passes(*fresh())
     work, ctx = fresh()
     untouched = fresh()[0].run() * 0

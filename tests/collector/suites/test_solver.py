@@ -24,7 +24,7 @@ VARIANTS = [
 
 
 @pytest.fixture
-def set_up(backend, monkeypatch):
+def set_up(library, monkeypatch):
     """Returns a case's work, its context, and the buffers behind it."""
     made = []
     monkeypatch.setattr(
@@ -32,7 +32,7 @@ def set_up(backend, monkeypatch):
     )
 
     def build(name, precision, n, params):
-        ctx = context(backend, precision)
+        ctx = context(library, precision)
         return routines.set_up(name, ctx, n, **params), ctx, made[-1]
 
     return build
@@ -49,10 +49,10 @@ def outputs_of(name, problem):
 @pytest.mark.parametrize(("name", "params"), VARIANTS)
 @pytest.mark.parametrize("precision", "sdcz")
 def test_the_routine_passes_and_every_broken_version_fails(
-    set_up, backend, name, params, precision
+    set_up, library, name, params, precision
 ):
-    if backend == "cpu" and name.startswith(NOT_IN_LAPACK):
-        with pytest.raises(kt.Skip, match="LAPACK has no"):
+    if library in ("cpu", "sycl") and name.startswith(NOT_IN_LAPACK):
+        with pytest.raises(kt.Skip, match=r"(LAPACK|dpnp) has no"):
             set_up(name, precision, 18, params)
         return
     assert passes(*set_up(name, precision, 2, params)[:2])
@@ -65,11 +65,11 @@ def test_the_routine_passes_and_every_broken_version_fails(
     assert passes(work, ctx) and passes(work, ctx)
     assert not passes(work, ctx, lambda _: problem.info[-1].fill(1))
     for output in outputs_of(name, problem):
-        last_matrix = getattr(problem, output)[-1]
 
-        def nudge(_, target=last_matrix, output=output):
+        def nudge(_, output=output):
+            target = getattr(problem, output)[-1]
             if output == "pivots":
-                target[0] = target[0] % 18 + 1
+                target[0] = (target[0] + 1 - problem.first_pivot) % 18 + problem.first_pivot
             else:
                 target[(-1, 0) if target.ndim == 2 else 0] += 0.002
 

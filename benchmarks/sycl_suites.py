@@ -1,0 +1,81 @@
+"""The gemm, blas and solver suites on a SYCL device: their checks, and GEMM beside bare dpnp.
+
+    python benchmarks/sycl_suites.py [checks] [gemm]
+
+Needs the sycl extra, and a quiet machine. On two CPU cores it takes about ten minutes.
+"""
+
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from reporting import COMMAND, print_table, timed, verdict
+
+import kerneltrend as kt
+from collector.backends import open_backend
+from collector.engine.precisions import DTYPE_NAMES
+
+ORDER, TURNS, BARE_CALLS = 4096, 5, 3
+
+
+def measured(folder: Path, suite: str, *arguments: str) -> Any:
+    store = Path(tempfile.mkdtemp(dir=folder), "results.duckdb")
+    options = ["--backend", "sycl", "--rounds", "1", "--db", store]
+    timed([*COMMAND, "run", suite, *options, *arguments], folder, worst_status=1)
+    frame = kt.load(store)
+    return frame[frame.metric == "time"]
+
+
+def checks(folder: Path) -> None:
+    rows = []
+    for suite, half in {"gemm": ",float16", "blas": "", "solver": ""}.items():
+        frame = measured(folder, suite, "--precision", f"s,d,c,z{half}", "--budget", "0.02")
+        for (status, reason), count in frame.groupby(["status", "reason"]).size().items():
+            print(f"{suite}: {count} {status}: {reason}")
+        passed = ((frame.status == "ok") & frame.checked.fillna(False)).sum()
+        skipped = (frame.status == "skipped").sum()
+        met = passed > 0 and passed + skipped == len(frame)
+        rows.append([suite, len(frame), passed, skipped, verdict(met)])
+    print(frame.processor.iloc[0], frame.environment.iloc[0], sep="\n")
+    print_table(["suite", "cases", "passed", "skipped", "all that ran pass"], rows)
+
+
+def bare_seconds(precision: str) -> float:
+    """The product alone, without α or β, by the host's clock."""
+    backend = open_backend("sycl", 0)
+    a, b, c = (backend.uniform(seed, (ORDER, ORDER), DTYPE_NAMES[precision]) for seed in range(3))
+    times = []
+    for _ in range(1 + BARE_CALLS):
+        start = time.perf_counter()
+        backend.xp.matmul(a, b, out=c)
+        c.sycl_queue.wait()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def gemm(folder: Path) -> None:
+    rows = []
+    for precision in "sd":
+        case = ["--size", "large", "--precision", precision, "-k", f"/gemm[ n={ORDER} trans=nn"]
+        bare, own = [], []
+        for _ in range(TURNS):
+            bare.append(bare_seconds(precision))
+            (result,) = measured(folder, "gemm", *case).itertuples()
+            assert result.checked, result
+            own.append(result.value)
+        shares = [one / two for one, two in zip(bare, own, strict=True)]
+        share = statistics.median(shares)
+        rates = [f"{2 * ORDER**3 / statistics.median(each) / 1e9:.1f}" for each in (bare, own)]
+        spread = f"{min(shares):.1%} to {max(shares):.1%}"
+        rows.append([precision, *rates, f"{share:.1%}", spread, verdict(share >= 0.95)])
+    print_table([f"GFLOP/s at n = {ORDER}", "bare dpnp", "suite", "share", "turns", "95%"], rows)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in (checks, gemm):
+            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                part(Path(scratch))
