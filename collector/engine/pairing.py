@@ -45,6 +45,9 @@ class Pairing:
     ) -> None:
         """One round. `turn` counts them: it swaps who goes first, and changes the core."""
         order = (turn % 2, 1 - turn % 2)
+        # Both load at once, since importing a library such as PyTorch takes most of a round.
+        for wait in [runners[side].start(self.case) for side in order]:
+            wait()
         rounds = {side: runners[side].hold(self.case, self.plan) for side in order}
         ratios: dict[Quantity, list[float]] = {}
         if rounds[0].plan and rounds[1].plan:

@@ -47,6 +47,10 @@ class Runner(ABC):
     def measure(self, case: Case, budget_s: float, plan: TimerPlan | None) -> Round:
         """One round. Whatever the case does, this returns."""
 
+    def start(self, case: Case) -> Callable[[], None]:
+        """Begin loading what a case needs. Call the result, which waits, before anything else."""
+        return lambda: None
+
     def hold(self, case: Case, plan: TimerPlan | None) -> Round:
         """Make a case ready for `sample`. A round with a plan means that a process now holds it."""
         return self.measure(case, 0, plan)

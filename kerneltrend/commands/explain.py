@@ -18,7 +18,7 @@ from results_db.model.records import Case
 from results_db.model.units import format_change
 from results_db.store.writing import prepare
 from results_db.verdicts.comparisons.paired import needs_no_more, paired_rows
-from results_db.verdicts.comparisons.rows import Comparison, Side
+from results_db.verdicts.comparisons.rows import Comparison, Side, Verdict
 from results_db.verdicts.explaining.difference import Difference
 
 # After these, only the rounds that a verdict or a profile cannot do without are taken.
@@ -80,11 +80,13 @@ def _measured(
     deadline = time.monotonic() + _MEASURING_S
 
     def is_settled(pairing: Pairing) -> bool:
-        if time.monotonic() > deadline and len(pairing.measured[0].rounds) >= _FEWEST_ROUNDS:
-            return True
-        return needs_no_more(
-            decisions, [x.results() for x in pairing.measured], pairing.log_ratios, 1
-        )
+        results = [x.results() for x in pairing.measured]
+        if time.monotonic() > deadline:
+            rows = paired_rows(decisions, "", results, pairing.log_ratios, 1)
+            is_clear = any(row.verdict in (Verdict.SLOWER, Verdict.FASTER) for row in rows)
+            if is_clear or len(pairing.measured[0].rounds) >= _FEWEST_ROUNDS:
+                return True
+        return needs_no_more(decisions, results, pairing.log_ratios, 1)
 
     paired.measure_pairs(sides, [pairing], is_settled, _LONGEST_S)
     results = [results_of([each]) for each in pairing.measured]

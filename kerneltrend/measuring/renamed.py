@@ -1,5 +1,6 @@
 """A runner whose cases go by today's names, so that they pair up with a later commit's."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from collector.backends.timers import TimerPlan
@@ -27,6 +28,9 @@ class RenamedRunner(Runner):
 
     def measure(self, case: Case, budget_s: float, plan: TimerPlan | None) -> Round:
         return self._today(self._runner.measure(self._own[case], budget_s, plan))
+
+    def start(self, case: Case) -> Callable[[], None]:
+        return self._runner.start(self._own[case])
 
     def hold(self, case: Case, plan: TimerPlan | None) -> Round:
         return self._today(self._runner.hold(self._own[case], plan))

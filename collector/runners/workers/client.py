@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import msgspec
 
@@ -46,7 +46,7 @@ class WorkerTimedOut(Exception):
 class Worker:
     """A fresh interpreter with one suite loaded; never a fork, which would inherit a GPU context.
 
-    `tick` is called twice a second while we wait for it.
+    It loads in the background until `loaded`. `tick` is called twice a second while we wait.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class Worker:
     ) -> None:
         self.threads = threads
         self.jobs_done = 0
-        self.usable, self.is_holding = True, False
+        self.usable, self.is_holding = False, False
         self._tick = tick
         request = assignment.request
         instrument, backend = instrument_class(request.instrument), backend_class(request.backend)
@@ -79,18 +79,29 @@ class Worker:
                 raise UserError(f"cannot start {python}: {error.strerror}") from error
             stack.callback(self._tree.close)
             theirs.close()  # or the worker's death would not end the link
-            self.listing = self._load(assignment, max(timeout_s, _SHORTEST_LOAD_S))
-            self._is_exact = instrument.metric.exact
-            self._of_suite = self._processes() if self._is_exact else set()
+            self._suite, self._is_exact = assignment.suite, instrument.metric.exact
+            self._send(assignment)
             self._resources = stack.pop_all()
 
+    def loaded(self) -> Self:
+        """Wait for the suite. If that fails, the worker is closed."""
+        with ExitStack() as stack:
+            stack.callback(self.close)
+            self.listing = self._load(max(self._timeout_s, _SHORTEST_LOAD_S))
+            self._of_suite = self._processes() if self._is_exact else set()
+            self.usable = True
+            stack.pop_all()
+        return self
+
     def fingerprint(self, case: Case) -> str | None:
-        return self._ask(case, Fingerprint, self._timeout_s).text
+        self._send(case)
+        return self._answer(Fingerprint, self._timeout_s).text
 
     def do(self, job: Job, timeout_s: float = 0) -> Done:
         self._tree.new_output()
         self.usable = False
-        answer = self._ask(job, Done, timeout_s or self._timeout_s)
+        self._send(job)
+        answer = self._answer(Done, timeout_s or self._timeout_s)
         self.is_holding = answer.is_held
         # A process that one case has left would be taken for a helper of the next.
         self.usable = answer.usable and not (self._is_exact and self._processes() - self._of_suite)
@@ -109,10 +120,10 @@ class Worker:
     def _processes(self) -> set[int]:
         return {each.pid for each in self._tree.still_running()}
 
-    def _load(self, assignment: Assignment, timeout_s: float) -> Listing:
-        subject = f"suite {assignment.suite}"
+    def _load(self, timeout_s: float) -> Listing:
+        subject = f"suite {self._suite}"
         try:
-            answer = self._ask(assignment, Loaded, timeout_s)
+            answer = self._answer(Loaded, timeout_s)
         except WorkerDied as death:
             raise SuiteNotLoaded(f"{subject} could not be loaded: {death}") from None
         except WorkerTimedOut:
@@ -127,14 +138,15 @@ class Worker:
                 raise kind(answer.error)
         raise SuiteNotLoaded(f"{subject}: {answer.error}")
 
-    def _ask(
-        self, message: Assignment | Case | Job, kind: type[Answer], timeout_s: float
-    ) -> Answer:
+    def _send(self, message: Assignment | Case | Job) -> None:
+        with suppress(ConnectionError):  # waiting for the answer tells why
+            self._link.sendall(pickle.dumps(message))
+
+    def _answer(self, kind: type[Answer], timeout_s: float) -> Answer:
         timeout_s *= self._launch.slowdown
         deadline = time.monotonic() + timeout_s
         received = bytearray()
         try:
-            self._link.sendall(pickle.dumps(message))
             while not received.endswith(b"\n"):
                 wait_s = max(0, min(TICK_S, deadline - time.monotonic()))
                 if select.select([self._link], [], [], wait_s)[0]:

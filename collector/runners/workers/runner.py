@@ -3,7 +3,7 @@
 import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -64,11 +64,22 @@ class WorkerRunner(Runner):
         bare = replace(
             self._assignment, file=None, import_paths=[], request=request, source=KERNEL_SOURCE
         )
-        with closing(self._start(bare, request.threads or 1)) as worker:
+        with closing(self._start(bare, request.threads or 1).loaded()) as worker:
             return worker.listing
 
     def measure(self, case: Case, budget_s: float, plan: TimerPlan | None) -> Round:
         return self._do(Job(case, budget_s, plan))
+
+    def start(self, case: Case) -> Callable[[], None]:
+        if self._worker:
+            return super().start(case)
+        self._worker = worker = self._start(self._assignment, threads_of(case))
+
+        def wait() -> None:
+            with suppress(UserError):  # `hold` tries again, and tells
+                self._traits |= worker.loaded().traits
+
+        return wait
 
     def hold(self, case: Case, plan: TimerPlan | None) -> Round:
         if issubclass(instrument_class(self._assignment.request.instrument), Clock):
@@ -91,7 +102,7 @@ class WorkerRunner(Runner):
         request = replace(self._assignment.request, instrument=DEFAULT_INSTRUMENT)
         assignment = replace(self._assignment, request=request, profiler=profiler)
         try:
-            with closing(self._start(assignment, threads_of(case))) as worker:
+            with closing(self._start(assignment, threads_of(case)).loaded()) as worker:
                 found = worker.do(Job(case, 0, step=Step.PROFILE)).measurement
         except (UserError, WorkerDied, WorkerTimedOut) as error:
             raise ProfileFailed(str(error)) from error
@@ -202,6 +213,6 @@ class WorkerRunner(Runner):
     def _worker_with(self, threads: int) -> Worker:
         if not (self._worker and self._worker.usable and self._worker.threads == threads):
             self.close()
-            self._worker = self._start(self._assignment, threads)
+            self._worker = self._start(self._assignment, threads).loaded()
             self._traits |= self._worker.traits
         return self._worker

@@ -320,5 +320,5 @@ def test_on_a_gpu_the_device_is_timed(asv):
         """,
         "--backend", "cuda",
     )  # fmt: skip
-    assert list(rows) == ["time_product[backend=cuda]"]
+    assert list(rows) == ["time_product[backend=cuda,cache=warm]"]
     assert all(row.value > 1e-4 for row in asv.rows()) and len(asv.rows()) == 2

@@ -149,6 +149,9 @@ class Simulated:
     def __init__(self, machine, seconds, noise, rng):
         self.machine, self.seconds, self.noise, self.rng = machine, seconds, noise, rng
 
+    def start(self, case):
+        return lambda: None
+
     def release(self, case):
         return Round([Result(Quantity(case))])
 

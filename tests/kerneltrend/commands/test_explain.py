@@ -317,7 +317,7 @@ def step(x, block=512):
     ("old", "new", "reason", "words"),
     [
         ("block=512", "block=32", "launch shape", "`scale` runs with blocks of 32 threads, not 512"),
-        ("pass", "x = x.copy()", "copy", "from device to device is new, and moves 134 MB"),
+        ("pass", "cupy.empty_like(x).data.copy_from_device_async(x.data, x.nbytes)", "copy", "from device to device is new, and moves 134 MB"),
         ("pass", "x = cupy.exp(x)", "added", "`cupy_exp__float64_float64` is new"),
         ("pass", "time.sleep(0.001)", "host", "The host spends more time"),
         ("pass", "[cupy.cuda.Device().synchronize() for _ in range(200)]", "synchronisation", "200 times"),
