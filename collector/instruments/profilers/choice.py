@@ -13,7 +13,8 @@ _SHORTEST_SAMPLED_S = 1e-6  # below it, most samples fall into our own loop
 def profilers_for(backend: type[Backend], metric: str, value: float) -> list[type[Profiler]]:
     """Best first; a later one steps in if an earlier one fails."""
     if backend.is_gpu:
-        return [DeviceTrace] if metric in (TIME.name, CALL_TIME.name, DEVICE_TIME.name) else []
+        is_time = metric in (TIME.name, CALL_TIME.name, DEVICE_TIME.name)
+        return [DeviceTrace] if is_time and backend.traces_work else []
     if metric in (TIME.name, CPU_TIME.name):
         return [Sampling, Simulation] if value >= _SHORTEST_SAMPLED_S else [Simulation, Sampling]
     return [Simulation] if metric == INSTRUCTIONS.name else []
