@@ -1,6 +1,5 @@
 """What a backend must say of its kind of device, and do with one."""
 
-import inspect
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Set
@@ -160,7 +159,7 @@ def spoil(allocate: Callable[[int], Any], size: int, count: int) -> None:
 
 
 class Gpu(Backend):
-    """What all GPUs share. One that overrides nothing else serves command suites only."""
+    """What all devices share that take their work from a queue."""
 
     is_gpu = True
     cluster_flops = 10**9
@@ -170,16 +169,6 @@ class Gpu(Backend):
         "nvcc": "CUDACXX",
         "hipcc": "HIPCXX",
     }
-    libraries = (
-        rf"{Backend.libraries}|cupy(-cuda.*)?|triton|nvmath-python|numba-cuda"
-        r"|nvidia-(cublas|cusolver|cusparse|cufft|cudnn|cuda-nvrtc)(-cu\d+)?"
-    )
-
-    @classmethod
-    def open(cls, device: int) -> Self:
-        if inspect.isabstract(cls):
-            raise UnavailableError("Python suites cannot run on it, only command suites")
-        return cls(device)
 
     @classmethod
     def parameters(cls, threads: int) -> dict[str, Any]:

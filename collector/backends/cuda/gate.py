@@ -1,33 +1,25 @@
-"""Timing device work with CUDA events, plainly or behind a gate."""
+"""Timing device work with CUDA events behind a gate."""
 
 import ctypes
-import time
 from itertools import repeat
 from pathlib import Path
-from typing import NamedTuple
 
 import cupy
 import numpy as np
 
+from collector.backends.cupy_events import Events
 from collector.backends.timers import Call
 
 
-class OpenTiming(NamedTuple):
-    events_s: float  # between the events, so Python's time as well as the device's
-    host_s: float  # until the calls returned
-    leftover_s: float  # that the device stayed busy after the second event
-
-
-class Stopwatch:
+class Stopwatch(Events):
     """The events, the gate kernel and its flags; one serves all cases of a process."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._gate = cupy.RawKernel(Path(__file__).with_name("gate.cu").read_text(), "gate")
         self._pinned = cupy.cuda.alloc_pinned_memory(8)
         self._flags = np.frombuffer(self._pinned, np.int32, 2)
-        self._start, self._stop = cupy.cuda.Event(), cupy.cuda.Event()
         self._joined = cupy.cuda.Event(disable_timing=True)
-        self.synchronize = cupy.cuda.Device().synchronize
         self._driver = ctypes.CDLL("libcuda.so.1")
         self._context = ctypes.c_void_p()
         self._driver.cuCtxGetCurrent(ctypes.byref(self._context))
@@ -35,20 +27,6 @@ class Stopwatch:
         self.can_hold_all_streams = hasattr(self._driver, "cuCtxRecordEvent") and (
             self._driver.cuCtxRecordEvent(self._context, ctypes.c_void_p(self._joined.ptr)) == 0
         )
-
-    def open(self, run: Call, calls: int) -> OpenTiming:
-        self.synchronize()
-        self._start.record()
-        began = time.perf_counter()
-        for _ in repeat(None, calls):
-            run()
-        returned = time.perf_counter()
-        self._stop.record()
-        self._stop.synchronize()
-        stopped = time.perf_counter()
-        self.synchronize()
-        leftover = time.perf_counter() - stopped
-        return OpenTiming(self._between_events(), returned - began, leftover)
 
     def gated(self, run: Call, calls: int, timeout_s: float, all_streams: bool) -> float | None:
         """The device's time for the calls; None if they could not all be queued in time."""
@@ -69,9 +47,6 @@ class Stopwatch:
             self._flags[0] = 1
         self.synchronize()
         return None if self._flags[1] else self._between_events()
-
-    def _between_events(self) -> float:
-        return float(cupy.cuda.get_elapsed_time(self._start, self._stop)) / 1e3
 
     def _on_context(self, function: str, event: cupy.cuda.Event) -> None:
         status = getattr(self._driver, function)(self._context, ctypes.c_void_p(event.ptr))

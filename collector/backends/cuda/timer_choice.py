@@ -3,19 +3,20 @@
 import statistics
 import time
 
-from collector.backends.cuda.gate import OpenTiming, Stopwatch
-from collector.backends.cuda.timers import AllStreamsGateTimer, EventTimer, GateTimer
-from collector.backends.timers import Call, Timer, TimerUnfit, WallTimer
+from collector.backends.cuda.gate import Stopwatch
+from collector.backends.cuda.timers import AllStreamsGateTimer, GateTimer
+from collector.backends.cupy_events import TRIAL_S, EventChoice, work_was_left
+from collector.backends.timers import Call, Timer, TimerUnfit
 
-_LEFTOVER_S = 30e-6  # an idle device answers a synchronisation well within this
 _LEAST_WORK_S = 0.3e-6  # an empty kernel takes about 1 µs
 _JOIN_NOISE_S = 3e-6
-_TRIAL_S = 0.1  # a probe of a long call is not repeated
 
 
-class TimerChoice:
+class TimerChoice(EventChoice):
+    _stopwatch: Stopwatch
+
     def __init__(self) -> None:
-        self._stopwatch = Stopwatch()
+        super().__init__(Stopwatch())
         self._kinds: list[type[GateTimer]] = [GateTimer]
         if self._stopwatch.can_hold_all_streams:
             self._kinds.append(AllStreamsGateTimer)
@@ -25,18 +26,15 @@ class TimerChoice:
         }
 
     def named(self, name: str, run: Call, prepare: Call | None) -> Timer:
-        if name == EventTimer.name:
-            return EventTimer(run, prepare, self._stopwatch)
         for kind in self._kinds:
             if kind.name == name:
                 return kind(run, prepare, self._stopwatch)
-        return WallTimer(run, prepare, self._stopwatch.synchronize)
+        return super().named(name, run, prepare)
 
     def best_for(self, run: Call, prepare: Call | None) -> Timer:
-        """A warmed-up and calibrated timer."""
         plain = self._plain_timing(run, prepare)
         # Against device-synchronised wall time: had all work ended when the events did?
-        events_suffice = not _work_was_left(plain)
+        events_suffice = not work_was_left(plain)
         gate = GateTimer(run, prepare, self._stopwatch)
         if gate.fits(plain.host_s):
             try:
@@ -45,23 +43,7 @@ class TimerChoice:
                 events_suffice = False
             except TimerUnfit:
                 pass
-        fallback = self.named(EventTimer.name if events_suffice else WallTimer.name, run, prepare)
-        if plain.events_s < _TRIAL_S:
-            fallback.warm_up()
-            fallback.calibrate()
-        return fallback
-
-    def _plain_timing(self, run: Call, prepare: Call | None) -> OpenTiming:
-        """Warm up, and return the minimum of each figure, which a stall does not affect."""
-        timings: list[OpenTiming] = []
-        deadline = time.perf_counter() + _TRIAL_S
-        while len(timings) < 5:
-            if prepare:
-                prepare()
-            timings.append(self._stopwatch.open(run, 1))
-            if time.perf_counter() > deadline and not all(map(_work_was_left, timings)):
-                break
-        return OpenTiming(*map(min, zip(*timings, strict=True)))
+        return self._without_gate(run, prepare, plain, events_suffice)
 
     def _gate_seeing_all_work(self, gate: GateTimer, events_suffice: bool) -> Timer | None:
         gate.warm_up()
@@ -92,13 +74,9 @@ class TimerChoice:
         return _typical_total(timer) - gates * self._idle_s[type(timer)]
 
 
-def _work_was_left(timing: OpenTiming) -> bool:
-    return timing.leftover_s > _LEFTOVER_S + 0.01 * timing.events_s
-
-
 def _typical_total(timer: Timer) -> float:
     """The median time of one sample's calls, from a few samples."""
-    deadline = time.perf_counter() + _TRIAL_S / 10
+    deadline = time.perf_counter() + TRIAL_S / 10
     totals = [timer.sample()]
     while len(totals) < 5 and (time.perf_counter() < deadline or totals[0] < 1e-4):
         totals.append(timer.sample())

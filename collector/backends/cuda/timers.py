@@ -1,23 +1,10 @@
-"""The GPU's timers, from the most exact to the most tolerant."""
+"""The timers that hold the GPU behind a gate while Python launches its work."""
 
 from typing import ClassVar
 
 from collector.backends.cuda.gate import Stopwatch
-from collector.backends.timers import Call, Timer, TimerUnfit
-
-
-class EventTimer(Timer):
-    """Events around calls that wait for the device inside. The host's share is in the time."""
-
-    name = "events"
-    most_calls = 32
-
-    def __init__(self, run: Call, prepare: Call | None, stopwatch: Stopwatch) -> None:
-        super().__init__(run, prepare)
-        self._stopwatch = stopwatch
-
-    def elapsed(self, calls: int) -> float:
-        return self._stopwatch.open(self.run, calls).events_s
+from collector.backends.cupy_events import EventTimer
+from collector.backends.timers import TimerUnfit
 
 
 class GateTimer(EventTimer):
@@ -28,6 +15,7 @@ class GateTimer(EventTimer):
     all_streams: ClassVar[bool] = False
     # Retries with longer waits outlast a stall on the host, but not a call that synchronises.
     _timeouts_s: tuple[float, ...] = (0.025, 0.1, 0.25)
+    _stopwatch: Stopwatch
 
     def elapsed(self, calls: int) -> float:
         for attempt, timeout_s in enumerate(self._timeouts_s):

@@ -11,7 +11,7 @@ from typing import Any
 
 import kerneltrend as kt
 
-BACKENDS = ("cpu", "cuda", "sycl")  # those that have a module here
+BACKENDS = ("cpu", "cuda", "hip", "sycl")  # those that have a module here
 
 Call = Callable[[], Any]
 

@@ -1,6 +1,5 @@
 """cuBLAS and cuSOLVER for the built-in suites, through NVIDIA's own bindings."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import kerneltrend as kt
 from collector.engine.precisions import DTYPE_NAMES
 from collector.suites.libraries import Call
+from collector.suites.libraries.cupy_calls import address, bound, converted
 from collector.system.installation import install_command
 
 try:
@@ -50,8 +50,9 @@ def cusolver_handle() -> int:
 def blas(precision: str, name: str, *arguments: Any) -> Call:
     if name == "trmm":  # cuBLAS writes to a third matrix, which may be the second
         arguments += arguments[-2:]
-    converted = [_converted(precision, argument) for argument in arguments]
-    return bound(getattr(cublas, precision + name), cublas_handle(), *converted)
+    return bound(
+        getattr(cublas, precision + name), cublas_handle(), *converted(precision, _WORDS, arguments)
+    )
 
 
 def dot(precision: str, x: Any, y: Any) -> Call:
@@ -63,15 +64,18 @@ def dot(precision: str, x: Any, y: Any) -> Call:
 
 
 def solver(precision: str, name: str, *arguments: Any) -> Call:
-    converted = [_converted(precision, argument) for argument in arguments]
-    return bound(getattr(cusolverDn, precision + name), cusolver_handle(), *converted)
+    return bound(
+        getattr(cusolverDn, precision + name),
+        cusolver_handle(),
+        *converted(precision, _WORDS, arguments),
+    )
 
 
 def workspace(precision: str, name: str, *arguments: Any) -> tuple[Any, int]:
     """The work array that a cuSOLVER routine asks for, and its length."""
     query = getattr(cusolverDn, f"{precision}{name}_buffer_size")
     try:
-        length = query(cusolver_handle(), *(_address(_converted(precision, x)) for x in arguments))
+        length = query(cusolver_handle(), *map(address, converted(precision, _WORDS, arguments)))
     except cusolver.cuSOLVERError as error:
         if error.status not in (cusolver.Status.NOT_SUPPORTED, cusolver.Status.INVALID_VALUE):
             raise
@@ -79,31 +83,3 @@ def workspace(precision: str, name: str, *arguments: Any) -> tuple[Any, int]:
     if length < 0:
         raise kt.Skip(f"cuSOLVER's {name} needs more workspace than its 32-bit length can state")
     return cupy.empty(max(length, 1), DTYPE_NAMES[precision]), length
-
-
-def _converted(precision: str, argument: Any) -> Any:
-    if isinstance(argument, str):
-        return _WORDS[argument]
-    return np.array(argument, DTYPE_NAMES[precision]) if type(argument) is float else argument
-
-
-def bound(routine: Callable[..., Any], *arguments: Any, result: Any = None) -> Call:
-    """A call with its arrays turned into addresses once, which keeps those arrays alive."""
-    addresses = [_address(argument) for argument in arguments]
-
-    def run(_alive: object = arguments) -> Any:
-        routine(*addresses)
-        return result
-
-    return run
-
-
-def matrix_addresses(buffer: Any, count: int, step: int) -> Any:
-    """The device array of pointers that batched routines take; `step` is in elements."""
-    return cupy.asarray(buffer.data.ptr + np.arange(count, dtype=np.int64) * step * buffer.itemsize)
-
-
-def _address(argument: Any) -> Any:
-    if isinstance(argument, np.ndarray):
-        return argument.ctypes.data
-    return argument.data.ptr if isinstance(argument, cupy.ndarray) else argument

@@ -1,20 +1,17 @@
 """The solver calls in cuSOLVER and cuBLAS."""
 
 from functools import cache
-from typing import Any
-
-import cupy
 
 import kerneltrend as kt
 from collector.suites.libraries import Call
-from collector.suites.libraries.cuda import (
-    blas,
-    cusolver,
-    cusolverDn,
-    matrix_addresses,
-    solver,
-    workspace,
-)
+from collector.suites.libraries.cuda import cusolver, cusolverDn, solver, workspace
+from collector.suites.solver.cupy_routines import geqrf as geqrf
+from collector.suites.solver.cupy_routines import gesvd as gesvd
+from collector.suites.solver.cupy_routines import getrf as getrf
+from collector.suites.solver.cupy_routines import getrf_batched as getrf_batched
+from collector.suites.solver.cupy_routines import potrf as potrf
+from collector.suites.solver.cupy_routines import potrf_batched as potrf_batched
+from collector.suites.solver.cupy_routines import svd_arguments, with_workspace
 from collector.suites.solver.problem import Problem
 
 LIBRARY = "cuSOLVER"
@@ -22,7 +19,7 @@ _LARGEST_BATCHED_SVD = 32
 
 
 def syevd(p: Problem) -> Call:
-    return _call(p, p.symmetric("syevd"), (_job(p), "lower", p.n, p.a, p.n, p.values))
+    return with_workspace(p, p.symmetric("syevd"), (_job(p), "lower", p.n, p.a, p.n, p.values))
 
 
 def syevdx(p: Problem) -> Call:
@@ -34,71 +31,31 @@ def syevdx(p: Problem) -> Call:
 
 def syevj(p: Problem) -> Call:
     arguments = (_job(p), "lower", p.n, p.a, p.n, p.values)
-    return _call(p, p.symmetric("syevj"), arguments, _jacobi_settings("syevj"))
+    return with_workspace(p, p.symmetric("syevj"), arguments, _jacobi_settings("syevj"))
 
 
 def syevj_batched(p: Problem) -> Call:
     arguments = (_job(p), "lower", p.n, p.a, p.n, p.values)
-    return _call(p, p.symmetric("syevj_batched"), arguments, _jacobi_settings("syevj"), p.batch)
-
-
-def gesvd(p: Problem) -> Call:
-    job = ord("A" if p.vectors else "N")
-    work = (*workspace(p.precision, "gesvd", p.m, p.n), cupy.empty(5 * p.n, p.real_dtype))
-    return solver(p.precision, "gesvd", job, job, *_svd_arguments(p), *work, p.info)
+    return with_workspace(
+        p, p.symmetric("syevj_batched"), arguments, _jacobi_settings("syevj"), p.batch
+    )
 
 
 def gesvdj(p: Problem) -> Call:
     p.right_vectors_transposed = False
-    return _call(p, "gesvdj", (_job(p), 0, *_svd_arguments(p)), _jacobi_settings("gesvdj"))
+    return with_workspace(p, "gesvdj", (_job(p), 0, *svd_arguments(p)), _jacobi_settings("gesvdj"))
 
 
 def gesvdj_batched(p: Problem) -> Call:
     if p.n > _LARGEST_BATCHED_SVD:
         raise kt.Skip(f"cuSOLVER's batched gesvdj stops at n = {_LARGEST_BATCHED_SVD}")
     p.right_vectors_transposed = False
-    arguments = (_job(p), *_svd_arguments(p))
-    return _call(p, "gesvdj_batched", arguments, _jacobi_settings("gesvdj"), p.batch)
-
-
-def potrf(p: Problem) -> Call:
-    return _call(p, "potrf", ("lower", p.n, p.a, p.n))
-
-
-def potrf_batched(p: Problem) -> Call:
-    return solver(p.precision, "potrf_batched", "lower", p.n, _addresses(p), p.n, p.info, p.batch)
-
-
-def geqrf(p: Problem) -> Call:
-    work = workspace(p.precision, "geqrf", p.m, p.n, p.a, p.m)
-    return solver(p.precision, "geqrf", p.m, p.n, p.a, p.m, p.tau, *work, p.info)
-
-
-def getrf(p: Problem) -> Call:
-    work, _ = workspace(p.precision, "getrf", p.m, p.n, p.a, p.m)
-    return solver(p.precision, "getrf", p.m, p.n, p.a, p.m, work, p.pivots, p.info)
-
-
-def getrf_batched(p: Problem) -> Call:
-    return blas(p.precision, "getrf_batched", p.n, _addresses(p), p.n, p.pivots, p.info, p.batch)
-
-
-def _call(p: Problem, name: str, before: tuple[Any, ...], *after: Any) -> Call:
-    """A routine whose workspace query takes all its arguments but the workspace and `info`."""
-    work = workspace(p.precision, name, *before, *after)
-    return solver(p.precision, name, *before, *work, p.info, *after)
+    arguments = (_job(p), *svd_arguments(p))
+    return with_workspace(p, "gesvdj_batched", arguments, _jacobi_settings("gesvdj"), p.batch)
 
 
 def _job(p: Problem) -> int:
     return int(cusolver.EigMode.VECTOR if p.vectors else cusolver.EigMode.NOVECTOR)
-
-
-def _svd_arguments(p: Problem) -> tuple[Any, ...]:
-    return p.m, p.n, p.a, p.m, p.values, p.u, p.m, p.v, p.n
-
-
-def _addresses(p: Problem) -> Any:
-    return matrix_addresses(p.a, p.batch, p.m * p.n)
 
 
 @cache

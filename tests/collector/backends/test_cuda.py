@@ -6,23 +6,11 @@ import textwrap
 
 import pytest
 
+from gpu_spin import SPIN
 from results_db.model.names import parse_pairs
 from support import Sandbox, by_kernel
 
 pytestmark = pytest.mark.gpu
-
-SPIN = '''
-import cupy
-_spin = cupy.RawKernel(r"""
-extern "C" __global__ void spin(unsigned long long ns) {
-    unsigned long long start, now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-    do asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now)); while (now - start < ns);
-}""", "spin")
-
-def spin(microseconds):
-    _spin((1,), (1,), (np.uint64(microseconds * 1000),))
-'''
 
 TRAPS = """
 import torch, triton, triton.language as tl

@@ -10,6 +10,7 @@ from collector.suites.solver.problem import Problem
 from support import context, passes
 
 NOT_IN_LAPACK = ("syevdx", "syevj", "gesvdj")
+LACKS = {"cpu": NOT_IN_LAPACK, "cuda": (), "hip": ("syev", "gesvdj"), "sycl": NOT_IN_LAPACK}
 VARIANTS = [
     pytest.param(name, params, id=f"{name}-{'-'.join(map(str, params.values()))}")
     for name, routine in routines.ROUTINES.items()
@@ -51,8 +52,8 @@ def outputs_of(name, problem):
 def test_the_routine_passes_and_every_broken_version_fails(
     set_up, library, name, params, precision
 ):
-    if library in ("cpu", "sycl") and name.startswith(NOT_IN_LAPACK):
-        with pytest.raises(kt.Skip, match=r"(LAPACK|dpnp) has no"):
+    if name.startswith(LACKS[library]):
+        with pytest.raises(kt.Skip, match=r"(LAPACK|dpnp|ROCm build) has no"):
             set_up(name, precision, 18, params)
         return
     assert passes(*set_up(name, precision, 2, params)[:2])
@@ -76,7 +77,9 @@ def test_the_routine_passes_and_every_broken_version_fails(
         assert not passes(work, ctx, nudge), output
 
 
-def test_eigenvectors_must_be_orthogonal_and_not_just_solve_the_equation(set_up):
+def test_eigenvectors_must_be_orthogonal_and_not_just_solve_the_equation(set_up, library):
+    if library == "hip":
+        pytest.skip("it has no eigensolver")
     work, ctx, problem = set_up("syevd", "d", 18, {"evect": "yes"})
     assert not passes(work, ctx, lambda _: problem.a[0, :, 3].fill(0))
 

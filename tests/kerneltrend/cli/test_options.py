@@ -60,11 +60,7 @@ def test_options_select_cases(listed, options, cases):
         ("--backend cpu --device 1", 2, "only device 0"),
         ("--backend cpu --backend cuda", 2, "given twice"),
         ("--backend cdua", 2, "did you mean 'cuda'"),
-        (
-            "--backend hip",
-            3,
-            "only command suites. Available: cpu",
-        ),
+        ("--backend hip", 3, "hip is not available"),
         ("--backend SYCL", 3, "sycl is not available"),
         ("--precision s,dobule", 2, "did you mean 'double'"),
         ("--size small,larg", 2, "did you mean 'large'"),
