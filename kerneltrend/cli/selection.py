@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 Command = Callable[..., None]
-_BACKEND_HELP = "cpu, cuda or sycl; command suites may also have hip.  [default: cpu]"
+_BACKEND_HELP = "cpu, cuda, hip or sycl.  [default: cpu]"
 _SHARD_HELP = "Only the Ith of N shares of the cases; auto goes by the MPI rank."
 
 
