@@ -1,4 +1,4 @@
-# Measures each push, keeps the results on the branch kerneltrend-data, and publishes the site.
+# Measures each push, keeps the results on the branch kerneltrend-data, and has the site updated.
 name: kerneltrend trends
 
 on:
@@ -20,14 +20,18 @@ jobs:
       matrix:
         include:
           - { backend: cpu, runner: ubuntu-latest, extra: "" }
-          # - { backend: cuda, runner: [self-hosted, gpu], extra: "[cuda13]" }
     runs-on: ${{ matrix.runner }}
     permissions:
+      actions: write # to start kerneltrend-site.yml
       contents: write
     steps:
       - uses: actions/checkout@v7
         with:
-          fetch-depth: 0
+          submodules: recursive
+      - name: Fetch the history # fetch-depth would fetch every result too
+        run: |
+          git fetch --depth=2147483647 --tags --prune --no-recurse-submodules origin \
+            "$GITHUB_SHA" '+refs/heads/*:refs/remotes/origin/*' '^refs/heads/kerneltrend-data'
       - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
@@ -55,39 +59,12 @@ jobs:
         with:
           name: kerneltrend-results-${{ strategy.job-index }}-${{ github.run_attempt }}
           path: ${{ runner.temp }}/results
-
-  # One at a time, each from the newest commit and results, so that no older site ends on top.
-  publish:
-    needs: measure
-    if: ${{ !cancelled() }}
-    runs-on: ubuntu-latest
-    concurrency: kerneltrend-pages
-    permissions:
-      contents: read
-      id-token: write
-      pages: write
-    environment:
-      name: github-pages
-      url: ${{ steps.deploy.outputs.page_url }}
-    steps:
-      - uses: actions/checkout@v7
-        with:
-          ref: "main"
-          fetch-depth: 0
-      - uses: actions/setup-python@v7
-        with:
-          python-version: "3.11"
-      - name: Install
+      - name: Update the site
+        if: ${{ !cancelled() }}
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          REQUEST: "{\"ref\": \"main\"}"
         run: |
-          python -m venv "$RUNNER_TEMP/venv"
-          echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH"
-          "$RUNNER_TEMP/venv/bin/pip" install "$KERNELTREND"
-      - name: Build the site
-        run: |
-          kerneltrend sync --only pull
-          kerneltrend build -o "$RUNNER_TEMP/site"
-      - uses: actions/upload-pages-artifact@v5
-        with:
-          path: ${{ runner.temp }}/site
-      - id: deploy
-        uses: actions/deploy-pages@v5
+          echo "Authorization: Bearer $GITHUB_TOKEN" |
+            curl --fail --silent --show-error --retry 3 --header @- --data "$REQUEST" \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/kerneltrend-site.yml/dispatches"

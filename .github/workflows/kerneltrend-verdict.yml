@@ -25,8 +25,16 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
-          fetch-depth: 0
+          submodules: recursive
           persist-credentials: false
+      - name: Fetch the history # fetch-depth would fetch every result too
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          SIGN_IN: '!f() { echo username=job; echo "password=$GITHUB_TOKEN"; }; f'
+        run: |
+          git -c credential.helper= -c "credential.helper=$SIGN_IN" \
+            fetch --depth=2147483647 --tags --prune --no-recurse-submodules origin \
+            "$GITHUB_SHA" '+refs/heads/*:refs/remotes/origin/*' '^refs/heads/kerneltrend-data'
       - uses: actions/setup-python@v7
         with:
           python-version: "3.11"

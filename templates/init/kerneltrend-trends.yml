@@ -1,5 +1,5 @@
-<% from "steps.yml" import install with context %>
-# Measures each push, keeps the results on the branch kerneltrend-data, and publishes the site.
+<% from "steps.yml" import checkout, install, update_site with context %>
+# Measures each push, keeps the results on the branch kerneltrend-data, and has the site updated.
 name: kerneltrend trends
 
 on:
@@ -21,15 +21,16 @@ jobs:
       matrix:
         include:
           - { backend: cpu, runner: ubuntu-latest, extra: "" }
-          <{ "" if gpu else "# " }>- { backend: cuda, runner: [self-hosted, gpu], extra: "[<{ gpu or "cuda13" }>]" }
+<% if gpu %>
+          - { backend: cuda, runner: [self-hosted, gpu], extra: "[<{ gpu }>]" }
+<% endif %>
     runs-on: ${{ matrix.runner }}
     permissions:
+      actions: write # to start kerneltrend-site.yml
       contents: write
     steps:
-      - uses: actions/checkout@v7
-        with:
-          fetch-depth: 0
-<{ install("${{ matrix.extra }}", install_project) | trim("\n") }>
+<{ checkout() | trim("\n") }>
+<{ install("${{ matrix.extra }}", install_project, own_runner=gpu) | trim("\n") }>
       - name: Measure
         id: measure
         env:
@@ -47,32 +48,4 @@ jobs:
         with:
           name: kerneltrend-results-${{ strategy.job-index }}-${{ github.run_attempt }}
           path: ${{ runner.temp }}/results
-
-  # One at a time, each from the newest commit and results, so that no older site ends on top.
-  publish:
-    needs: measure
-    if: ${{ !cancelled() }}
-    runs-on: ubuntu-latest
-    concurrency: kerneltrend-pages
-    permissions:
-      contents: read
-      id-token: write
-      pages: write
-    environment:
-      name: github-pages
-      url: ${{ steps.deploy.outputs.page_url }}
-    steps:
-      - uses: actions/checkout@v7
-        with:
-          ref: <{ trunk | quoted }>
-          fetch-depth: 0
-<{ install() | trim("\n") }>
-      - name: Build the site
-        run: |
-          kerneltrend sync --only pull
-          kerneltrend build -o "$RUNNER_TEMP/site"
-      - uses: actions/upload-pages-artifact@v5
-        with:
-          path: ${{ runner.temp }}/site
-      - id: deploy
-        uses: actions/deploy-pages@v5
+<{ update_site() -}>

@@ -1,13 +1,10 @@
-<% from "steps.yml" import install with context %>
+<% from "steps.yml" import checkout, install with context %>
 <% macro job(backend, extra) %>
     permissions:
       contents: read
     steps:
-      - uses: actions/checkout@v7
-        with:
-          fetch-depth: 0
-          persist-credentials: false
-<{ install(extra, install_project) | trim("\n") }>
+<{ checkout(keep_token=False) | trim("\n") }>
+<{ install(extra, install_project, own_runner=backend != "cpu") | trim("\n") }>
       - name: Compare with the merge base
         id: compare
         run: |
@@ -33,6 +30,12 @@
           echo "::error::A kernel got slower or failed, or nothing could be judged. See the summary."
           exit 1
 <% endmacro %>
+<% set other_label = "github.event.action == 'labeled' && github.event.label.name != 'kerneltrend-gpu'" %>
+<% macro name(backend) %>
+    name: >-
+      ${{ <{ other_label }> &&
+      'not measured' || '<{ backend }>' }}
+<% endmacro %>
 # Measures a pull request beside its merge base. It runs a fork's code, so it can write nothing.
 name: kerneltrend verdict
 
@@ -44,8 +47,17 @@ on:
 
 permissions: {}
 
+<% if gpu %>
+# Every label starts a run. For any but ours, the run has a group of its own and its jobs are
+# skipped under another name, so it neither cancels a verdict nor passes for one.
+concurrency:
+  group: >-
+    kerneltrend-verdict-${{ github.event.pull_request.number }}-${{
+    <{ other_label }> }}
+<% else %>
 concurrency:
   group: kerneltrend-verdict-${{ github.event.pull_request.number }}
+<% endif %>
   cancel-in-progress: true
 
 env:
@@ -57,14 +69,20 @@ env:
 
 jobs:
   cpu:
+<% if gpu %>
+<{ name("cpu") | trim("\n") }>
+    if: github.event.action != 'labeled' || github.event.label.name == 'kerneltrend-gpu'
+<% endif %>
     runs-on: ubuntu-latest
 <{ job("cpu", "") -}>
 <% if gpu %>
 
   # A fork or Dependabot gets here only when a maintainer adds the label, and for that commit alone.
   cuda:
+<{ name("cuda") | trim("\n") }>
     if: >-
-      (github.event.pull_request.head.repo.full_name == github.repository &&
+      (github.event.action != 'labeled' &&
+      github.event.pull_request.head.repo.full_name == github.repository &&
       github.event.pull_request.user.login != 'dependabot[bot]') ||
       (github.event.action == 'labeled' && github.event.label.name == 'kerneltrend-gpu')
     runs-on: [self-hosted, gpu]

@@ -53,6 +53,7 @@ class Actions:
         self.summary = self.log = ""
         self.runs = 0
         self._installed = {}
+        self._deployed = set()
 
     def run(self, workflow, github, only=None):
         """Each job's conclusion. Like GitHub, it reads the workflow from the event's commit."""
@@ -72,14 +73,26 @@ class Actions:
                 ends[name] = "success" if all(passed) else "failure"
         return ends
 
+    def run_dispatched(self):
+        """The workflows that jobs have asked for. Of several that wait, GitHub keeps the last."""
+        asked, self.api.dispatches[:] = dict(self.api.dispatches), []
+        ends = {}
+        for workflow, branch in asked.items():
+            sha = Sandbox(self.remote, False).git("rev-parse", branch)
+            event = {"event_name": "workflow_dispatch", "ref": f"refs/heads/{branch}", "sha": sha}
+            ends |= self.run(workflow, event)
+        return ends
+
     def _job(self, definition, job, github, matrix):
         machine = Path(tempfile.mkdtemp(dir=self.folder))
         self.workspace, temp = Sandbox(machine / "fastlib", False), machine / "temp"
         temp.mkdir()
         self.permissions = job["permissions"]
-        token = JOB_TOKEN if self.permissions.get("pull-requests") == "write" else READ_ONLY_TOKEN
+        may_write = "write" in map(self.permissions.get, ("pull-requests", "actions"))
+        token = JOB_TOKEN if may_write else READ_ONLY_TOKEN
+        runner = {"temp": str(temp), "environment": "github-hosted"}
         context = {
-            "github": github | {"token": token}, "matrix": matrix, "runner": {"temp": str(temp)},
+            "github": github | {"token": token}, "matrix": matrix, "runner": runner,
             "strategy": {"job-index": 0}, "steps": {},
         }  # fmt: skip
         context["env"] = {key: filled(text, context) for key, text in definition["env"].items()}
@@ -91,6 +104,7 @@ class Actions:
             "RUNNER_TEMP": str(temp),
             "GITHUB_API_URL": self.api.url,
             "GITHUB_REPOSITORY": REPOSITORY,
+            "GITHUB_SHA": github["sha"],
             "GITHUB_EVENT_PATH": str(machine / "event"),
         }
         failed = False
@@ -150,6 +164,9 @@ class Actions:
             *(["--detach"] if ref.startswith("refs/") else ["-B", ref]),
             "FETCH_HEAD",
         )
+        if inputs.get("submodules") == "recursive":
+            update = ("submodule", "update", "--init", "--recursive", *depth)
+            git("-c", "protocol.file.allow=always", *update)
 
     def _setup_python(self, inputs, github):
         """This interpreter, whose libraries pip then finds in place and need not download."""
@@ -179,13 +196,18 @@ class Actions:
                 shutil.copytree(artifact, inputs["path"], dirs_exist_ok=True)
 
     def _upload_pages_artifact(self, inputs, github):
-        target = self.artifacts(github["run_id"]) / "github-pages"
+        target = self.artifacts(github["run_id"]) / inputs.get("name", "github-pages")
+        assert not target.exists(), "the deploy refuses two artifacts of one name"
         shutil.copytree(inputs["path"], target, ignore=shutil.ignore_patterns(".*"))
 
     def _deploy_pages(self, inputs, github):
         assert self.permissions["pages"] == self.permissions["id-token"] == "write"
+        if github["sha"] in self._deployed and github["event_name"] != "workflow_dispatch":
+            return  # as in actions/deploy-pages issue 383
+        self._deployed.add(github["sha"])
         shutil.rmtree(self.pages, ignore_errors=True)
-        shutil.copytree(self.artifacts(github["run_id"]) / "github-pages", self.pages)
+        name = inputs.get("artifact_name", "github-pages")
+        shutil.copytree(self.artifacts(github["run_id"]) / name, self.pages)
 
     def artifacts(self, run):
         return self.folder / "artifacts" / str(run)

@@ -21,6 +21,7 @@ class Api(ThreadingHTTPServer):
         self.url = self.next_pages_at = f"http://127.0.0.1:{self.server_port}"
         self.heads = {7: "a" * 40}  # of the pull requests, by number
         self.comments = []
+        self.dispatches = []  # (workflow, branch)
         self.requests = []
         self.interruptions = []  # (method, status, body, headers, whether it is carried out)
 
@@ -41,6 +42,9 @@ class Api(ThreadingHTTPServer):
             return 401, {"message": f"Bad credentials: {token}"}
         if method != "GET" and token == READ_ONLY_TOKEN:
             return _FORBIDDEN
+        if found := re.fullmatch(r"/actions/workflows/(.+)/dispatches", path):
+            self.dispatches.append((found[1], body["ref"]))
+            return 200, {}
         if method != "GET" and len(body["body"]) > 65_536:
             cause = {"message": "Body is too long (maximum is 65536 characters)"}
             return 422, {"message": "Validation Failed", "errors": [cause]}

@@ -17,13 +17,14 @@ from kerneltrend.commands.init.found import Found, is_package
 from kerneltrend.commands.init.pytest_project import find_pytest
 from kerneltrend.config.file import FILE_NAME
 from kerneltrend.project import Project
+from kerneltrend.project.workflows import outdated_workflows
 from results_db.model.errors import UserError
 from results_db.model.forge import web_address, without_credentials
 from results_db.model.records import RefKind
 from site_builder.template_files import TEMPLATES
 
 _EXAMPLE = "benchmarks/kernels.py"
-_WORKFLOWS = ("kerneltrend-trends.yml", "kerneltrend-verdict.yml", "kerneltrend-comment.yml")
+_WORKFLOWS = [f"kerneltrend-{name}.yml" for name in ("trends", "site", "verdict", "comment")]
 _CHECKOUT = "."  # as the place to install from: the project is kerneltrend itself
 
 
@@ -81,6 +82,8 @@ def initialise(project: Project, workflows: Workflows | None) -> Outcome:
             "Commit, and measure the past with `kerneltrend run --commits HEAD~20..HEAD`.",
             "`kerneltrend changes` says what got slower, and `kerneltrend build` makes the site.",
         ]
+    if advice := outdated_workflows(project.root):
+        outcome.steps.insert(0, advice)
     for name, text in texts.items():
         outcome.files[project.root / name] = _write(project.root / name, text)
     return outcome

@@ -14,6 +14,7 @@ from kerneltrend.integrations.remotes.folder import Folder
 from kerneltrend.integrations.remotes.remote import Remote
 from kerneltrend.project import Project
 from kerneltrend.project.git_history import record_history
+from kerneltrend.project.workflows import outdated_workflows
 from results_db.folders.scratch import scratch_folder
 from results_db.model.errors import UserError
 from results_db.model.records import RefKind
@@ -24,6 +25,8 @@ DATA_BRANCH = "kerneltrend-data"
 def sync(
     project: Project, name: str, branch: str | None, only: Way | None, observer: Observer
 ) -> Exchange:
+    if advice := outdated_workflows(project.root):
+        observer.warn(advice)
     if project.store.exists():
         record_history(project, optional=True)  # run files carry their commits
     with _opened(project, name, branch, must_exist=only is Way.PULL) as remote:

@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from stand_ins.actions import Actions, is_due
+from stand_ins.actions import Actions, filled, is_due
 from stand_ins.github_api import REPOSITORY
 from support import ROOT, Sandbox, files_in, needs
 
 SOURCE = "https://example.invalid/kerneltrend.git@v1"
 SUITE = """
     import fastlib
+    import vendored.helper
 
     @kt.kernel
     def solve(ctx):
@@ -96,6 +97,50 @@ def test_a_forks_code_gets_no_write_token_and_no_own_runner_unasked(project):
     assert not reaches_the_gpu(REPOSITORY, "opened", author="dependabot[bot]")
 
 
+def test_another_label_neither_cancels_a_verdict_nor_passes_for_one(project):
+    project("init", "--github", "--gpu", "cuda13", "--install-from", SOURCE)
+    verdict = workflows(project)["kerneltrend-verdict.yml"]
+
+    def started_by(action, label=""):
+        pull = {"number": 7, "head": {"repo": {"full_name": REPOSITORY}}}
+        event = {"action": action, "label": {"name": label}, "pull_request": pull}
+        context = {"github": {"repository": REPOSITORY, "event": event}}
+        jobs = {
+            filled(job["name"], context): is_due(job, context, failed=False)
+            for job in verdict["jobs"].values()
+        }
+        return filled(verdict["concurrency"]["group"], context), jobs
+
+    group, jobs = started_by("synchronize")
+    assert jobs == {"cpu": True, "cuda": True}
+    assert started_by("labeled", "kerneltrend-gpu") == (group, jobs)
+    other_group, other_jobs = started_by("labeled", "bug")
+    assert other_group != group and other_jobs == {"not measured": False}
+
+
+@pytest.mark.parametrize(("name", "job"), [("trends", "measure"), ("verdict", "cuda")])
+def test_an_own_runner_gets_a_python_that_is_not_built_for_ubuntu_alone(project, name, job):
+    project("init", "--github", "--gpu", "cuda13", "--install-from", SOURCE)
+    steps = workflows(project)[f"kerneltrend-{name}.yml"]["jobs"][job]["steps"]
+    for kind, action in [("github-hosted", "setup-python"), ("self-hosted", "setup-uv")]:
+        context = {"runner": {"environment": kind}}
+        [used] = (x for x in steps if "/setup-" in x.get("uses", "") and is_due(x, context, False))
+        assert action in used["uses"]
+
+
+def test_the_first_releases_workflows_are_noticed_until_they_are_replaced(project):
+    options = ("init", "--github", "--install-from", SOURCE)
+    project.commit()
+    project(*options)
+    old = project.write(
+        ".github/workflows/kerneltrend-trends.yml", "steps:\n  - uses: actions/deploy-pages@v5\n"
+    )
+    advice = "Delete .github/workflows/kerneltrend-*.yml"
+    assert advice in project(*options).stdout and advice in project("sync", "./runs").stderr
+    old.unlink()
+    assert advice not in project(*options).stdout + project("sync", "./runs").stderr
+
+
 def test_this_repository_tracks_itself_with_the_same_workflows(project):
     shutil.copy(ROOT / "kerneltrend.toml", project.root)
     project.commit()
@@ -130,6 +175,11 @@ def test_three_pushes_and_a_pull_request_end_in_a_site_and_a_comment(
     project.suite(SUITE, "benchmarks/kernels.py")
     config = project.root / "kerneltrend.toml"
     config.write_text(config.read_text() + "budget = 0.02\nrounds = 2\n")
+    library = Sandbox(tmp_path / "library")
+    library.write("helper.py", "")
+    library.commit()
+    add = ("submodule", "add", library.root.as_uri(), "vendored")
+    project.git("-c", "protocol.file.allow=always", *add)
     actions = Actions(tmp_path, origin.root, api)
 
     def commit(subject, seconds):
@@ -141,14 +191,18 @@ def test_three_pushes_and_a_pull_request_end_in_a_site_and_a_comment(
         project.git("push", "--quiet", "origin", "main")
         return {"event_name": "push", "ref": "refs/heads/main", "sha": sha}
 
-    # Three quick pushes. The first one's jobs come last, and the others' deploys were cancelled.
+    def measure(event):
+        return actions.run("kerneltrend-trends.yml", event)["measure"]
+
+    # Three quick pushes. The first one's job comes late, when the newest commit has been deployed.
     pushes = [push("Start", 0.002), push("Tidy", 0.002), push("Add a safety check", 0.008)]
-    for event in pushes[1:]:
-        assert actions.run("kerneltrend-trends.yml", event, only="measure") == {
-            "measure": "success"
-        }, actions.log
-    ends = actions.run("kerneltrend-trends.yml", pushes[0])
-    assert ends == {"measure": "success", "publish": "success"}, actions.log
+    for events in (pushes[1:], pushes[:1]):
+        assert {measure(event) for event in events} == {"success"}, actions.log
+        assert not list(actions.workspace.root.glob(".git/shallow"))
+        assert actions.run_dispatched() == {"publish": "success"}, actions.log
+    rerun = pushes[2] | {"event_name": "workflow_dispatch", "run_id": actions.runs}
+    assert actions.run("kerneltrend-site.yml", rerun | {"run_attempt": 2}) == {"publish": "success"}
+    api.requests.clear()
     front = (actions.pages / "index.html").read_text()
     assert "3 commits measured" in front
     page = (actions.pages / "commits" / f"{pushes[2]['sha']}.html").read_text()
@@ -172,6 +226,7 @@ def test_three_pushes_and_a_pull_request_end_in_a_site_and_a_comment(
     }  # fmt: skip
     assert actions.run("kerneltrend-verdict.yml", pull) == {"cpu": "failure"}, actions.log
     assert "::error::" in actions.log and not api.requests
+    assert "kerneltrend-data" not in actions.workspace.git("for-each-ref")
 
     ended = {"id": actions.runs, "event": "pull_request", "conclusion": "failure", "head_sha": head}
     event = pushes[2] | {"event_name": "workflow_run", "event": {"workflow_run": ended}}
@@ -185,9 +240,7 @@ def test_three_pushes_and_a_pull_request_end_in_a_site_and_a_comment(
 
     # A job that cannot push fails, and keeps its results.
     origin.write("hooks/pre-receive", "#!/bin/sh\necho over quota >&2; exit 1\n").chmod(0o755)
-    assert actions.run("kerneltrend-trends.yml", pushes[2], only="measure") == {
-        "measure": "failure"
-    }
+    assert measure(pushes[2]) == "failure"
     assert "over quota" in actions.log
     assert "Pulled 1 run" in project("sync", actions.artifacts(actions.runs)).stdout
 
