@@ -2,8 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -16,6 +16,10 @@ from results_db.model.records import Commit, Ref, RefKind
 # Inside a git hook these would point every call at the hook's own repository and index.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
 _OPTIONS = ("-c", "core.hooksPath=/dev/null", "-c", "log.showSignature=false")
+_MAY_RUN_HOOKS = frozenset(
+    ["checkout", "clone", "fast-import", "fetch", "init", "push", "reset", "submodule",
+     "update-ref", "worktree"]
+)  # fmt: skip
 
 
 class GitError(UserError):
@@ -27,11 +31,25 @@ def git(folder: Path, *arguments: str, lines_in: Iterable[str] | None = None) ->
     return git_bytes(folder, arguments, text_in.encode()).decode(errors="replace")
 
 
+def git_paths(folder: Path, *arguments: str) -> list[str]:
+    """The entries of a listing made with -z. A file's name need not be UTF-8."""
+    return [os.fsdecode(entry) for entry in git_bytes(folder, arguments).split(b"\0") if entry]
+
+
 def git_bytes(
-    folder: Path, arguments: Sequence[str], data_in: bytes = b"", detached: bool = False
+    folder: Path,
+    arguments: Sequence[str],
+    data_in: bytes = b"",
+    detached: bool = False,
+    own_variables: Mapping[str, str] | None = None,
 ) -> bytes:
     """A detached git survives a kill of our process group, so it never leaves a lock behind."""
     variables = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
+    variables |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(own_variables or {})}
+    options = [*_OPTIONS]
+    if _verb(arguments) in _MAY_RUN_HOOKS:
+        variables["KERNELTREND_HOOKS"] = "false"
+        options += (f"--config-env={x}.enabled=KERNELTREND_HOOKS" for x in _named_hooks(folder))
     with ExitStack() as stack:
         streams: dict[str, Any] = {"input": data_in, "stdout": subprocess.PIPE}
         if detached:  # files, since pipes would break if we were killed
@@ -40,9 +58,9 @@ def git_bytes(
             streams["stdin"].seek(0)
         try:
             done = subprocess.run(
-                ["git", "-C", str(folder), "--no-optional-locks", *_OPTIONS, *arguments],
+                ["git", "-C", str(folder), "--no-optional-locks", *options, *arguments],
                 stderr=subprocess.PIPE,
-                env=variables | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
+                env=variables,
                 start_new_session=detached,
                 **streams,
             )
@@ -58,8 +76,27 @@ def git_bytes(
 def _failure(arguments: Sequence[str], printed: bytes) -> GitError:
     lines = printed.decode(errors="replace").splitlines()
     message = " ".join(" ".join(x for x in lines if not x.startswith("hint:")).split())
-    verb = next(word for word in arguments if word[0] != "-" and "=" not in word)
-    return GitError(f"git {verb}: {without_credentials(message.removeprefix('fatal: '))}")
+    cause = without_credentials(message.removeprefix("fatal: "))
+    return GitError(f"git {_verb(arguments)}: {cause}")
+
+
+def _verb(arguments: Sequence[str]) -> str:
+    return next(word for word in arguments if word[0] != "-" and "=" not in word)
+
+
+def _named_hooks(folder: Path) -> set[str]:
+    """From git 2.54 on, hooks can be settings, and those run despite core.hooksPath."""
+    keys = git_paths(folder, "config", "--list", "--name-only", "-z")
+    return {
+        x.removesuffix(".event") for x in keys if x.startswith("hook.") and x.endswith(".event")
+    }
+
+
+def _date(seconds: str) -> datetime | None:
+    """git accepts any number, such as milliseconds that were taken for seconds."""
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime.fromtimestamp(int(seconds or 0), UTC).replace(tzinfo=None)
+    return None
 
 
 class Repository:
@@ -69,7 +106,8 @@ class Repository:
     @classmethod
     def containing(cls, folder: Path) -> "Repository | None":
         try:
-            return cls(Path(git(folder, "rev-parse", "--show-toplevel").rstrip("\n")).resolve())
+            (top,) = git_paths(folder, "rev-parse", "--show-toplevel") or [""]
+            return cls(Path(top.removesuffix("\n")).resolve())
         except GitError as error:
             if "dubious ownership" in str(error):  # it is a repository, so this must not pass
                 raise
@@ -103,13 +141,13 @@ class Repository:
 
     def edited_files(self) -> list[Path]:
         """The tracked files that differ from HEAD."""
-        status = git(self.root, "status", "--porcelain", "-z", "-uno", "--no-renames")
-        return [self.root / entry[3:] for entry in status.split("\0") if entry]
+        status = git_paths(self.root, "status", "--porcelain", "-z", "-uno", "--no-renames")
+        return [self.root / entry[3:] for entry in status]
 
     def untracked(self) -> list[Path]:
         """Those that git does not ignore either."""
-        listed = git(self.root, "ls-files", "--others", "--exclude-standard", "--directory", "-z")
-        return [self.root / name for name in listed.split("\0") if name]
+        others = ("--others", "--exclude-standard", "--directory")
+        return [self.root / name for name in git_paths(self.root, "ls-files", "-z", *others)]
 
     def tree(self, commit: str) -> str:
         return git(self.root, "rev-parse", f"{commit}^{{tree}}").strip()
@@ -183,9 +221,8 @@ class Repository:
         commits = []
         for start in range(0, len(fields) - 4, 5):
             name, parents, seconds, author, subject = fields[start : start + 5]
-            date = datetime.fromtimestamp(int(seconds or 0), UTC).replace(tzinfo=None)
             own_parents = tuple(parents.split()) or self._parents_in_object(name)
-            commits.append(Commit(name, own_parents, subject, author, date))
+            commits.append(Commit(name, own_parents, subject, author, _date(seconds)))
         return commits
 
     def _parents_in_object(self, commit: str) -> tuple[str, ...]:

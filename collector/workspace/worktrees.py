@@ -9,7 +9,7 @@ from pathlib import Path
 
 from collector.workspace import cache
 from collector.workspace.checkout import BuildFailed, Checkout
-from collector.workspace.git import GitError, Repository, git
+from collector.workspace.git import GitError, Repository, git, git_paths
 from results_db.folders.scratch import PREFIX, remove_if_abandoned, scratch_folder
 
 
@@ -27,7 +27,7 @@ def lasting_worktree(repository: Repository, commit: str, folder: Path) -> Check
     try:
         add = ("worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout")
         git(repository.root, *add, str(root), commit)
-        listed = Path(git(root, "rev-parse", "--absolute-git-dir").rstrip("\n"))
+        listed = Path(git_paths(root, "rev-parse", "--absolute-git-dir")[0].rstrip("\n"))
         shutil.copytree(listed, own)
         (own / "commondir").write_bytes(os.fsencode(listed.parents[1]))
         (root / ".git").write_bytes(b"gitdir: " + os.fsencode(own))
@@ -72,7 +72,7 @@ def _add_submodules(root: Path, original: Path) -> None:
     """Borrow from the user's own submodules where they have the commit, else from their URLs."""
     if not (root / ".gitmodules").exists():
         return
-    for entry in git(root, "ls-files", "--stage", "-z").split("\0"):
+    for entry in git_paths(root, "ls-files", "--stage", "-z"):
         if not entry.startswith("160000 "):
             continue
         facts, _, path = entry.partition("\t")

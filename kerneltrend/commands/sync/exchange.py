@@ -15,6 +15,7 @@ from results_db.run_files.naming import Progress, RunFile, RunKey
 from results_db.run_files.transfer import StoredRun, read_files, stored_runs, write_files
 
 _PULL_BYTES, _PUSH_BYTES = 48_000_000, 100_000_000  # at a time, which bounds memory and locks
+_LARGEST_FILE = 500_000_000  # bytes; runs are split far below it
 _MOST_AT_A_TIME = 500
 _MOST_TRIES, _MOST_REFUSALS = 100, 4
 Item = TypeVar("Item")
@@ -29,14 +30,14 @@ class Exchange:
     pulled: set[RunKey] = field(default_factory=set)
     pushed: set[RunKey] = field(default_factory=set)
     skipped: set[str] = field(default_factory=set)
-    files: dict[RunFile, int] = field(default_factory=dict)  # of the remote, with their sizes
+    files: set[RunFile] = field(default_factory=set)  # of the remote
 
     def list_remote(self) -> None:
         self.observer.doing(f"looking at {self.remote.label}")
-        self.files = {}
-        for path, size in self.remote.listing().items():
+        self.files = set()
+        for path in self.remote.listing():
             if file := RunFile.at(path):
-                self.files[file] = size
+                self.files.add(file)
             elif "runs" in PurePosixPath(path).parts:
                 self._skip(path, "it is not named as run files are")
 
@@ -50,7 +51,13 @@ class Exchange:
             if (file.key not in here or here[file.key].progress < file.progress)
             and file.path not in self.skipped
         ]
-        for done, chunk in _chunks({file: self.files[file] for file in wanted}, _PULL_BYTES):
+        if not wanted:
+            return
+        sizes = dict(zip(wanted, self.remote.sizes([file.path for file in wanted]), strict=True))
+        for file in [file for file in wanted if sizes[file] > _LARGEST_FILE]:
+            self._skip(file.path, f"it is over the limit of {_LARGEST_FILE:,} bytes")
+            del sizes[file]
+        for done, chunk in _chunks(sizes, _PULL_BYTES):
             self.observer.progress(done)
             self.observer.doing("pulling")
             contents = dict(zip(chunk, self.remote.read([f.path for f in chunk]), strict=True))

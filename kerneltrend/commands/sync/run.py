@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from collector.observer import Observer
-from collector.workspace.git import GitError, Repository, git
+from collector.workspace.git import GitError, git
 from kerneltrend.commands.sync import Way
 from kerneltrend.commands.sync.exchange import Exchange
 from kerneltrend.integrations.remotes.branch import Branch, is_repository
@@ -15,7 +15,6 @@ from kerneltrend.integrations.remotes.remote import Remote
 from kerneltrend.project import Project
 from kerneltrend.project.git_history import record_history
 from kerneltrend.project.workflows import outdated_workflows
-from results_db.folders.scratch import scratch_folder
 from results_db.model.errors import UserError
 from results_db.model.records import RefKind
 
@@ -29,7 +28,7 @@ def sync(
         observer.warn(advice)
     if project.store.exists():
         record_history(project, optional=True)  # run files carry their commits
-    with _opened(project, name, branch, must_exist=only is Way.PULL) as remote:
+    with _opened(project, name, branch, only) as remote:
         exchange = Exchange(project.store, remote, observer)
         exchange.list_remote()
         if only is not Way.PUSH:
@@ -45,19 +44,18 @@ def sync(
 
 
 @contextmanager
-def _opened(project: Project, name: str, branch: str | None, must_exist: bool) -> Iterator[Remote]:
+def _opened(project: Project, name: str, branch: str | None, only: Way | None) -> Iterator[Remote]:
     repository, folder = project.repository, Path(name).expanduser()
     remotes = git(repository.root, "remote").splitlines() if repository else []
     is_url = re.match(r"\w+://|[\w.@-]+:", name) and not folder.exists()
     if name not in remotes and not is_url:
         if not is_repository(folder):
-            yield _folder(name, folder, branch, remotes, must_exist)
+            yield _folder(name, folder, branch, remotes, must_exist=only is Way.PULL)
             return
         name = str(folder.resolve())
-    with scratch_folder() as scratch:
-        if repository is None:
-            git(scratch, "init", "--quiet", "--bare")
-        yield Branch(repository or Repository(scratch), name, _checked(project, branch))
+    branch = _checked(project, branch)
+    with Branch.opened(project.root, repository, name, branch, only is Way.PUSH) as remote:
+        yield remote
 
 
 def _folder(

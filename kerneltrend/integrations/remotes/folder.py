@@ -14,9 +14,10 @@ _ABANDONED_S = 3600  # locks do not reach across every shared file system, so dr
 class Folder:
     def __init__(self, root: Path) -> None:
         self._root, self.label = root, str(root)
+        self._sizes: dict[str, int] = {}
 
-    def listing(self) -> dict[str, int]:
-        found = {}
+    def listing(self) -> list[str]:
+        found = self._sizes = {}
         for folder, _, names in os.walk(self._root, onerror=_raise_unless_gone):
             for path in (Path(folder, name) for name in names):
                 with suppress(OSError):  # another process may have just moved it
@@ -25,7 +26,10 @@ class Folder:
                             path.unlink()
                     elif path.suffix == ".parquet" and not path.name.startswith("."):
                         found[path.relative_to(self._root).as_posix()] = path.stat().st_size
-        return found
+        return list(found)
+
+    def sizes(self, paths: Sequence[str]) -> list[int]:
+        return [self._sizes[path] for path in paths]
 
     def read(self, paths: Sequence[str]) -> list[bytes | OSError]:
         contents: list[bytes | OSError] = []

@@ -7,8 +7,11 @@ from typing import Protocol
 class Remote(Protocol):
     label: str
 
-    def listing(self) -> dict[str, int]:
-        """The Parquet files that are there now, with their sizes."""
+    def listing(self) -> list[str]:
+        """The paths of the Parquet files that are there now."""
+
+    def sizes(self, paths: Sequence[str]) -> list[int]:
+        """Of files of the last listing. This may have to fetch them."""
 
     def read(self, paths: Sequence[str]) -> list[bytes | OSError]:
         """Files of the last listing."""

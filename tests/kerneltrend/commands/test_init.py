@@ -198,6 +198,7 @@ def test_three_pushes_and_a_pull_request_end_in_a_site_and_a_comment(
     pushes = [push("Start", 0.002), push("Tidy", 0.002), push("Add a safety check", 0.008)]
     for events in (pushes[1:], pushes[:1]):
         assert {measure(event) for event in events} == {"success"}, actions.log
+        assert "kerneltrend-data" not in actions.workspace.git("for-each-ref")
         assert not list(actions.workspace.root.glob(".git/shallow"))
         assert actions.run_dispatched() == {"publish": "success"}, actions.log
     rerun = pushes[2] | {"event_name": "workflow_dispatch", "run_id": actions.runs}

@@ -275,3 +275,62 @@ def test_a_wrong_remote_is_an_error_that_hides_credentials(project, origin, head
     assert "git's remotes are origin" in project("sync", "orign", status=2).stderr
     message = project("sync", api.url.replace("//", "//me:0secret@"), status=3).stderr
     assert "cannot read kerneltrend-data on http://127" in message and "0secret" not in message
+
+
+def test_a_fresh_clone_pushes_without_fetching_a_run_or_changing_itself(
+    project, origin, head, tmp_path
+):
+    origin.git("config", "uploadpack.allowFilter", "true")
+    for number in range(3):
+        store(project, head, f"run{number}", [random.random() for _ in range(2000)])
+    project("sync")
+    job = origin.clone("job", "--single-branch")
+    store(job, head, "new")
+    # As actions/checkout has it: the way in is a setting that holds for this clone alone.
+    sent = tmp_path / "sent"
+    way_in = job.write(".git/way-in", f"""
+        [protocol "ext"]
+        allow = always
+        [url "ext::sh -c %S% {origin.root}% |% tee% -a% {sent} "]
+        insteadOf = https://forge.invalid/
+    """)  # fmt: skip
+    job.git("config", f"includeIf.gitdir:{job.root}/.git.path", str(way_in))
+    job.git("remote", "set-url", "origin", "https://forge.invalid/fastlib")
+    before = files_in(job.root / ".git")
+    assert "pushed 1" in job("sync", "--only", "push").stdout
+    smallest = min(
+        int(x.split()[3]) for x in origin.git("ls-tree", "-rl", f"{BRANCH}~").split("\n")
+    )
+    assert 0 < sent.stat().st_size < smallest / 4
+    assert files_in(job.root / ".git") == before
+    assert "pushed 0" in job("sync", "--only", "push").stdout
+    assert "Pulled 1 run" in project("sync").stdout
+
+
+@pytest.mark.parametrize("inside", [False, True], ids=["outside git", "in a SHA-1 repository"])
+def test_a_sha256_remote_and_a_git_that_discovers_no_bare_repository(tmp_path, inside):
+    remote = Sandbox(tmp_path / "results.git", repository=False)
+    remote.git("init", "--quiet", "--bare", "--object-format=sha256")
+    settings = remote.write("../settings", "[safe]\nbareRepository = explicit\n")
+    one, other = (Sandbox(tmp_path / name, repository=inside) for name in ("one", "other"))
+    one.variables = other.variables = {"GIT_CONFIG_GLOBAL": str(settings)}
+    store(one, "v1", "first")
+    store(other, "v2", "second")
+    assert "pushed 1" in one("sync", remote.root, "--only", "push").stdout
+    assert "Pulled 1 run and pushed 1" in other("sync", remote.root.as_uri()).stdout
+    assert "Pulled 1 run" in one("sync", remote.root).stdout
+
+
+def test_no_hook_of_the_user_runs_in_sync_or_in_a_worktree(project, origin, head, tmp_path):
+    """The hooks that are settings need git 2.54."""
+    project.suite("kt.kernel(name='k')(lambda ctx: kt.Work(run=list))")
+    project.commit()
+    project.commit()
+    command = f"touch {tmp_path / 'ran'}"
+    project.git("config", "hook.a=b.command", command)
+    for event in ("post-checkout", "post-index-change", "pre-push", "reference-transaction"):
+        project.write(f".git/hooks/{event}", f"#!/bin/sh\n{command}\n").chmod(0o755)
+        project.git("config", "--add", "hook.a=b.event", event)
+    project.measure("--commits", "HEAD~2..HEAD~")
+    assert "pushed 1" in project("sync").stdout
+    assert not (tmp_path / "ran").exists()
