@@ -37,6 +37,8 @@ class Work:
     flops, bytes: the work of one call, from which rates are derived.
     metrics: further figures, each a number or (number, unit), or a function that returns
         them after the first call.
+    against: baselines by name. Each is called, reset and checked as `run` is, and sampled in turn
+        with it, which gives the metric `speedup_vs_NAME`.
     """
 
     run: Callable[[], Any]
@@ -48,6 +50,7 @@ class Work:
     flops: float | None = None
     bytes: float | None = None
     metrics: Metrics | Callable[[], Metrics] | None = None
+    against: Mapping[str, Callable[[], Any]] | None = None
 
     def __post_init__(self) -> None:
         for name in ("run", "expect", "check", "reset"):
@@ -58,6 +61,12 @@ class Work:
             given = getattr(self, name)
             if given is not None and not 0 <= float(given) < float("inf"):
                 raise ValueError(f"Work's {name} must be a finite number from 0 up, not {given}")
+        if self.against is not None and not (
+            isinstance(self.against, Mapping)
+            and all(isinstance(name, str) and name.strip() for name in self.against)
+            and all(map(callable, self.against.values()))
+        ):
+            raise TypeError('Work\'s against must name functions: against={"numpy": lambda: …}')
 
 
 class Context:

@@ -1,6 +1,5 @@
 """Measuring one case on two sides in turn, so that whatever disturbs one disturbs the other."""
 
-import math
 import os
 import statistics
 import time
@@ -11,14 +10,12 @@ from collector.backends import backend_class
 from collector.backends.timers import TimerPlan
 from collector.engine.rounds import CaseRounds, Round
 from collector.engine.runner import Runner, threads_of
+from collector.engine.sampling import are_enough_pairs
 from results_db.model.metrics import metric_named
 from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Quantity, Result, Status
 from results_db.stats.differences import log_ratio
 from results_db.stats.summary import summarise
-
-_FEWEST_PAIRS, _MOST_PAIRS = 12, 200
-_MEDIAN_ERROR = 0.005
 
 
 @dataclass
@@ -57,7 +54,7 @@ class Pairing:
             )
         for side, case_rounds in enumerate(self.measured):
             if rounds[side].plan:
-                rounds[side] = rounds[side].with_check(runners[side].release(self.case).results[0])
+                rounds[side] = rounds[side].with_check(runners[side].release(self.case, budget_s))
             case_rounds.rounds.append(rounds[side])
         base = {result.quantity: result.value for result in rounds[0].results}
         for result in rounds[1].results:
@@ -83,7 +80,7 @@ class Pairing:
             both = (each for each in pairs if quantity in each[0] and quantity in each[1])
             return [log_ratio(each[1][quantity], each[0][quantity]) for each in both]
 
-        while not pairs or (now() < deadline and not _is_enough(ratios_of(main))):
+        while not pairs or (now() < deadline and not are_enough_pairs(ratios_of(main))):
             plan, pair = self.plan, {}
             for side in (len(pairs) % 2, 1 - len(pairs) % 2):
                 taken = runners[side].sample(self.case, plan, cpu)
@@ -127,12 +124,3 @@ def _core(case: Case, turn: int) -> int | None:
         return None
     cores = sorted(os.sched_getaffinity(0))
     return cores[(os.getpid() + turn) % len(cores)]
-
-
-def _is_enough(ratios: list[float]) -> bool:
-    if len(ratios) < _FEWEST_PAIRS or len(ratios) % 4:
-        return False
-    low, _, high = statistics.quantiles(ratios)
-    return (
-        len(ratios) >= _MOST_PAIRS or 0.93 * (high - low) / math.sqrt(len(ratios)) < _MEDIAN_ERROR
-    )

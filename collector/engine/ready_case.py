@@ -10,12 +10,13 @@ from typing import Any
 from collector.backends.base import Backend
 from collector.backends.timers import TimerPlan, TimerUnfit
 from collector.engine.api import Work
+from collector.engine.baselines import speedups
 from collector.engine.references import WithReferences
 from collector.engine.rounds import Measurement, Reading
 from collector.engine.sampling import Samples, collect_samples
 from collector.instruments.base import Clock, Instrument
 from collector.instruments.profilers.base import Profiler
-from results_db.model.metrics import TIME
+from results_db.model.metrics import TIME, speedup_over
 from results_db.model.records import Status
 
 _COMPANION_SHARE = 0.03  # of the budget
@@ -71,7 +72,16 @@ class ReadyCase:
             readings=readings,
             telemetry=telemetry,
             warnings=[f"{name}: the clock sagged and did not recover"] * taken.throttled,
+            baselines=list(work.against or ()) if self._kind.metric == TIME else [],
         )
+
+    def against(self, name: str, budget_s: float) -> Measurement:
+        """The speed-up over one baseline."""
+        work = self._work
+        assert work.against
+        with without_garbage_collection():
+            found = speedups(self._backend, work.run, work.against[name], self._prepare, budget_s)
+        return Measurement(Status.OK, samples=found[0], plan=TimerPlan(found[1], 1))
 
     def sample_in_turn(self, plan: TimerPlan, core: int | None) -> Measurement:
         """One more time, after `measure`. Cores differ in speed, so both sides use the same."""
@@ -101,7 +111,8 @@ class ReadyCase:
     def _own_metrics(self) -> list[Reading]:
         metrics = self._work.metrics
         given = (metrics() if callable(metrics) else metrics) or {}
-        for name in {TIME.name, self._kind.metric.name} & set(given):
+        ours = [TIME, self._kind.metric, *map(speedup_over, self._work.against or ())]
+        for name in {each.name for each in ours} & set(given):
             raise ValueError(
                 f"`{name}` is the metric that kerneltrend measures; name yours otherwise"
             )

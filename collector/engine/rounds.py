@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from collector.backends.timers import TimerPlan
 from collector.engine.references import of_all_rounds
+from results_db.model.metrics import baseline_in
 from results_db.model.names import format_pairs, format_params, parse_pairs
 from results_db.model.non_results import no_result
 from results_db.model.records import Case, Quantity, Result, Status
@@ -25,8 +26,9 @@ class Round(NamedTuple):
     def failed(cls, quantity: Quantity, status: Status, reason: str) -> "Round":
         return cls([Result(quantity, status, reason=reason)])
 
-    def with_check(self, check: Result) -> "Round":
-        """With the outcome of a check that followed its samples."""
+    def with_check(self, released: "Round") -> "Round":
+        """With the outcome of a check that followed its samples, and any figures taken then."""
+        check, *later = released.results
         if check.status is not Status.OK:
             return Round([check])
         results = [
@@ -35,19 +37,18 @@ class Round(NamedTuple):
             else each
             for each in self.results
         ]
-        return self._replace(results=results)
+        return self._replace(results=[*results, *later])
 
     def with_facts(self, version: str | None, telemetry: Mapping[str, str]) -> "Round":
-        """With what holds for the case as a whole, on each of its results."""
-        results = [
-            result._replace(
-                version=version,
-                telemetry=format_pairs({**parse_pairs(result.telemetry or ""), **telemetry})
-                or None,
-            )
-            for result in self.results
-        ]
-        return self._replace(results=results)
+        """With what holds for the case as a whole, but need not for its baselines."""
+
+        def told(result: Result) -> Result:
+            if baseline_in(*result.quantity[1:3]):
+                return result
+            facts = {**parse_pairs(result.telemetry or ""), **telemetry}
+            return result._replace(version=version, telemetry=format_pairs(facts) or None)
+
+        return self._replace(results=list(map(told, self.results)))
 
 
 class Reading(NamedTuple):
@@ -75,6 +76,7 @@ class Measurement:
     readings: list[Reading] = field(default_factory=list)
     telemetry: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    baselines: list[str] = field(default_factory=list)  # the names of those that the case has
 
     def as_round(self, quantity: Quantity) -> Round:
         """`quantity` is the instrument's."""

@@ -59,8 +59,8 @@ class Runner(ABC):
         """One more sample of the held case, on that core if it can be arranged."""
         return self.measure(case, 0, plan)
 
-    def release(self, case: Case) -> Round:
-        """Check the held case after its samples. The one result has a status and no value."""
+    def release(self, case: Case, budget_s: float) -> Round:
+        """Check the held case after its samples: a status without a value. Its speed-ups follow."""
         return Round([Result(self.quantity_of(case))])
 
     def profilers(self, case: Case, metric: str, value: float) -> list[type[Profiler]]:

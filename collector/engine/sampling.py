@@ -1,6 +1,7 @@
 """Taking samples until their median is stable or the time is up."""
 
 import math
+import statistics
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,6 +14,8 @@ _MEDIAN_ERROR = 0.003  # well under the noise between processes, which more samp
 _SAG = 0.75  # of the highest clock seen; a power-limited GPU under steady load stays above it
 _MOST_RETAKES = 10
 _RECOVERY_S = 0.05
+_FEWEST_PAIRS, _MOST_PAIRS = 12, 200
+_PAIRS_ERROR = 0.005
 
 
 class Samples(NamedTuple):
@@ -61,3 +64,12 @@ def collect_samples(
 def _is_stable(seconds: list[float]) -> bool:
     """1.253 σ/√n is the standard error of a median."""
     return 1.253 * (relative_scatter(seconds) or 0) / math.sqrt(len(seconds)) <= _MEDIAN_ERROR
+
+
+def are_enough_pairs(log_ratios: list[float]) -> bool:
+    """Of two calls that are sampled in turn."""
+    count = len(log_ratios)
+    if count < _FEWEST_PAIRS or count % 4:
+        return False
+    low, _, high = statistics.quantiles(log_ratios)
+    return count >= _MOST_PAIRS or 0.93 * (high - low) / math.sqrt(count) < _PAIRS_ERROR

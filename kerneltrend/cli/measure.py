@@ -90,7 +90,7 @@ def run(
     given = {"rounds": rounds, "budget": budget, "timeout": timeout}
     measured = {"measure": instruments(measure, request)}
     chosen = project.suites(suites or [], given | measured, request.patterns)
-    report = RunReport(project.store)
+    report = RunReport(project.store, project.config.decisions)
     if in_process:
         report.show_unstored(measure_in_process(project, chosen, request, Terminal(report)))
     else:

@@ -17,6 +17,7 @@ from collector.workspace.settings import Settings
 from results_db.model.decisions import Accepted, Decisions, Excluded, Rule
 from results_db.model.errors import UserError, unknown_name
 from results_db.model.metrics import Direction
+from results_db.model.names import value_text
 
 FILE_NAME = "kerneltrend.toml"
 
@@ -47,6 +48,15 @@ _hash = fields.reader(
 _names = fields.reader(dict[str, fields.Text], 'a table like { "old" = "new" }')
 _tables = fields.reader(list[dict[str, Any]], "written with double brackets")
 
+
+def _baseline(value: Any) -> tuple[str, str]:
+    (pairs,) = fields.parameter_sets([value])
+    if len(pairs) != 1:
+        raise ValueError('must name one parameter and its value, like { impl = "torch" }')
+    ((key, own),) = pairs.items()
+    return key, value_text(own)
+
+
 _DECISIONS = {"accept": _tables, "exclude": _tables, "rule": _tables, "renamed": fields.table}
 _ACCEPT = {"commit": _hash, "cases": fields.text, "machine": fields.text, "reason": fields.text}
 _EXCLUDE = {"run": _hash, "commit": _hash, "machine": fields.text, "reason": fields.text}
@@ -56,6 +66,7 @@ _RULE: fields.Readers = {
     "threshold": fields.reader(float, "a percentage, as a number from 0 up", ge=0, lt=1e6),
     "better": fields.one_of(*(each.value for each in Direction)),
     "defaults": lambda value: fields.parameter_sets([value])[0],
+    "baseline": _baseline,
 }
 
 
@@ -149,7 +160,10 @@ def _decisions(top: Mapping[str, Any]) -> Decisions:
     return Decisions(
         renamed.get("kernels", {}),
         renamed.get("machines", {}),
-        tuple(Rule(**e) for e in entries("rule", _RULE, ("threshold", "better", "defaults"))),
+        tuple(
+            Rule(**e)
+            for e in entries("rule", _RULE, ("threshold", "better", "defaults", "baseline"))
+        ),
         tuple(Accepted(**e) for e in entries("accept", _ACCEPT, ("commit",), ("reason",))),
         tuple(Excluded(**e) for e in entries("exclude", _EXCLUDE, ("run", "commit"), ("reason",))),
     )

@@ -38,8 +38,8 @@ class RenamedRunner(Runner):
     def sample(self, case: Case, plan: TimerPlan | None, cpu: int | None) -> Round:
         return self._today(self._runner.sample(self._own[case], plan, cpu))
 
-    def release(self, case: Case) -> Round:
-        return self._today(self._runner.release(self._own[case]))
+    def release(self, case: Case, budget_s: float) -> Round:
+        return self._today(self._runner.release(self._own[case], budget_s))
 
     def profilers(self, case: Case, metric: str, value: float) -> list[type[Profiler]]:
         return self._runner.profilers(self._own[case], metric, value)

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
+from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from collector.backends import BACKENDS, backend_class
 from kerneltrend.reports import tables
+from kerneltrend.reports.baselines import against_baselines
 from kerneltrend.reports.paths import short_path
-from results_db.model.metrics import DEVICE_TIME, METRICS, TIME
+from results_db.model.decisions import Decisions
+from results_db.model.metrics import DEVICE_TIME, METRICS, TIME, baseline_in
 from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Result, Run, Status
 from results_db.model.units import counted, format_number, format_value
@@ -25,18 +28,19 @@ _MOST_COLUMNS = 4  # beside the first metric
 class RunReport:
     """Collects runs, and prints them on leaving its `with` block, however that happens."""
 
-    def __init__(self, store: Path) -> None:
+    def __init__(self, store: Path, decisions: Decisions) -> None:
         self.runs: list[tuple[Run, Sequence[Result]]] = []
         self.places: dict[str, int] = {}  # each commit's position in the history
         self.commits_skipped: int | None = None
-        self._store = store
+        self._store, self._decisions = store, decisions
         self._unstored: Sequence[Result] = ()
         self._console = tables.console()
 
     @property
     def has_failures(self) -> bool:
         results = [*self._unstored, *(result for _, results in self.runs for result in results)]
-        return any(r.status.failed for r in results) or any(run.failure for run, _ in self.runs)
+        failed = any(each.status.failed and not _is_speedup(each) for each in results)
+        return failed or any(run.failure for run, _ in self.runs)
 
     def show_unstored(self, results: Sequence[Result]) -> None:
         self._unstored = results
@@ -80,17 +84,15 @@ class RunReport:
             case = result.quantity.case
             by_kernel.setdefault(case[:2], {}).setdefault(case, []).append(result)
         for (suite, kernel), cases in by_kernel.items():
-            params = [parse_pairs(case.params) for case in cases]
-            shared = {k: v for k, v in params[0].items() if all(p.get(k) == v for p in params)}
-            labels = [
-                " ".join(f"{k}={v}" for k, v in pairs.items() if k not in shared) or kernel
-                for pairs in params
-            ]
-            heading = " ".join(f"{key}={value}" for key, value in shared.items())
-            title = Text.assemble((f"{suite}/{kernel}", "bold"), "  ", (heading, "dim"))
+            labels, shared = tables.labels_of([case.params for case in cases])
+            title = Text.assemble((f"{suite}/{kernel}", "bold"), "  ", (shared, "dim"))
             self._console.print(title)
-            self._print(_table_of(labels, list(cases.values())))
-        self._show_reasons([(r.quantity.case.name, r) for r in results])
+            own = [[each for each in found if not _is_speedup(each)] for found in cases.values()]
+            self._print(_table_of([each or kernel for each in labels.values()], own))
+            every = [each for found in cases.values() for each in found]
+            if parts := list(against_baselines(self._decisions, every)):
+                self._print(*parts)
+        self._show_reasons([(_name_of(each), each) for each in results])
 
     def _show_commits(self) -> None:
         """A row for each commit and suite, whatever the number of instruments."""
@@ -107,7 +109,7 @@ class RunReport:
                 outcome.append(" (busy)", "yellow")
             table.add_row(commit, suite, outcome)
             if not failure:
-                labelled += [(f"{commit} {r.quantity.case.name}", r) for r in results]
+                labelled += [(f"{commit} {_name_of(r)}", r) for r in results]
         self._print(table)
         for commit, _, failure in rows:
             if failure:
@@ -129,9 +131,18 @@ class RunReport:
         heading = Text.assemble((str(status), _STYLES.get(status, "red")), f": {label}")
         self._console.print(heading, "\n  " + reason.replace("\n", "\n  "), sep="", soft_wrap=True)
 
-    def _print(self, table: Table) -> None:
-        self._console.print(table)
-        self._console.print()
+    def _print(self, *parts: RenderableType) -> None:
+        for part in (*parts, ""):
+            self._console.print(part)
+
+
+def _name_of(result: Result) -> str:
+    case, metric = result.quantity[:2]
+    return f"{case.name} {metric}" if _is_speedup(result) else case.name
+
+
+def _is_speedup(result: Result) -> bool:
+    return bool(baseline_in(*result.quantity[1:3]))
 
 
 def _table_of(labels: Sequence[str], cases: Sequence[Sequence[Result]]) -> Table:

@@ -29,6 +29,14 @@ def table(names: Sequence[str], figures: Sequence[str], words: Sequence[str]) ->
     return grid
 
 
+def labels_of(params: Sequence[str]) -> tuple[dict[str, str], str]:
+    """What tells each set of parameters from the others, and what they all share."""
+    sets = list(map(parse_pairs, params))
+    shared = {k: v for k, v in sets[0].items() if all(each.get(k) == v for each in sets)}
+    labels = [" ".join(f"{k}={v}" for k, v in each.items() if k not in shared) for each in sets]
+    return dict(zip(params, labels, strict=True)), " ".join(f"{k}={v}" for k, v in shared.items())
+
+
 def identity(case: Case, metric: str, machine: str) -> dict[str, Any]:
     params = {key: typed_value(value) for key, value in parse_pairs(case.params).items()}
     return {

@@ -44,6 +44,7 @@ class Rule(NamedTuple):
     threshold: float | None = None  # percent
     better: str | None = None
     defaults: Mapping[str, object] = {}
+    baseline: tuple[str, str] | None = None  # a parameter and its value
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,12 @@ class Decisions:
     def higher_is_better(self, case: Case, metric: str, stored: bool) -> bool:
         stated = [rule.better for rule in self._rules(case, metric) if rule.better]
         return stated[-1] == Direction.HIGHER if stated else stored
+
+    def baseline(self, case: Case) -> tuple[str, str] | None:
+        """The parameter in which a case differs from its baseline, and the baseline's value."""
+        stated = [r.baseline for r in self.rules if r.baseline and case_matches(r.cases, case)]
+        usable = [each for each in stated if each[0] in parse_pairs(case.params)]
+        return usable[-1] if usable else None
 
     def exclusion(self, uid: str, commit: str, machine: Machine) -> str | None:
         for each in self.excluded:

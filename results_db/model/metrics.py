@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from results_db.model.units import SECONDS, is_rate, seconds_fraction
+from results_db.model.units import SECONDS, TIMES, is_rate, seconds_fraction
 
 _BYTES = re.compile(r"([kmgt]i?)?b|(kilo|mega|giga)?bytes?")
 _SPEED_WORDS = {"rate", "bandwidth", "bw", "throughput", "goodput", "speed", "speedup", "ipc"}
@@ -55,6 +55,8 @@ METRICS = {
     for metric in (TIME, INSTRUCTIONS, CPU_TIME, DEVICE_TIME, CALL_TIME, PEAK_MEMORY, EXIT_STATUS)
 }
 
+_SPEEDUP = "speedup_vs_"
+
 # How the timers of our own counts begin.
 CALLGRIND, COUNTERS = "callgrind", "counters"
 # Where data happens to lie moves such a count, by 0.3% for a loop of small copies. Twice the
@@ -68,8 +70,20 @@ def metric_named(name: str, unit: str | None = None) -> Metric:
     ours = METRICS.get(name)
     if ours and unit in (None, ours.unit):
         return ours
+    if baseline := baseline_in(name, unit):
+        return speedup_over(baseline)
     is_speed = is_rate(unit or "") or (unit != SECONDS and names_a_speed(name))
     return Metric(name, unit or "", Direction.HIGHER if is_speed else Direction.LOWER)
+
+
+def speedup_over(baseline: str) -> Metric:
+    """The baseline's time over the case's."""
+    return Metric(_SPEEDUP + baseline, TIMES, Direction.HIGHER)
+
+
+def baseline_in(name: str, unit: str | None) -> str:
+    """The baseline of a speed-up; empty for any other metric."""
+    return name.removeprefix(_SPEEDUP) if name.startswith(_SPEEDUP) and unit == TIMES else ""
 
 
 @lru_cache(maxsize=1024)

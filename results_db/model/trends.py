@@ -101,6 +101,7 @@ class Series:
     repeats: "Repeats | None" = None  # only for a short series
     doubts: dict[int, str] = field(default_factory=dict)  # by index: why a value may flatter
     busy: frozenset[int] = frozenset()  # the indices of the values measured beside other work
+    is_ruled: bool = False  # a speed-up that a rule makes of two series; nothing measures it
 
     def line(self, trunk_length: int) -> NDArray[np.intp]:
         """The indices of the values that make its trend."""

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 
 SECONDS = "s"
+TIMES = "×"  # of a speed-up
 
 _TIME_SPELLINGS = {
     10**12: "ps psec picosecond",
@@ -74,6 +75,8 @@ def format_number(value: float) -> str:
 
 def format_value(value: float, unit: str) -> str:
     """A value in the unit that suits its size: 0.0000123 s gives "12.3 µs". Counts are whole."""
+    if unit == TIMES:
+        return format_number(value) + unit
     steps = _TIME_STEPS if unit == SECONDS and value else _SIZE_STEPS if unit in BYTE_UNITS else ()
     size = abs(float(f"{value:.3g}"))
     scale, name = (

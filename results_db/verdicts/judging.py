@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from results_db.model.trends import Series, Trends
+from results_db.verdicts.baselines.movers import with_movers
+from results_db.verdicts.baselines.rules import with_ruled_series
 from results_db.verdicts.changes.change import Change
 from results_db.verdicts.changes.decided import (
     accepted,
@@ -66,9 +68,10 @@ class Verdicts:
 
 
 def judge(trends: Trends) -> Verdicts:
+    trends = with_ruled_series(trends)
     levels, machine_steps = find_levels(trends)
     series = [SeriesVerdict(trends, each) for each in levels]
-    changes = [change for each in series for change in _moves_of(each)]
+    changes = list(with_movers([change for each in series for change in _moves_of(each)], series))
     changes += shared_among_metrics(
         change
         for each in series

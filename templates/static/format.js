@@ -22,6 +22,7 @@ KT.format = (() => {
   }
 
   function value(amount, unit) {
+    if (unit === "×") return number(amount) + unit;
     const [scale, name] = unitFor(amount, unit);
     const isCount = unit !== "s" && scale === 1 && rounded(amount) < 1e15 && Number.isInteger(amount);
     return `${isCount ? (amount + 0).toLocaleString("en") : number(amount / scale)} ${name}`.trim();

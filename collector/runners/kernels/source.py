@@ -1,8 +1,10 @@
 """The cases of a file of our own kernels."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from collector.backends.base import Backend
+from collector.backends.timers import Call
 from collector.engine.api import Context, Work, gave_arrays
 from collector.engine.cases import select_cases
 from collector.engine.rounds import Measurement
@@ -40,8 +42,13 @@ class KernelSource(Source):
         work = bound.kernel.set_up(context, **bound.arguments())
         if not isinstance(work, Work):
             raise TypeError(f"a kernel must return kt.Work(run=…), not {type(work).__name__}")
-        calls = Calls(work, self.backend, bound.params.get("precision"))
+
+        def checks(run: Call) -> CaseChecks:
+            calls = Calls(replace(work, run=run), self.backend, bound.params.get("precision"))
+            return CaseChecks(calls, is_first_round)
+
         is_cold = bound.params.get("cache") == "cold"
-        measurement = measure(Repeatable(work, CaseChecks(calls, is_first_round), is_cold))
+        of_baselines = {name: checks(run) for name, run in (work.against or {}).items()}
+        measurement = measure(Repeatable(work, checks(work.run), is_cold, of_baselines))
         self.gave_arrays = gave_arrays(context)
         return measurement

@@ -14,7 +14,7 @@ from collector import registered
 from collector.backends import backend_class, open_backend
 from collector.backends.timers import TimerPlan
 from collector.engine.api import Skip
-from collector.engine.ready_case import ReadyCase
+from collector.engine.ready_case import ReadyCase, reset_inputs
 from collector.engine.rounds import Measurement
 from collector.engine.runner import Listing, threads_of
 from collector.engine.sampling import collect_samples
@@ -115,8 +115,9 @@ class LoadedSuite:
         with ExitStack() as watching:
             watching.enter_context(self._packages.watching_imports())
             read = partial(self._read, job, hold, watching)
-            measurement = self.source.use(job.case, job.plan is None, read)
-        if job.step in (Step.HOLD, Step.PROFILE):  # the other side is no rival for the device
+            measurement = self.source.use(job.case, job.is_first_round, read)
+        # The other side is no rival for the device, and none disturbs a speed-up.
+        if job.step in (Step.HOLD, Step.PROFILE, Step.BASELINE):
             return measurement
         if job.plan is None:
             if self.source.gave_arrays:
@@ -133,6 +134,9 @@ class LoadedSuite:
         with _thread_limit(threads_of(job.case)):
             if isinstance(ready, SelfMeasured):
                 return self._own_value(ready, job.budget_s)
+            if job.step is Step.BASELINE:
+                watching.close()
+                return self._strictly(self._speedup(job, ready))
             ready.checks.before_samples(self._prove_origin)
             watching.close()
             self._programs_s = children_cpu_seconds()
@@ -149,10 +153,22 @@ class LoadedSuite:
             if job.step is Step.HOLD:
                 assert hold
                 hold(measurement, case.sample_in_turn)
-            measurement = ready.checks.after_samples(measurement)
+            measurement = self._strictly(ready.checks.after_samples(measurement))
+        return replace(measurement, plan=None) if job.step is Step.HOLD else measurement
+
+    def _speedup(self, job: Job, ready: Repeatable) -> Measurement:
+        """The baseline is checked first, so that no answer of the kernel's can pass for its own."""
+        checks = ready.baseline_checks[job.baseline]
+        checks.before_samples(self._prove_origin)
+        reset_inputs(ready.work, self._backend)
+        ready.work.run()
+        case = ReadyCase(ready.work, self._backend, self._instrument, ready.is_cold)
+        return checks.after_samples(case.against(job.baseline, job.budget_s))
+
+    def _strictly(self, measurement: Measurement) -> Measurement:
         if measurement.reason and self._strict:
             return Measurement(Status.WRONG, f"{measurement.reason} (strict = true)", checked=False)
-        return replace(measurement, plan=None) if job.step is Step.HOLD else measurement
+        return measurement
 
     def _own_value(self, ready: SelfMeasured, budget_s: float) -> Measurement:
         samples = (

@@ -12,7 +12,7 @@ from collector.engine.rounds import Measurement
 from collector.engine.runner import Listing
 from collector.engine.selection import Request
 from collector.instruments.profilers.base import Profiler
-from results_db.model.metrics import Metric
+from results_db.model.metrics import Metric, speedup_over
 from results_db.model.records import Case, Quantity
 
 KERNEL_SOURCE = "collector.runners.kernels.source:KernelSource"
@@ -73,6 +73,7 @@ class Step(Enum):
     CALL = auto()  # only set it up and call it once, to see what it imports
     PROFILE = auto()  # have the assignment's profiler record it
     PREPARE = auto()  # do the case's `preparation`
+    BASELINE = auto()  # measure its speed-up over one baseline
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,16 @@ class Job:
     plan: TimerPlan | None = None
     step: Step = Step.ROUND
     cpu: int | None = None  # the core on which to start a sample
+    baseline: str = ""
+    is_repeat: bool = False  # an earlier job has checked that baseline
+
+    @property
+    def is_first_round(self) -> bool:
+        return self.plan is None and not self.is_repeat
+
+    def quantity(self, own: Quantity) -> Quantity:
+        """`own` is the case's."""
+        return Quantity(self.case, *speedup_over(self.baseline)[:2]) if self.baseline else own
 
 
 @dataclass(frozen=True)

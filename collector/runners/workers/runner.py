@@ -18,6 +18,7 @@ from collector.instruments.profilers.choice import profilers_for
 from collector.instruments.profilers.own_code import OwnCode
 from collector.runners.workers.client import Worker, WorkerDied, WorkerTimedOut
 from collector.runners.workers.messages import KERNEL_SOURCE, Assignment, Job, Step, Traits, Unused
+from collector.runners.workers.speedups import Speedups
 from results_db.folders.scratch import scratch_folder
 from results_db.model.errors import UserError
 from results_db.model.profiles import Profile
@@ -52,6 +53,7 @@ class WorkerRunner(Runner):
         self._fingerprints: dict[Case, str | None] = {}
         self._unused: dict[Case, Unused] = {}
         self._futile_workers = 0
+        self._speedups = Speedups()
 
     def listing(self) -> Listing:
         self._listing = (
@@ -68,7 +70,7 @@ class WorkerRunner(Runner):
             return worker.listing
 
     def measure(self, case: Case, budget_s: float, plan: TimerPlan | None) -> Round:
-        return self._do(Job(case, budget_s, plan))
+        return self._speedups.added_to(self._do(Job(case, budget_s, plan)), budget_s, self._attempt)
 
     def start(self, case: Case) -> Callable[[], None]:
         if self._worker:
@@ -90,8 +92,9 @@ class WorkerRunner(Runner):
     def sample(self, case: Case, plan: TimerPlan | None, cpu: int | None) -> Round:
         return self._do(Job(case, 0, plan, Step.SAMPLE, cpu))
 
-    def release(self, case: Case) -> Round:
-        return self._do(Job(case, 0, step=Step.RELEASE))
+    def release(self, case: Case, budget_s: float) -> Round:
+        checked = self._do(Job(case, 0, step=Step.RELEASE))
+        return self._speedups.added_to(checked, budget_s, self._attempt)
 
     def profilers(self, case: Case, metric: str, value: float) -> list[type[Profiler]]:
         if self._traits_of(case).metric:
@@ -169,7 +172,8 @@ class WorkerRunner(Runner):
         return self._with_facts(job.case, self._attempt(job))
 
     def _attempt(self, job: Job) -> Round:
-        case, quantity, traits = job.case, self.quantity_of(job.case), self._traits_of(job.case)
+        case, traits = job.case, self._traits_of(job.case)
+        quantity = job.quantity(self.quantity_of(case))
         is_of_held_case = job.step in (Step.SAMPLE, Step.RELEASE)
         if self._worker and self._worker.is_holding and not is_of_held_case:
             self.close()
@@ -188,6 +192,7 @@ class WorkerRunner(Runner):
                 return self._attempt(job)
             if done.unused:
                 self._unused[case] = done.unused
+            self._speedups.note(job, done.measurement)
             return done.measurement.as_round(quantity)
         except WorkerTimedOut as lateness:
             self.close()

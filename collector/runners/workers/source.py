@@ -1,7 +1,7 @@
 """What a worker needs of a kind of suite: its cases, and a way to set each up."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from collector.backends import DEFAULT_BACKEND, backend_class
@@ -26,6 +26,7 @@ class Repeatable(NamedTuple):
     work: Work
     checks: Checks
     is_cold: bool = False
+    baseline_checks: Mapping[str, Checks] = {}
 
 
 class SelfMeasured(NamedTuple):

@@ -6,12 +6,13 @@ from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 
-from collector.engine.rounds import CaseRounds
+from collector.engine.rounds import CaseRounds, Round
 from collector.engine.selection import Request
 from collector.observer import Observer
 from collector.runners.suite import Suite
 from collector.runners.workers.loaded_suite import LoadedSuite
 from collector.runners.workers.messages import Job, Step
+from collector.runners.workers.speedups import Speedups
 from collector.runners.workers.suite import WorkerSuite
 from collector.system.processes import thread_variables
 from kerneltrend.measuring.empty_selection import reject_empty
@@ -49,12 +50,19 @@ def measure_in_process(
 
 
 def _results(loaded: LoadedSuite, request: Request, budget_s: float) -> Iterator[Result]:
-    prepared = {""}
+    prepared, speedups = {""}, Speedups()
+
+    def do(job: Job) -> Round:
+        measurement = loaded.measure_or_raise(job)
+        loaded.recover()
+        speedups.note(job, measurement)
+        own = loaded.source.cases[job.case].quantity(job.case, TIME)
+        return measurement.as_round(job.quantity(own))
+
     for case in request.share_of(loaded.listing.cases):
         traits = loaded.source.cases[case]
         if traits.preparation not in prepared:
             loaded.measure_or_raise(Job(case, 0, step=Step.PREPARE))
             prepared.add(traits.preparation)
-        measurement = loaded.measure_or_raise(Job(case, budget_s))
-        yield from CaseRounds(case, [measurement.as_round(traits.quantity(case, TIME))]).results()
-        loaded.recover()
+        found = speedups.added_to(do(Job(case, budget_s)), budget_s, do)
+        yield from CaseRounds(case, [found]).results()

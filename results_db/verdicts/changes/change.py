@@ -36,6 +36,7 @@ class Change:
     bisect: str | None = None
     doubt: str | None = None  # why the commit may be innocent, however clear the step
     dismissal: str | None = None  # why nobody need look into it
+    mover: str | None = None  # of a speed-up: whether the kernel or its baseline moved
 
     @property
     def ratio(self) -> float | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from results_db.model.decisions import case_matches
-from results_db.model.metrics import metric_named
+from results_db.model.metrics import baseline_in, metric_named
 from results_db.model.trends import Trends
 from results_db.verdicts.changes.change import Change
 from results_db.verdicts.changes.small_moves import least_move
@@ -46,7 +46,9 @@ def with_bisect_command(trends: Trends, change: Change, suspects: range) -> Chan
         return change
     if change.state is State.ACCEPTED or change.unbuilt or not commits[change.position].in_git:
         return change
-    if change.status == DOUBTFUL:  # a bisection looks for a failure or a move
+    if change.status == DOUBTFUL or series.is_ruled:  # a bisection measures one case's move
+        return change
+    if change.status and baseline_in(series.metric, series.unit):  # or the case's own failure
         return change
     words = [
         series.case.name,

@@ -9,9 +9,10 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from results_db.model.explanations import Explanation
-from results_db.model.metrics import METRICS, default_metric, metric_named
+from results_db.model.metrics import METRICS, baseline_in, default_metric, metric_named
 from results_db.model.records import Quantity, Result, Status
 from results_db.model.units import BYTE_UNITS
+from results_db.verdicts.baselines.movers import who_moved
 
 
 class Verdict(StrEnum):  # from the most to the least urgent
@@ -96,7 +97,7 @@ class Comparison:
                 unshared.add(row.quantity.metric)
             else:
                 kept.append(row)
-        self.rows = kept
+        self.rows = _with_movers(kept)
         if unshared:
             self.notes.append(
                 f"Not compared where only one side has it: {', '.join(sorted(unshared))}."
@@ -149,6 +150,23 @@ def _case_of(row: Row) -> object:
     return row.quantity.case, row.machine
 
 
+def _with_movers(rows: list[Row]) -> list[Row]:
+    """A speed-up that changed says whether the kernel or its baseline did."""
+    times = {_case_of(row): row for row in rows if metric_named(row.quantity.metric).is_main}
+
+    def told(row: Row) -> Row:
+        baseline, own = baseline_in(*row.quantity[1:3]), times.get(_case_of(row))
+        has_moved = row.verdict in (Verdict.SLOWER, Verdict.FASTER) and not row.note
+        if not (baseline and has_moved and row.ratio and own and own.ratio):
+            return row
+        margin = math.inf if own.threshold is None else math.log1p(own.threshold)
+        return row._replace(
+            note=who_moved(baseline, math.log(row.ratio), -math.log(own.ratio), margin)
+        )
+
+    return list(map(told, rows))
+
+
 def _repeats(row: Row, failure: Row) -> bool:
     """A case that fails does so in its other metrics too, or lacks them."""
     return (row.verdict, row.note) in ((Verdict.FAILED, failure.note), (Verdict.MISSING, ""))
@@ -166,7 +184,8 @@ def row_without_figures(
         note = f"{head.status.value}: {head.reason}"
         if base and base.status is head.status:  # not this change's doing
             return row._replace(verdict=Verdict.UNSURE, note=f"on both sides, {note}")
-        return row._replace(verdict=Verdict.FAILED, note=note)
+        is_baseline = baseline_in(*quantity[1:3])  # which costs only its own figure
+        return row._replace(verdict=Verdict.UNSURE if is_baseline else Verdict.FAILED, note=note)
     if after is not None:
         note = f"the base was {base.status.value}" if base else ""
         return with_doubts(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from results_db.model.metrics import METRICS
+from results_db.model.metrics import METRICS, baseline_in
 from results_db.model.units import counted
 from results_db.verdicts.changes.doubtful import ALWAYS_DOUBTFUL
 from results_db.verdicts.changes.series_verdict import SeriesVerdict
@@ -84,7 +84,12 @@ def health_of(
 
 def _trouble(current: list[Finding]) -> tuple[HealthLevel, str, str] | None:
     failures = [c for f in current for c in f.leading if c.kind is Kind.FAILURE]
-    broken = {each.series.case for each in failures if each.is_broken}
+    baselines = {baseline_in(c.series.metric, c.series.unit) for c in failures if c.is_broken}
+    broken = {
+        each.series.case
+        for each in failures
+        if each.is_broken and not baseline_in(each.series.metric, each.series.unit)
+    }
     doubtful = {each.series.case for each in failures if each.status == DOUBTFUL}
     moved = [finding for finding in current if finding.lead.kind is not Kind.FAILURE]
     confirmed = sum(finding.lead.state is State.OPEN for finding in moved)
@@ -102,6 +107,8 @@ def _trouble(current: list[Finding]) -> tuple[HealthLevel, str, str] | None:
             counted(confirmed, "open regression"),
             counted(confirmed, "regression"),
         )
+    if baselines:
+        return HealthLevel.WARN, f"The baseline {min(baselines)} is failing", "baseline failing"
     if failures:
         names = ", ".join(each.series.machine.name for each in failures)
         return HealthLevel.WARN, f"No recent results from {names}", "silent"

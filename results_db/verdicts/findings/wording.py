@@ -66,7 +66,7 @@ def remarks(finding: Finding, history: History) -> list[str]:
     if lead.ratio is None and lead.before is not None and lead.after is not None:
         before, after = (format_value(x, lead.series.unit) for x in (lead.before, lead.after))
         said.append(f"from {before} to {after}")
-    said += other_metrics(finding)
+    said += [*other_metrics(finding), *filter(None, [lead.mover])]
     said += [*lead.environment, *(lead.reason or "").splitlines()[:1]]
     if (earlier := len(finding.suspects) - 1) and lead.kind is not Kind.DRIFT:
         if lead.cause is Cause.MACHINE:

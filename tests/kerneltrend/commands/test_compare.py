@@ -152,7 +152,7 @@ class Simulated:
     def start(self, case):
         return lambda: None
 
-    def release(self, case):
+    def release(self, case, budget_s):
         return Round([Result(Quantity(case))])
 
     def hold(self, case, plan):

@@ -1,0 +1,87 @@
+"""A kernel's table of sizes against implementations, and who leads at which size."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from kerneltrend.reports import tables
+from results_db.model.decisions import Decisions
+from results_db.model.metrics import baseline_in
+from results_db.model.names import format_pairs, natural_key, parse_pairs
+from results_db.model.records import Case, Result
+from results_db.model.units import format_value, involves_time
+from results_db.verdicts.baselines.leads import Speedup, leads
+from results_db.verdicts.baselines.rules import ruled_results, speed_order
+from results_db.verdicts.terms import DOUBTFUL
+
+_STYLES = {1: "green", 0: "", -1: "red"}
+
+
+def against_baselines(decisions: Decisions, results: Sequence[Result]) -> Iterator[RenderableType]:
+    """Of one kernel at one commit. Nothing, if it has no baseline."""
+    speeds: dict[Case, Result] = {}
+    for each in sorted(results, key=lambda each: speed_order(*each.quantity[1:3])):
+        if involves_time(each.quantity.unit):
+            speeds.setdefault(each.quantity.case, each)
+    speedups = [each for each in (*results, *ruled_results(decisions, results)) if _baseline(each)]
+    if not speedups:
+        return
+    rows: dict[str, dict[str, Text]] = defaultdict(dict)
+    figures: dict[str, None] = {}
+    for case, speed in speeds.items():
+        row, name = _place(decisions, case)
+        rows[row][name], figures[name] = _figure(speed), None
+    ratios: dict[str, None] = {}
+    for each in speedups:
+        case, baseline = each.quantity.case, _baseline(each)
+        row, name = _place(decisions, case)
+        title = f"{name} vs {baseline}" if decisions.baseline(case) else f"vs {baseline}"
+        rows[row][title], ratios[title] = _figure(each), None
+        if each.timer and each.value and (own := speeds[case].value):  # measured in turn with it
+            rows[row].setdefault(baseline, Text(format_value(own * each.value, "s")))
+            figures[baseline] = None
+    labels, _ = tables.labels_of(sorted(rows, key=natural_key))
+    table = tables.table(["case"], [*figures, *ratios], [])
+    for row, label in labels.items():
+        table.add_row(label, *(rows[row].get(title, "") for title in (*figures, *ratios)))
+    yield table
+    yield from _sentences(speedups)
+
+
+def _sentences(speedups: Sequence[Result]) -> Iterator[Text]:
+    by_baseline: dict[str, list[Speedup]] = defaultdict(list)
+    for each in speedups:
+        if each.value:
+            by_baseline[_baseline(each)].append(_as_speedup(each))
+    for baseline, own in by_baseline.items():
+        for lead in leads(baseline, own):
+            yield Text(f"  {lead.label}{': ' * bool(lead.label)}{lead.sentence}")
+
+
+def _baseline(result: Result) -> str:
+    return baseline_in(*result.quantity[1:3])
+
+
+def _place(decisions: Decisions, case: Case) -> tuple[str, str]:
+    """The parameters of its row, and its column."""
+    if not (stated := decisions.baseline(case)):
+        return case.params, case.kernel
+    params = parse_pairs(case.params)
+    name = params.pop(stated[0])
+    return format_pairs(params), name
+
+
+def _as_speedup(result: Result) -> Speedup:
+    assert result.value
+    return Speedup(result.quantity.case, result.value, result.spread or 0, bool(result.doubt))
+
+
+def _figure(result: Result) -> Text:
+    if result.value is None:
+        return Text(result.status.value, "red" if result.status.failed else "dim")
+    text = format_value(result.value, result.quantity.unit)
+    if result.doubt:
+        return Text(f"{text} ({DOUBTFUL})", "yellow")
+    return Text(text, _STYLES[_as_speedup(result).side] if _baseline(result) else "")

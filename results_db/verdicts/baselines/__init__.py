@@ -1,0 +1,1 @@
+"""Cases held against their baselines: the speed-ups, which side moved, and where each leads."""

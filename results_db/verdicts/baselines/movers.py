@@ -1,0 +1,64 @@
+"""Whether a speed-up changed because the kernel did, or because its baseline did."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from results_db.model.metrics import baseline_in
+from results_db.model.units import format_change, involves_time
+from results_db.verdicts.baselines.rules import speed_order
+from results_db.verdicts.changes.change import Change
+from results_db.verdicts.changes.series_verdict import SeriesVerdict
+
+_NEAREST = 5  # points on each side of a step
+
+
+def who_moved(baseline: str, speedup: float, own_speed: float, margin: float) -> str:
+    """The first two are changes, as logs; `margin` is what noise can do to the second."""
+    if margin >= abs(speedup):
+        return f"the times are too noisy to tell whether the kernel or {baseline} moved"
+    own, other = _moved(own_speed), _moved(own_speed - speedup)
+    if abs(own_speed) < abs(speedup) / 3:
+        return f"{baseline} got {other}, and the kernel's own time stayed"
+    if abs(own_speed - speedup) < abs(speedup) / 3:
+        return f"the kernel got {own}, and {baseline} stayed"
+    return f"the kernel got {own}, and {baseline} {other}"
+
+
+def with_movers(changes: Sequence[Change], series: Sequence[SeriesVerdict]) -> Iterator[Change]:
+    speeds: dict[object, SeriesVerdict] = {}
+    if any(baseline_in(each.series.metric, each.series.unit) for each in changes):
+        for each in sorted(series, key=lambda v: speed_order(v.series.metric, v.series.unit)):
+            if involves_time(each.series.unit):
+                speeds.setdefault((each.series.case, each.series.machine), each)
+    for change in changes:
+        own = change.series
+        baseline, speed = baseline_in(own.metric, own.unit), speeds.get((own.case, own.machine))
+        if baseline and speed and change.ratio and (found := _own_change(speed, change)):
+            change = replace(change, mover=who_moved(baseline, math.log(change.ratio), *found))
+        yield change
+
+
+def _own_change(speed: SeriesVerdict, change: Change) -> tuple[float, float] | None:
+    """How much faster the kernel got there, and the margin of that."""
+    series, line = speed.series, speed.lines[0]
+    position, values = series.position[line.points], speed.adjusted[line.points]
+    # Other steps of the time lie beyond the points that count.
+    steps = [each.position for each in line.changes if each.position not in change.suspects]
+    start = max((at for at in steps if at < change.position), default=0)
+    end = min((at for at in steps if at > change.position), default=math.inf)
+    before = values[(start <= position) & (position < change.suspects.start)][-_NEAREST:]
+    after = values[(change.position <= position) & (position < end)][:_NEAREST]
+    if not (len(before) and len(after)):
+        return None
+    moved = math.log(np.median(after) / np.median(before))
+    noise = speed.raw_noise if math.isnan(speed.noise) else speed.noise
+    margin = 4 * noise * math.sqrt(1 / len(before) + 1 / len(after))
+    return moved if series.higher_is_better else -moved, math.inf if math.isnan(margin) else margin
+
+
+def _moved(speed: float) -> str:
+    size = format_change(math.exp(abs(speed))).lstrip("+")
+    return f"{size} {'faster' if speed > 0 else 'slower'}"
