@@ -16,7 +16,7 @@ from reporting import COMMAND, print_table, timed, verdict
 
 import kerneltrend as kt
 from collector.backends import open_backend
-from collector.engine.precisions import DTYPE_NAMES
+from results_db.model.precisions import DTYPE_NAMES
 
 ORDER, TURNS, BARE_CALLS = 4096, 5, 3
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from collector.engine.precisions import DTYPE_NAMES
+from results_db.model.precisions import DTYPE_NAMES
 
 if TYPE_CHECKING:
     from collector.backends.base import Backend

@@ -8,10 +8,10 @@ from typing import Any
 
 from collector.backends import backend_class
 from collector.engine.api import Kernel
-from collector.engine.precisions import precision_name
 from collector.engine.selection import KnownNames, Request, Selection
 from results_db.model.errors import UserError
 from results_db.model.names import format_params, value_text
+from results_db.model.precisions import precision_name
 from results_db.model.records import Case
 
 

@@ -72,8 +72,9 @@ def import_(
     roles = {title.strip(): role.strip() for title, _, role in pairs}
     guidance = Guidance(unit and unit.strip(), kernel and kernel.strip(), roles)
     given = Overrides(commit, machine, suite, better, guidance)
-    report = import_paths(Project.open(repo, db), paths, given)
-    print_import(report)
+    project = Project.open(repo, db)
+    report = import_paths(project, paths, given)
+    print_import(report, project.config.decisions)
     raise typer.Exit(UserError.exit_status if report.errors else 0)
 
 

@@ -55,8 +55,8 @@ class Selected:
         return any((*given, self.context.obj))
 
     def request(self) -> "Request":
-        from collector.engine.precisions import precision_name
         from collector.engine.selection import Request, parse_options
+        from results_db.model.precisions import precision_name
 
         if self.device and not self.backend:
             raise UserError(f"--device {self.device[0]} chooses a GPU; add --backend cuda")

@@ -16,7 +16,7 @@ from results_db.folders.scratch import scratch_folder
 from results_db.model.batch import Batch
 from results_db.model.errors import UserError, unknown_name
 from results_db.model.metrics import Direction
-from results_db.model.records import Machine, Run
+from results_db.model.records import Machine, Result, Run
 from results_db.model.units import SECONDS, counted, is_rate
 from results_db.store.writing import Added, add_batches
 
@@ -46,6 +46,7 @@ class ImportReport:
     commits: int = 0
     tables: list[TableReading] = field(default_factory=list)
     used_unit: bool = False
+    newest: list[Result] = field(default_factory=list)  # only if a rule names a baseline
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # nothing of these files was stored
 
@@ -78,7 +79,17 @@ def import_paths(project: Project, paths: Sequence[Path], given: Overrides) -> I
     if given.better:
         report.notes = [note for note in report.notes if "--better" not in note]
     record_history(project)
+    if any(rule.baseline for rule in project.config.decisions.rules):
+        report.newest = _results_at_last_commit(batches)
     return report
+
+
+def _results_at_last_commit(batches: Sequence[Batch]) -> list[Result]:
+    """On the machine of the last run that was read."""
+    place = [(run.commit, run.machine) for batch in batches for run in batch.runs][-1:]
+    own = (each for each in batches if any([(r.commit, r.machine)] == place for r in each.runs))
+    records = (record for batch in own for record in batch.records())
+    return [result for run, result in records if [(run.commit, run.machine)] == place]
 
 
 def _read(path: Path, scratch: Path, guidance: Guidance, report: ImportReport) -> Iterator[Batch]:

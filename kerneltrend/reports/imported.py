@@ -2,13 +2,19 @@
 
 import sys
 
+from rich.text import Text
+
 from kerneltrend.commands.import_ import ImportReport, TableReading
+from kerneltrend.reports import tables
+from kerneltrend.reports.baselines import against_baselines
+from results_db.model.decisions import Decisions
+from results_db.model.records import Result
 from results_db.model.units import counted
 
 _MOST_TABLES = 20
 
 
-def print_import(report: ImportReport) -> None:
+def print_import(report: ImportReport, decisions: Decisions) -> None:
     if report.formats:
         files = ", ".join(counted(n, f"{name} file") for name, n in report.formats.items())
         statuses = ", ".join(f"{n:,} {name}" for name, n in report.statuses.items() if n)
@@ -16,15 +22,29 @@ def print_import(report: ImportReport) -> None:
         known = f"; {report.added.known:,} were there already" if report.added.known else ""
         lines = [f"Read {files} ({statuses}) and stored {stored}{known}.", *_tables(report.tables)]
         print("\n".join(map(_printable, lines)), flush=True)
+    _print_baselines(report.newest, decisions)
     for note in report.notes:
         print(f"note: {note}", file=sys.stderr)
     for error in report.errors:
         print(f"error: {error}", file=sys.stderr)
 
 
-def _tables(tables: list[TableReading]) -> list[str]:
+def _print_baselines(results: list[Result], decisions: Decisions) -> None:
+    by_kernel: dict[tuple[str, str], list[Result]] = {}
+    for each in results:
+        case = decisions.case(each.quantity.case)
+        renamed = each._replace(quantity=each.quantity._replace(case=case))
+        by_kernel.setdefault(case[:2], []).append(renamed)
+    console = tables.console()
+    for (suite, kernel), own in list(by_kernel.items())[:_MOST_TABLES]:
+        if parts := list(against_baselines(decisions, own)):
+            for part in ("", Text(_printable(f"{suite}/{kernel}"), "bold"), *parts):
+                console.print(part)
+
+
+def _tables(readings: list[TableReading]) -> list[str]:
     alike: dict[tuple[object, ...], list[TableReading]] = {}
-    for table in tables:
+    for table in readings:
         alike.setdefault((table.kernel, *table.columns.items()), []).append(table)
     lines = []
     for first, *others in list(alike.values())[:_MOST_TABLES]:

@@ -2,7 +2,8 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -14,11 +15,14 @@ from collector.backends import BACKENDS, backend_class
 from kerneltrend.reports import tables
 from kerneltrend.reports.baselines import against_baselines
 from kerneltrend.reports.paths import short_path
+from kerneltrend.reports.roofline import Shares, shares_of
 from results_db.model.decisions import Decisions
+from results_db.model.errors import UnavailableError
 from results_db.model.metrics import DEVICE_TIME, METRICS, TIME, baseline_in
 from results_db.model.names import parse_pairs
-from results_db.model.records import Case, Result, Run, Status
+from results_db.model.records import Case, Quantity, Result, Run, Status
 from results_db.model.units import counted, format_number, format_value
+from results_db.store.roofs import stored_roofs
 from results_db.verdicts.terms import DOUBTFUL
 
 _STYLES = {Status.OK: "green", Status.SKIPPED: "dim", DOUBTFUL: "yellow"}
@@ -44,7 +48,7 @@ class RunReport:
 
     def show_unstored(self, results: Sequence[Result]) -> None:
         self._unstored = results
-        self._show_results(results)
+        self._show_results(results, Shares())
         print("Nothing was stored (--in-process).", file=sys.stderr)
 
     def __enter__(self) -> Self:
@@ -55,7 +59,9 @@ class RunReport:
         if len({run.commit for run, _ in self.runs}) > 1 or any(r.failure for r, _ in self.runs):
             self._show_commits()
         else:
-            self._show_results([result for _run, results in self.runs for result in results])
+            self._show_results(
+                [each for _, results in self.runs for each in results], self._shares()
+            )
         if kind is KeyboardInterrupt:
             print("Interrupted; what was finished is kept.", file=sys.stderr)
         if self.commits_skipped:
@@ -77,7 +83,15 @@ class RunReport:
             line += "\nThe work tree has edits, so this run is marked dirty and joins no trend."
         return line
 
-    def _show_results(self, results: Sequence[Result]) -> None:
+    def _shares(self) -> Shares:
+        stating = [(run, x) for run, own in self.runs for x in own if x.flops or x.bytes]
+        with suppress(UnavailableError):
+            if stating:
+                roofs = stored_roofs(self._store, self._decisions)
+                return shares_of(roofs, self._decisions, stating)
+        return Shares()
+
+    def _show_results(self, results: Sequence[Result], shares: Shares) -> None:
         """A table for each kernel, under the parameters that all its cases share."""
         by_kernel: dict[tuple[str, str], dict[Case, list[Result]]] = {}
         for result in results:
@@ -88,10 +102,12 @@ class RunReport:
             title = Text.assemble((f"{suite}/{kernel}", "bold"), "  ", (shared, "dim"))
             self._console.print(title)
             own = [[each for each in found if not _is_speedup(each)] for found in cases.values()]
-            self._print(_table_of([each or kernel for each in labels.values()], own))
+            self._print(_table_of([each or kernel for each in labels.values()], own, shares.cells))
             every = [each for found in cases.values() for each in found]
             if parts := list(against_baselines(self._decisions, every)):
                 self._print(*parts)
+        if shares.caveat:
+            self._console.print(shares.caveat, style="yellow")
         self._show_reasons([(_name_of(each), each) for each in results])
 
     def _show_commits(self) -> None:
@@ -145,19 +161,25 @@ def _is_speedup(result: Result) -> bool:
     return bool(baseline_in(*result.quantity[1:3]))
 
 
-def _table_of(labels: Sequence[str], cases: Sequence[Sequence[Result]]) -> Table:
+def _table_of(
+    labels: Sequence[str], cases: Sequence[Sequence[Result]], shares: Mapping[Quantity, str]
+) -> Table:
     """A row for each case and a column for each metric, ours first. The rest get rows."""
     names = dict.fromkeys(result.quantity.metric for results in cases for result in results)
     first, *others = sorted(names, key=lambda name: [*METRICS, name].index(name))
     others = others[:_MOST_COLUMNS]
     rates = ["GFLOP/s", "GB/s"] * (first in (TIME.name, DEVICE_TIME.name))
-    table = tables.table(["case"], [first, "spread", *rates, *others], ["status"])
+    has_shares = any(each.quantity in shares for results in cases for each in results)
+    words = ["of the limit"] * has_shares + ["status"]
+    table = tables.table(["case"], [first, "spread", *rates, *others], words)
     for label, results in zip(labels, cases, strict=True):
         shown = {result.quantity.metric: result for result in reversed(results)}
         main, *rest = columns = [shown.get(name) for name in (first, *others)]
         status, is_alone = _status(results), not any(r.value is not None for r in results)
         cells = [_figure(main, is_alone), *_details(main)[: 1 + len(rates)]]
-        table.add_row(label, *cells, *(_figure(each, is_alone) for each in rest), status)
+        cells += [_figure(each, is_alone) for each in rest]
+        cells += [shares.get(main.quantity, "") if main else ""] * has_shares
+        table.add_row(label, *cells, status)
         for result in (each for each in results if each not in columns and not is_alone):
             table.add_row(Text(f"  {result.quantity.metric}: {_figure(result, False)}", "dim"))
     return table

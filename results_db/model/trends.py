@@ -11,6 +11,7 @@ from results_db.model.decisions import Decisions
 from results_db.model.history import History
 from results_db.model.names import parse_pairs, value_text
 from results_db.model.records import ENVIRONMENT, Case, Machine, Status
+from results_db.model.roofs import Roofs
 
 STATUSES = list(Status)
 BENCHMARK_VERSION = "benchmark version"
@@ -155,3 +156,4 @@ class Trends:
     stored_names: set[str]  # of suites, suite/kernels, machines and processors, before renaming
     # By case, metric, unit and machine: the columns of store.references.References.
     references: dict[tuple[Case, str, str, Machine], tuple[NDArray[np.generic], ...]]
+    roofs: Roofs

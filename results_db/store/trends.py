@@ -30,6 +30,7 @@ from results_db.store.points import point_columns
 from results_db.store.queries import stored_commits, stored_refs
 from results_db.store.references import load_references
 from results_db.store.repeats import add_repeats
+from results_db.store.roofs import load_roofs
 
 _Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
 _Marks = dict[tuple[int, int, bool, bool], tuple[str | None, bool]]
@@ -58,7 +59,7 @@ def load_trends(
         _place_results(db, edits_on)
         settings, series = _series(db, history, identities)
         trials, arrivals = _trials(db, history, identities), _arrivals(db)
-        references = load_references(db, identities)
+        references, roofs = load_references(db, identities), load_roofs(db, decisions)
     series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
     return Trends(
         history,
@@ -71,6 +72,7 @@ def load_trends(
         arrivals,
         stored_names,
         references,
+        roofs,
     )
 
 

@@ -16,7 +16,7 @@ import msgspec
 import numpy as np
 
 from results_db.model.history import History
-from results_db.model.metrics import METRICS
+from results_db.model.metrics import METRICS, baseline_in
 from results_db.model.names import parse_pairs
 from results_db.model.records import Quantity
 from results_db.model.trends import STATUSES, Series
@@ -29,6 +29,7 @@ from site_builder.data.commits import commit_files, unbuilt_suites
 from site_builder.data.kernel_changes import KernelChanges
 from site_builder.data.kernels import kernel_data
 from site_builder.data.levels import COMMITS_PER_FILE, level_files, places, thresholds
+from site_builder.data.limits import roofline_files
 from site_builder.overview import Overview
 
 _ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())  # NumPy's own
@@ -70,6 +71,7 @@ def _contents(overview: Overview) -> Iterator[tuple[str, Any]]:
     yield "series", _series(overview, identities)
     yield "places", places(overview)
     yield from level_files(overview)
+    yield from roofline_files(overview)
     yield from commit_files(overview, exponents, centres)
     for kernel in overview.kernels:
         yield f"kernels/{kernel.id}", kernel_data(overview, kernel, identities, changes)
@@ -95,6 +97,7 @@ def _of_metric(series: Series) -> dict[str, Any]:
         "ownName": own_name(Quantity(series.case, series.metric, series.unit)),
         "foreign": series.metric not in METRICS,
         "leastMove": least_move(series),
+        "baseline": baseline_in(series.metric, series.unit),
     }
     return {key: fact for key, fact in facts.items() if fact}
 

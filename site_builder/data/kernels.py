@@ -15,6 +15,8 @@ from results_db.verdicts.findings.health import is_too_noisy
 from results_db.verdicts.terms import Kind, State
 from site_builder.data import packing
 from site_builder.data.kernel_changes import Found, KernelChanges, told
+from site_builder.data.leads import leads_of
+from site_builder.data.limits import roofline_id, stretches
 from site_builder.overview import Kernel, Overview
 
 _ROLES = ("ordinary", "other environment", "excluded", "trial")
@@ -50,6 +52,9 @@ def kernel_data(
             "doubt": numbered(series.doubts.items()),
             "environment": numbered(_environment_changes(overview.trends, series)),
         }
+        if limits := stretches(overview.trends, series):
+            device = overview.trends.roofs.device(series.machine, series.case)
+            further |= {"limits": limits, "roofline": device and roofline_id(kernel.suite, device)}
         judged = _judged(overview.verdicts.series[number])
         packed.append(identities[number] | _points(series, identities[number]) | judged | further)
 
@@ -65,6 +70,7 @@ def kernel_data(
                 outages.append(tell(found) | {"machine": label, "subject": wording.subject(change)})
     return {
         "series": packed,
+        "leads": leads_of(overview, members),
         "texts": list(texts),
         "roles": _ROLES,
         "unbuilt": unbuilt,

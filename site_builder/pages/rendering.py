@@ -52,7 +52,7 @@ def pages(overview: Overview, clusters: list[Cluster], title: str) -> Iterator[t
         page = render("finding.html", "../", finding=finding, state=state_of(finding), **values)
         yield addresses.finding_page(finding.id), page
     yield "machines.html", render("machines.html", records=machines)
-    for name in ("history.html", "kernel.html", "compare.html"):
+    for name in ("history.html", "kernel.html", "compare.html", "roofline.html"):
         yield name, render(name)
     if clusters:
         yield "nodes.html", render("nodes.html")

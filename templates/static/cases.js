@@ -2,7 +2,7 @@
 "use strict";
 
 KT.cases = (() => {
-  const { format, plot, points } = KT;
+  const { format, limits, plot, points } = KT;
   const { el, hashWith, pill, statusPill } = KT.view;
   const PAGE_ROWS = 16;
 
@@ -23,9 +23,11 @@ KT.cases = (() => {
   function table(lines, drawnCount, { commits, chain, fork, onTrunk }, { statuses, adjusted }, only) {
     const [branch, trunk] = [chain, commits.filter(({ position }) => onTrunk(position))].map(positionsOf);
     const rates = [points.SCALES.flops, points.SCALES.bytes].filter((rate) => lines.some(({ series }) => rate.suits(series)));
+    const hasLimits = lines.some(({ series }) => series.limits);
     const columns = [
       ["Case"], [adjusted ? "Measured" : "Latest", "number"], fork && ["On the trunk", "number"], ["Spread", "number wide"],
-      ...rates.map(({ label }, i) => [label, i || fork ? "number wide" : "number"]),
+      ...rates.map(({ label }, i) => [label, i || fork || hasLimits ? "number wide" : "number"]),
+      hasLimits && ["Of the limit", "limit"],
       ["Could hide", "number wide"], ["Commit", "number wide"],
     ].filter(Boolean);
     const outcome = (series, i) => (series.status[i] ? statusPill(statuses[series.status[i]]) : format.value(series.value[i], series.unit));
@@ -36,6 +38,7 @@ KT.cases = (() => {
       const commit = chain.find(({ position }) => position === series.position[last]);
       const isValued = series.status[last] === 0;
       const figures = rates.map((rate) => isValued && rate.of(series, last, series.value[last]));
+      const share = isValued && !series.doubtful(last) && limits.of(series.limits, series.position[last], series.value[last]);
       const absence = series.position.some((position) => branch.has(position)) ? "none counts" : "not on this branch";
       return [
         [
@@ -49,6 +52,7 @@ KT.cases = (() => {
         ...(fork ? [lastOnTrunk >= 0 && outcome(series, lastOnTrunk)] : []),
         isValued && format.spread(series.spread[last]),
         ...figures.map((figure) => figure && format.number(figure)),
+        ...(hasLimits ? [share && limits.cell(share)] : []),
         series.hiddenLoss === null ? el("small", null, "unknown") : format.percent(series.hiddenLoss),
         commit && el("a", { class: "hash", href: commit.page }, commit.short),
       ];

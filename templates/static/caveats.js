@@ -71,5 +71,12 @@ KT.caveats = (() => {
     ];
   }
 
-  return { ofVerdict, ofMetrics, ofAddress, ofChart };
+  function ofLimits(matching) {
+    const view = matching.find(({ roofline }) => roofline)?.roofline;
+    if (view) return say("The limit is what this machine's bandwidth and peak rate allow. ", el("a", { href: `roofline.html#view=${view}` }, "See the roofline"), ".");
+    return matching.some((series) => series.metric === "time" && [series.flops, series.bytes].some((work) => work.some(Boolean)))
+      && say("To see how near the hardware's limit this is, run ", el("code", null, "kerneltrend run roofline"), " on the machine, with the same backend and threads.");
+  }
+
+  return { ofLimits, ofVerdict, ofMetrics, ofAddress, ofChart };
 })();

@@ -66,7 +66,7 @@
       showlegend: true,
       xaxis: plot.axis(size, true),
       yaxis: plot.axis("speed-up", false, { rangemode: "tozero", autorangeoptions: { include: 1.1 } }),
-      shapes: [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: 1, y1: 1, line: { color: plot.css("--muted"), width: 1, dash: "dash" } }],
+      shapes: [plot.levelLine()],
     }));
   }
 

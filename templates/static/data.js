@@ -115,7 +115,9 @@ window.KT = (() => {
         ...Object.fromEntries(["status", "stands", "flops", "bytes"].map((name) => [name, runs(series[name])])),
       };
     }
-    return { series: data.series.map(unpack), outages: data.outages.map(linked) };
+    const all = data.series.map(unpack);
+    const leads = data.leads.map((lead) => ({ ...lead, points: lead.points.map((point) => ({ ...point, series: all[point.series] })) }));
+    return { series: all, leads, outages: data.outages.map(linked) };
   });
 
   // JSON has no infinity, which is the threshold of a series whose noise is unknown.
@@ -190,6 +192,9 @@ window.KT = (() => {
     return data.series.map((own) => own.map((number) => all[number]));
   });
 
+  const rooflines = () => load("rooflines");
+  const roofline = (id) => load(`rooflines/${id}`, (data) => ({ ...data, positions: steps(data.positions) }));
+
   const clusterSection = (name) => load(`nodes/${name}`, (data) => ({
     ...data,
     ranks: data.ranks.map(([rank, total, slow, node, socket, core, celsius, clock]) => (
@@ -197,5 +202,5 @@ window.KT = (() => {
   }));
 
   const receive = (name, json) => received.set(name, json);
-  return { root, receive, data: { script, history, kernels, kernel, series, places, results, levels, settings, clusterSection } };
+  return { root, receive, data: { script, history, kernels, kernel, series, places, results, levels, settings, rooflines, roofline, clusterSection } };
 })();

@@ -27,9 +27,10 @@ KT.filters = (() => {
     const varying = all.filter(({ values }) => values.length > 1);
     const picked = new Map(varying.map(({ key }) => [key, choices.getAll(key)]));
     const valuesOf = ({ key }) => picked.get(key) ?? [];
-    const matching = allSeries.filter((series) => varying.every(
+    const admits = (series) => varying.every(
       (dimension) => !valuesOf(dimension).length || valuesOf(dimension).includes(dimension.of(series)),
-    ));
+    );
+    const matching = allSeries.filter(admits);
 
     function control(dimension) {
       const current = valuesOf(dimension);
@@ -55,6 +56,7 @@ KT.filters = (() => {
       .join(" ");
     return {
       matching,
+      admits,
       only: (series) => ({ ...outdated, ...Object.fromEntries(varying.map((dimension) => [dimension.key, dimension.of(series)])) }),
       unknown: [...choices].filter(([key, value]) => /^(p\.|machine$)/.test(key)
         && !all.some((dimension) => dimension.key === key && dimension.values.includes(value))),

@@ -15,7 +15,7 @@
 
   function showOnly(...paragraphs) {
     notify(...paragraphs);
-    for (const id of ["figure", "map-section", "scaling"]) part(id).hidden = true;
+    for (const id of ["figure", "leads", "map-section", "scaling"]) part(id).hidden = true;
   }
 
   // The chosen branch; else the first on which this kernel has results.
@@ -69,7 +69,7 @@
       showOnly(names.length ? "This site has no such kernel. Choose another." : "No results yet.");
       return;
     }
-    const { series: allSeries, outages } = await data.kernel(kernel.id);
+    const { series: allSeries, leads, outages } = await data.kernel(kernel.id);
     if (location.hash !== asked) return;
 
     const metrics = [...new Set(allSeries.map(({ metric }) => metric))].sort((a, b) => (b === "time") - (a === "time"));
@@ -113,18 +113,19 @@
     fill("point");
     fill("symbols", figure.keys.map(symbol));
     part("download").onclick = () => cases.download(kernel, lines, timeline.visible, view);
-    fill("left-out", caveats.ofChart(figure, lines, drawn, timeline, view, isCrowded));
+    fill("left-out", caveats.ofChart(figure, lines, drawn, timeline, view, isCrowded), caveats.ofLimits(matching));
     fill("cases", cases.table(lines, drawn.length, timeline, view, only));
     const map = isCrowded && heatmap.build(listed, timeline, view, only);
     part("map-section").hidden = !map;
     fill("map", map);
     const bySize = { ...view, scale: view.y === "relative" ? points.SCALES.value : view.scale };
     const drawScaling = scaling.prepare(lines.map(({ series }) => series), history, timeline, bySize, choices, label);
+    const drawLeads = KT.leads.prepare(leads, chosen.admits, history, metric);
 
     const listeners = { ...hover.listeners(figure.traces), relayout: zoom.listener(chart, timeline, figure.yZoom) };
     if (!chart.hidden) await plot.draw(chart, figure.traces, figure.layout, listeners, zoom.CONFIG);
     await plot.painted();
-    if (location.hash === asked) await drawScaling();
+    if (location.hash === asked) await Promise.all([drawLeads(), drawScaling()]);
   });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 })();

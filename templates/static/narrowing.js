@@ -27,7 +27,7 @@ KT.narrowing = (() => {
       return undefined;
     }
 
-    const compared = (series, base, head) => withoutFigures(base, head)
+    const compared = (series, base, head) => withoutFigures(base, head, series)
       ?? withDoubts(judged(base, head, series, history.doubts), base.doubtful, head.doubtful);
 
     // A mark that the series has not measured is stood in for by the nearest result beyond it, or

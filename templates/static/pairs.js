@@ -48,7 +48,7 @@ KT.pairs = (() => {
     }
 
     return triples.map(([series, base, head]) => {
-      const row = { series, base, head, ...(withoutFigures(base, head) ?? withFigures(series, base, head)) };
+      const row = { series, base, head, ...(withoutFigures(base, head, series) ?? withFigures(series, base, head)) };
       if (row.verdict === "unchanged" || !(base?.commit.onTrunk && head?.commit.onTrunk)) return row;
       const [low, high] = [base.commit.position, head.commit.position].sort((a, b) => a - b);
       return { ...row, finding: series.findings?.find(([at]) => low < at && at <= high)?.[1] };
@@ -124,7 +124,7 @@ KT.pairs = (() => {
       const [base, head] = [sides[0].points.get(one), sides[1].points.get(other)];
       const series = other ?? one;
       const variants = [...new Set([one, other].filter(Boolean).map(variant))];
-      const found = withoutFigures(base, head)
+      const found = withoutFigures(base, head, series)
         ?? withDoubts(judged(alone(base.value, one.raw), alone(head.value, other.raw), series, doubts), base.doubtful, head.doubtful);
       return { series, base, head, params: new Map(shared(series)), variant: variants.map((each) => each || "–").join(" → ").replace(/^–$/, ""), ...found };
     }

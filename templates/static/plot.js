@@ -44,6 +44,9 @@ KT.plot = (() => {
     ...more,
   });
 
+  // Where a speed-up is 1.
+  const levelLine = () => ({ type: "line", xref: "paper", x0: 0, x1: 1, y0: 1, y1: 1, line: { color: css("--muted"), width: 1, dash: "dash" } });
+
   // Lines with a legend, from a map of names to [x, y] pairs.
   const lines = (groups) => [...groups].map(([name, pairs], number) => ({
     type: "scatter",
@@ -104,5 +107,5 @@ KT.plot = (() => {
     }
   }
 
-  return { css, label, extent, style, axis, layout, lines, painted, draw };
+  return { css, label, extent, style, axis, layout, levelLine, lines, painted, draw };
 })();

@@ -60,8 +60,8 @@ KT.scaling = (() => {
   }
 
   // The sizes themselves, as far as their labels fit.
-  function sizeTicks(lines) {
-    const sizes = [...new Set(lines.flatMap(({ own }) => own.map(({ x }) => x)))].sort((a, b) => a - b);
+  function ticksAt(values) {
+    const sizes = [...new Set(values)].sort((a, b) => a - b);
     const perLetter = (9 * Math.log(sizes.at(-1) / sizes[0])) / Math.min(innerWidth - 130, 950);
     const tickvals = [];
     for (const size of sizes) {
@@ -132,10 +132,11 @@ KT.scaling = (() => {
       showlegend: hasLegend,
       // Hiding a line from the legend would make a view without an address.
       legend: { orientation: "h", yref: "container", y: 0, maxheight: legendPixels + 20, itemclick: false, itemdoubleclick: false },
-      xaxis: plot.axis(size, true, { ...(xZoom.isSet ? {} : sizeTicks(drawn)), ...xZoom.layout }),
+      xaxis: plot.axis(size, true, { ...(xZoom.isSet ? {} : ticksAt(drawn.flatMap(({ own }) => own.map(({ x }) => x)))), ...xZoom.layout }),
       yaxis: plot.axis(axisUnit, logarithmic, { rangemode: "tozero", ...yZoom.layout }),
+      shapes: unit === "×" ? [plot.levelLine()] : [],
     }), { relayout: zoom.listener(chart, xZoom, yZoom) }, zoom.CONFIG);
   }
 
-  return { NEWEST, prepare };
+  return { NEWEST, ticksAt, prepare };
 })();

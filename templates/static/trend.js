@@ -172,7 +172,7 @@ KT.trend = (() => {
       xaxis: plot.axis("", false, { showgrid: false, ...timeline.axis() }),
       yaxis: plot.axis(axisUnit, logarithmic, { rangemode: low >= 0 ? "tozero" : "normal", ...yZoom.layout }),
       yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
-      shapes,
+      shapes: axisUnit === "×" ? [...shapes, plot.levelLine()] : shapes,
       annotations,
     });
     return {

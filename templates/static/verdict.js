@@ -50,10 +50,10 @@ KT.verdict = (() => {
   }
 
   // For a case that is absent, skipped or failing on a side: `row_without_figures`.
-  function withoutFigures(base, head) {
+  function withoutFigures(base, head, series) {
     if (base?.status === "ok" && head?.status === "ok") return undefined;
     const why = head && `${head.status}: ${head.reason}`;
-    if (hasFailed(head)) return base?.status === head.status ? { verdict: "unsure", note: `on both sides, ${why}` } : { verdict: "failed", note: why };
+    if (hasFailed(head)) return base?.status === head.status ? { verdict: "unsure", note: `on both sides, ${why}` } : { verdict: series?.baseline ? "unsure" : "failed", note: why };
     if (head?.status === "ok") return withDoubts({ verdict: "new", note: base ? `the base was ${base.status}` : "" }, undefined, head.doubtful);
     return { verdict: "missing", note: why ?? "" };
   }

@@ -13,7 +13,7 @@ from collector.engine.ready_case import reset_inputs
 
 class Calls:
     def __init__(self, work: Work, backend: Backend, precision: str | None) -> None:
-        self.work, self.backend, self._precision = work, backend, precision
+        self.work, self.backend, self.precision = work, backend, precision
         self.has_check = work.expect is not None or work.check is not None
         self.seconds = self.busy_seconds = 0.0  # that the last call took, and spent on a core
         self.least_seconds = math.inf  # of any call so far
@@ -53,7 +53,7 @@ class Calls:
 
     def verify(self, output: Any, expected: Any) -> None:
         """Raises WrongOutput."""
-        verify(self.work, output, expected, self._precision, self.backend.xp)
+        verify(self.work, output, expected, self.precision, self.backend.xp)
 
     def fault(self, output: Any, expected: Any) -> str | None:
         try:

@@ -15,6 +15,7 @@ from collector.engine.checks.inputs import Inputs
 from collector.engine.checks.outputs import WrongOutput
 from collector.engine.checks.rates import impossible_rate
 from collector.engine.rounds import Measurement
+from results_db.model.roofs import NUMBERS
 
 _QUICK_S = 0.05  # of a call and its check, for them to be repeated
 _LOOK_UP_S = 1.0  # a longer call is hardly a look-up, and trials of it would take long
@@ -56,6 +57,10 @@ class CaseChecks:
         arrays = [*self._inputs.of_run, *arrays_in(output)]
         flops, size = measurement.flops or 0, measurement.bytes or 0
         doubt = self._doubt or impossible_rate(calls.backend, seconds, flops, size, arrays)
+        real = [each for each in arrays if each.is_real_or_complex]
+        if flops and real and not calls.precision:  # for the roofline
+            narrowest = min(real, key=lambda each: each.bits).values.dtype
+            measurement.telemetry[NUMBERS] = str(narrowest).removeprefix("torch.")
         return replace(measurement, reason=doubt, checked=calls.has_check and not doubt)
 
     def _later_calls(self) -> tuple[str | None, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from collector.engine.api import Work
-from collector.engine.precisions import DTYPE_NAMES
+from results_db.model.precisions import DTYPE_NAMES
 
 # Room for the rounding of sums over thousands of terms, but none for a lower precision.
 _RTOL = {

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from collector.backends import backend_class
 from collector.engine.api import Kernel, Work
 from collector.engine.cases import select_cases
-from collector.engine.precisions import precision_name
 from collector.engine.runner import SuiteNotLoaded
 from collector.engine.selection import KnownNames, Request
 from collector.runners.programs.invocation import Finished, Probe, ProgramFailed, invoke
@@ -20,6 +19,7 @@ from collector.workspace.checkout import PLACEHOLDER, Checkout
 from collector.workspace.settings import Settings
 from results_db.model.errors import BadOption
 from results_db.model.names import format_params, parse_pairs, value_text
+from results_db.model.precisions import precision_name
 from results_db.model.records import Case
 
 # Programs print banners too, but hardly one without a space before its first bracket or slash.

@@ -49,6 +49,8 @@ def _call(
     data_type, scalar_type = _TYPES[result.dtype.name]
     is_double = scalar_type in ("float64", "complex128")
     compute_type = cublas.ComputeType.COMPUTE_64F if is_double else cublas.ComputeType.COMPUTE_32F
+    if problem.tf32:
+        compute_type = cublas.ComputeType.COMPUTE_32F_FAST_TF32
     a, b, c = (
         (matrix, data_type, layout.rows, *([layout.batch_step] if strided else []))
         for matrix, layout in zip(matrices, problem.layouts(), strict=True)

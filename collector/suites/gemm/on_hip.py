@@ -6,12 +6,12 @@ import cupy
 import numpy as np
 
 import kerneltrend as kt
-from collector.engine.precisions import precision_name
 from collector.suites.gemm.interleaved import gemm_interleaved as gemm_interleaved
 from collector.suites.gemm.problem import Problem
 from collector.suites.libraries import Call
 from collector.suites.libraries.cupy_calls import bound, matrix_addresses
 from collector.suites.libraries.hip import blas_handle, cublas
+from results_db.model.precisions import precision_name
 
 UNSUPPORTED = {"bfloat16": "CuPy's ROCm build does not pass bfloat16 to hipBLAS"}
 

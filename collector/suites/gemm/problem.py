@@ -39,6 +39,7 @@ class Problem:
     batch: int = 1
     layout: str = "strided"
     strides: tuple[int, int, int] = (1, 1, 1)  # between matrices of A, B and C, in matrices
+    tf32: bool = False  # whether cuBLAS may round float32 inputs for its tensor cores
 
     def layouts(self) -> tuple[Layout, Layout, Layout]:
         a = (self.m, self.k) if self.trans[0] == "n" else (self.k, self.m)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cython_blas, cython_lapack, get_blas_funcs
 
-from collector.engine.precisions import DTYPE_NAMES
 from collector.suites.libraries import Call
+from results_db.model.precisions import DTYPE_NAMES
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)

@@ -7,10 +7,10 @@ import cupy
 import numpy as np
 
 import kerneltrend as kt
-from collector.engine.precisions import DTYPE_NAMES
 from collector.suites.libraries import Call
 from collector.suites.libraries.cupy_calls import address, bound, converted
 from collector.system.installation import install_command
+from results_db.model.precisions import DTYPE_NAMES
 
 try:
     from nvmath import CudaDataType as CudaDataType

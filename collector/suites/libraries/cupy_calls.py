@@ -6,8 +6,8 @@ from typing import Any
 import cupy
 import numpy as np
 
-from collector.engine.precisions import DTYPE_NAMES
 from collector.suites.libraries import Call
+from results_db.model.precisions import DTYPE_NAMES
 
 
 def converted(precision: str, words: Mapping[str, Any], arguments: Iterable[Any]) -> list[Any]:

@@ -8,9 +8,9 @@ import numpy as np
 from cupy.cuda import cublas as cublas
 from cupy.cuda import cusolver
 
-from collector.engine.precisions import DTYPE_NAMES
 from collector.suites.libraries import Call
 from collector.suites.libraries.cupy_calls import address, bound, converted
+from results_db.model.precisions import DTYPE_NAMES
 
 _WORDS = {
     "none": cublas.CUBLAS_OP_N,

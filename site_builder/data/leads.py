@@ -1,0 +1,44 @@
+"""A kernel against its baselines by size, at each series' newest result on the trunk."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from results_db.model.metrics import baseline_in
+from results_db.model.records import Machine
+from results_db.model.trends import Series
+from results_db.verdicts.baselines.leads import Speedup, leads
+from site_builder.overview import Overview
+
+
+def leads_of(overview: Overview, members: Sequence[Series]) -> list[dict[str, Any]]:
+    """A point's `series` counts in `members`."""
+    groups: dict[tuple[Machine, str], dict[Speedup, tuple[int, int]]] = defaultdict(dict)
+    for number, series in enumerate(members):
+        if not (baseline := baseline_in(series.metric, series.unit)):
+            continue
+        on_trunk = np.flatnonzero(
+            series.on_line & (series.position < overview.history.trunk_length)
+        )
+        at = int(on_trunk[-1]) if len(on_trunk) else -1
+        if at >= 0 and series.value[at] > 0 and not overview.verdicts.is_retired(series):
+            spread = float(np.nan_to_num(series.spread[at]))
+            newest = Speedup(series.case, float(series.value[at]), spread, at in series.doubts)
+            groups[series.machine, baseline][newest] = number, at
+    return [
+        {
+            "baseline": baseline,
+            "label": lead.label,
+            "size": lead.size,
+            "sentence": lead.sentence,
+            "crossings": lead.crossings,
+            "points": [
+                {"size": size, "series": own[each][0], "index": own[each][1]}
+                for size, each in lead.points
+            ],
+        }
+        for (_, baseline), own in groups.items()
+        for lead in leads(baseline, list(own))
+    ]

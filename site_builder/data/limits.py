@@ -1,0 +1,81 @@
+"""What the machine's roofs allow each series, for the kernel page and the roofline page."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from results_db.model.metrics import TIME
+from results_db.model.precisions import DTYPE_NAMES
+from results_db.model.roofs import Device
+from results_db.model.trends import Series, Trends
+from results_db.verdicts.roofline import BUSY, PASSING, limits
+from site_builder.addresses import kernel_id
+from site_builder.data import packing
+from site_builder.overview import Overview
+
+
+def states_its_work(series: Series) -> bool:
+    is_time = (series.metric, series.unit) == TIME[:2]
+    return is_time and bool((series.flops > 0).any() or (series.bytes > 0).any())
+
+
+def stretches(trends: Trends, series: Series) -> list[dict[str, Any]]:
+    """One for each change in the work that a case states. None, unless its machine has roofs."""
+    roofs = trends.roofs
+    device = (
+        roofs.of_devices and states_its_work(series) and roofs.device(series.machine, series.case)
+    )
+    if not device:
+        return []
+    valued = np.flatnonzero(series.status == 0)
+    work = np.nan_to_num(np.column_stack([series.flops, series.bytes])[valued])
+    starts = np.flatnonzero(np.diff(work, axis=0, prepend=-1).any(axis=1))
+    known = roofs.of_devices[device], series.case, roofs.numbers.get(series.case, "")
+    return [
+        {
+            "from": int(series.position[valued[at]]),
+            "flops": flops,
+            "bytes": size,
+            "limits": [
+                {
+                    "seconds": each.seconds,
+                    "passedAt": each.seconds / PASSING,
+                    "words": [each.words(False), each.words(True)],
+                    "peak": DTYPE_NAMES.get(each.peak, each.peak),
+                }
+                for each in limits(*known, flops, size)
+            ],
+        }
+        for at, (flops, size) in zip(starts, work[starts].tolist(), strict=True)
+    ]
+
+
+def roofline_id(suite: str, device: Device) -> str:
+    return kernel_id(suite, " ".join([*device.machine, device.backend, device.threads]))
+
+
+def roofline_files(overview: Overview) -> Iterator[tuple[str, Any]]:
+    """A file for each suite and device, and their list."""
+    roofs = overview.trends.roofs
+    members: dict[tuple[str, Device], list[int]] = defaultdict(list)
+    for number, series in enumerate(overview.series if roofs.of_devices else ()):
+        if states_its_work(series) and (device := roofs.device(series.machine, series.case)):
+            members[series.case.suite, device].append(number)
+    listed = []
+    for (suite, device), numbers in members.items():
+        roof, own = roofs.of_devices[device], [overview.series[at] for at in numbers]
+        name = roofline_id(suite, device)
+        threads = f", {device.threads} threads" * (device.threads != "1")
+        label = f"{overview.machines[device.machine]} ({device.backend}{threads})"
+        listed.append({"id": name, "suite": suite, "device": label})
+        measured = np.unique(np.concatenate([x.position[x.standing()] for x in own]))
+        yield f"rooflines/{name}", {
+            "bandwidth": roof.bandwidth,
+            "caveat": BUSY * roof.was_busy,
+            "peaks": [[DTYPE_NAMES.get(key, key), rate] for key, rate in roof.peaks.items()],
+            "positions": packing.steps(measured),
+            "series": [[at, stretches(overview.trends, overview.series[at])] for at in numbers],
+        }  # fmt: skip
+    yield "rooflines", listed
