@@ -23,6 +23,14 @@ def doubtful(kernel, value, *more, reason="it may remember", **facts):
     return result(kernel, value, *more, checked=False, reason=reason, **facts)
 
 
+def roof_results(bandwidth, peak, params="backend=cpu;threads=1", traffic=1000):
+    in_double = params.replace(";", ";precision=d;")
+    return [
+        result("copy", traffic / bandwidth, params, "roofline", bytes=traffic, checked=True),
+        result("product", 1, in_double, "roofline", flops=peak, checked=True),
+    ]
+
+
 class MadeUpHistory:
     def __init__(self, sandbox):
         self.sandbox, self._runs, self._config = sandbox, [], ""

@@ -49,13 +49,12 @@ _names = fields.reader(dict[str, fields.Text], 'a table like { "old" = "new" }')
 _tables = fields.reader(list[dict[str, Any]], "written with double brackets")
 
 
-def _baseline(value: Any) -> tuple[str, str]:
-    (pairs,) = fields.parameter_sets([value])
-    if len(pairs) != 1:
-        raise ValueError('must name one parameter and its value, like { impl = "torch" }')
-    ((key, own),) = pairs.items()
-    return key, value_text(own)
-
+_one_pair = fields.reader(
+    dict[fields.Text, str | bool | int | float],
+    'one parameter and its value, like { impl = "torch" }',
+    min_length=1,
+    max_length=1,
+)
 
 _DECISIONS = {"accept": _tables, "exclude": _tables, "rule": _tables, "renamed": fields.table}
 _ACCEPT = {"commit": _hash, "cases": fields.text, "machine": fields.text, "reason": fields.text}
@@ -66,7 +65,7 @@ _RULE: fields.Readers = {
     "threshold": fields.reader(float, "a percentage, as a number from 0 up", ge=0, lt=1e6),
     "better": fields.one_of(*(each.value for each in Direction)),
     "defaults": lambda value: fields.parameter_sets([value])[0],
-    "baseline": _baseline,
+    "baseline": lambda value: next((k, value_text(v)) for k, v in _one_pair(value).items()),
 }
 
 

@@ -33,7 +33,7 @@ KT.leads = (() => {
     return [traces, plot.layout({
       height: innerWidth < 640 ? 260 : 320,
       xaxis: plot.axis([...new Set(lines.map(({ size }) => size))].join(", "), true, { ...scaling.ticksAt(traces.flatMap(({ x }) => x)), fixedrange: true }),
-      yaxis: plot.axis("speed-up", high / low > 4, { ticksuffix: "×", autorangeoptions: { include: [0.9, 1.1] }, fixedrange: true }),
+      yaxis: plot.axis("speed-up (×)", high / low > 4, { autorangeoptions: { include: [0.9, 1.1] }, fixedrange: true }),
       shapes: [plot.levelLine(), ...marks],
     }), {}, { displayModeBar: false }];
   }

@@ -58,11 +58,11 @@
 
   function summary(cases) {
     const judged = cases.filter(({ why }) => !why).sort((a, b) => a.share - b.share);
-    const counts = [...Map.groupBy(judged, ({ words }) => words)].map(([words, own]) => `${own.length.toLocaleString("en")} ${words}`);
+    const counts = [...Map.groupBy(judged, ({ words }) => words)].map(([words, own]) => `${words} (${own.length.toLocaleString("en")})`);
     if (!judged.length) return "No case can be held against a limit at this commit.";
     return [
       el("b", null, `${judged.length > 1 ? "The median case" : "The one case"} reaches ${limits.percent(judged[judged.length >> 1].share)} of its limit.`),
-      ` What bounds them: ${counts.join(", ")}.`,
+      ` Cases by what bounds them: ${counts.join(", ")}.`,
     ];
   }
 

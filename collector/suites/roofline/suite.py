@@ -60,8 +60,7 @@ def _product(ctx: kt.Context, tf32: bool = False) -> kt.Work:
     order = 8192 if _is_large(ctx) else 512 * round(2 * math.cbrt(ctx.threads))
     shape = dict.fromkeys("mkn", order)
     work = gemm_work("gemm", ctx, trans="tn", alpha=1.0, beta=0.0, tf32=tf32, **shape)
-    # TF32 keeps as many digits as float16 does.
-    return replace(work, bytes=None, rtol=5e-3 if tf32 else None)
+    return replace(work, bytes=None, rtol=1e-2 if tf32 else None)  # TF32 keeps three digits
 
 
 kt.kernel(name="product", precision=["s", "d"], backends=BACKENDS)(_product)

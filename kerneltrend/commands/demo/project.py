@@ -42,10 +42,11 @@ import kerneltrend as kt
 
 @kt.kernel(n=[5_000, 20_000])
 def moving_average(ctx, n):
-    x = ctx.random(n) + 2
+    x, weights = ctx.random(n) + 2, np.full(512, 1 / 512)
     return kt.Work(
         run=lambda: tinynum.moving_average(x, 512),
-        expect=lambda: np.convolve(x, np.full(512, 1 / 512), "valid"),
+        expect=lambda: np.convolve(x, weights, "valid"),
+        against={"numpy": lambda: np.convolve(x, weights, "valid")},
         bytes=2 * x.nbytes,
     )
 

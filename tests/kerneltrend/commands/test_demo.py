@@ -25,20 +25,19 @@ def test_the_demo_measures_a_history_that_really_changes(demo):
     assert len(hashes) >= 20 and {row.commit for row in rows} == set(hashes)
     assert (project.root / "site/index.html").as_uri() in output
 
-    def around(subject, kernel):
+    def around(subject, kernel, metric="time"):
         at = hashes.index(project.git("log", "--format=%H", f"--grep={subject}"))
-        own = [row for row in rows if row.kernel == kernel]
+        own = [row for row in rows if (row.kernel, row.metric) == (kernel, metric)]
         return [
             [r for r in own if (hashes.index(r.commit) >= at) == after] for after in (False, True)
         ]
 
-    def ratio(subject, kernel):
-        before, after = (
-            statistics.median(r.value for r in side) for side in around(subject, kernel)
-        )
+    def ratio(*what):
+        before, after = (statistics.median(r.value for r in side) for side in around(*what))
         return after / before
 
     assert ratio("cancellation", "moving_average") > 2
+    assert ratio("cancellation", "moving_average", "speedup_vs_numpy") < 0.5
     assert ratio("without bincount", "count_labels") > 2
     assert ratio("matrix product", "squared_distances") < 0.5
     assert [{r.status for r in side} for side in around("Save a pass", "softmax")] == [
