@@ -78,6 +78,7 @@ def run(
     from kerneltrend.project import Project
     from kerneltrend.reports.progress import Terminal
     from kerneltrend.reports.run import RunReport
+    from results_db.store.roofs import stored_roofs
 
     if commits is None and (every or again or todays_suite):
         raise UserError("--every, --again and --todays-suite go with --commits")
@@ -90,7 +91,8 @@ def run(
     given = {"rounds": rounds, "budget": budget, "timeout": timeout}
     measured = {"measure": instruments(measure, request)}
     chosen = project.suites(suites or [], given | measured, request.patterns)
-    report = RunReport(project.store, project.config.decisions)
+    store, decisions = project.store, project.config.decisions
+    report = RunReport(store, decisions, lambda: stored_roofs(store, decisions))
     if in_process:
         report.show_unstored(measure_in_process(project, chosen, request, Terminal(report)))
     else:

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -21,8 +21,8 @@ from results_db.model.errors import UnavailableError
 from results_db.model.metrics import DEVICE_TIME, METRICS, TIME, baseline_in
 from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Quantity, Result, Run, Status
+from results_db.model.roofs import Roofs
 from results_db.model.units import counted, format_number, format_value
-from results_db.store.roofs import stored_roofs
 from results_db.verdicts.terms import DOUBTFUL
 
 _STYLES = {Status.OK: "green", Status.SKIPPED: "dim", DOUBTFUL: "yellow"}
@@ -32,11 +32,11 @@ _MOST_COLUMNS = 4  # beside the first metric
 class RunReport:
     """Collects runs, and prints them on leaving its `with` block, however that happens."""
 
-    def __init__(self, store: Path, decisions: Decisions) -> None:
+    def __init__(self, store: Path, decisions: Decisions, roofs: Callable[[], Roofs]) -> None:
         self.runs: list[tuple[Run, Sequence[Result]]] = []
         self.places: dict[str, int] = {}  # each commit's position in the history
         self.commits_skipped: int | None = None
-        self._store, self._decisions = store, decisions
+        self._store, self._decisions, self._roofs = store, decisions, roofs
         self._unstored: Sequence[Result] = ()
         self._console = tables.console()
 
@@ -87,8 +87,7 @@ class RunReport:
         stating = [(run, x) for run, own in self.runs for x in own if x.flops or x.bytes]
         with suppress(UnavailableError):
             if stating:
-                roofs = stored_roofs(self._store, self._decisions)
-                return shares_of(roofs, self._decisions, stating)
+                return shares_of(self._roofs(), self._decisions, stating)
         return Shares()
 
     def _show_results(self, results: Sequence[Result], shares: Shares) -> None:
