@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+from contextlib import suppress
 from typing import NamedTuple
 
 from results_db.model.cluster_runs import NODE_NAME
@@ -16,6 +17,7 @@ _LAUNCHERS = (
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"),
     ("SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID"),
 )
+_FIRST_SPECIAL_STEP = 0xFFFF_FFF0
 
 
 class Placement(NamedTuple):
@@ -25,13 +27,28 @@ class Placement(NamedTuple):
 
 
 def placement() -> Placement | None:
-    # A batch script is told of all its job's tasks, though it is only one.
-    in_batch_script = "SLURM_JOB_ID" in os.environ and "SLURM_STEP_ID" not in os.environ
     for names in _LAUNCHERS:
         values = [os.environ.get(name, "") for name in names]
-        if all(map(str.isdecimal, values)) and not (in_batch_script and "SLURM_NTASKS" in names):
+        if all(map(str.isdecimal, values)) and ("SLURM_PROCID" not in names or _is_srun_task()):
             return Placement(*map(int, values))
     return None
+
+
+def _is_srun_task() -> bool:
+    """A batch script is told of all its job's tasks, though it is only one."""
+    import psutil
+
+    step = os.environ.get("SLURM_STEP_ID", "" if "SLURM_JOB_ID" in os.environ else "0")
+    # Newer Slurm gives a batch script and salloc's shell ids of their own, just below 0.
+    if not step.isdecimal() or int(step) >= _FIRST_SPECIAL_STEP:
+        return False
+    # In older Slurm, a script that a task submitted inherits that task's step. Only the title of
+    # the daemon that started it tells.
+    with suppress(psutil.Error):
+        for parent in psutil.Process().parents():
+            if parent.name().startswith("slurmstepd"):
+                return ".batch" not in " ".join(parent.cmdline())
+    return True
 
 
 def is_launched() -> bool:

@@ -1,5 +1,7 @@
 """Timing one kernel of the blas suite on every rank at once."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
@@ -45,7 +47,26 @@ def measure_section(
     expected = calls.expect()
     calls.verify(calls.run_for_check(), expected)  # a node may compute wrongly
     times, reading = _time(world, backend, work, iterations)
-    return world.gather(RankResult(section, world.rank, reading, times))
+    gathered = world.gather((RankResult(section, world.rank, reading, times), backend.identity()))
+    return with_gpus_told_apart(gathered) if backend.is_gpu else [each for each, _ in gathered]
+
+
+def with_gpus_told_apart(results: Sequence[tuple[RankResult, str]]) -> list[RankResult]:
+    """Where each task is bound to a GPU, all see device 0. Then their identities number them."""
+    seen: dict[str, set[tuple[str, int | None]]] = defaultdict(set)
+    for result, identity in results:
+        seen[result.reading.node].add((identity, result.reading.core))
+    numbers = {
+        (node, identity): number
+        for node, own in seen.items()
+        if len({index for _, index in own}) < len(own)
+        for number, identity in enumerate(sorted(dict(own)))
+    }
+    told_apart = []
+    for result, identity in results:
+        number = numbers.get((result.reading.node, identity), result.reading.core)
+        told_apart.append(result._replace(reading=result.reading._replace(core=number)))
+    return told_apart
 
 
 def _time(world: World, backend: Backend, work: Work, count: int) -> tuple[list[float], Reading]:

@@ -1,6 +1,7 @@
 """`nodes run` and `nodes report`."""
 
 import os
+import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -150,4 +151,7 @@ def report(
         write_names(hostfile, found.hosts)
     if exclude_file:
         write_names(exclude_file, found.excluded)
+        if not found.excluded:
+            option = f'--exclude="$(paste -sd, {shlex.quote(str(exclude_file))})"'
+            found.notes.append(f"{exclude_file} is empty, which Slurm takes only as {option}.")
     show_cluster_report(found, as_json=output is options.Plain.JSON)

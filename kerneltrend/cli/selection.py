@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import re
 import sys
 from collections.abc import Callable, Container
@@ -120,7 +121,12 @@ def _sharded(request: "Request", shard: str | None, has_device: bool) -> "Reques
         return replace(request, shard=int(found[1]), shards=int(found[2]))
     place = placement()
     if place is None:
-        print("warning: no mpirun or srun started this, so it takes every case", file=sys.stderr)
+        problem = "no mpirun or srun started this, so it takes every case"
+        if "SLURM_ARRAY_TASK_ID" in os.environ:
+            problem += (
+                '; with --array=1-N, use --shard "$SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_MAX"'
+            )
+        print(f"warning: {problem}", file=sys.stderr)
         return request
     if not has_device:
         device = backend_class(request.backend).device_for_rank(place.local_rank)

@@ -11,7 +11,12 @@ import pytest
 
 from collector.backends import backend_class
 from collector.cluster.launcher import placement
+from collector.cluster.sections import with_gpus_told_apart
 from collector.cluster.sensors import core_reading
+from results_db.model.cluster_runs import ClusterRun, RankResult, Reading
+from results_db.model.cluster_sections import USUAL_SECTION
+from results_db.model.records import Machine, now
+from results_db.store.cluster_runs import add_cluster_results
 from support import COMMAND, QUICK, Sandbox, needs
 
 TINY = ["--flops", "1e5", "--iterations", "5"]
@@ -173,12 +178,27 @@ def test_slurms_tasks_get_their_share_and_gpu_but_a_batch_script_is_one(monkeypa
     for name, value in job.items():
         monkeypatch.setenv(f"SLURM_{name}", str(value))
     assert placement() is None
-    monkeypatch.setenv("SLURM_STEP_ID", "0")
     monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "7")
+    for of_no_task in ("-5", "4294967290"):  # a batch script in Slurm 26.05, and salloc's shell
+        monkeypatch.setenv("SLURM_STEP_ID", of_no_task)
+        assert placement() is None
+    monkeypatch.setenv("SLURM_STEP_ID", "0")
     assert placement() == (6, 7, 2)
     for visible, device in (("0,1,2,3", 2), ("GPU-5e1f", 0)):
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
         assert backend_class("cuda").device_for_rank(2) == device
+
+
+def test_one_slow_gpu_names_its_node_though_every_task_sees_device_0(project):
+    results = []
+    for rank in range(32):
+        times = [(1.3 if rank == 6 else 1) + step / 1000 for step in range(5)]
+        reading = Reading(f"n{rank // 4}", 0, 0, 90 if rank == 6 else 50)
+        results.append((RankResult(USUAL_SECTION, rank, reading, times), f"bus {rank % 4}"))
+    run = ClusterRun("abcd", now(), Machine("m"), "cuda", 1, 5, "")
+    add_cluster_results(project.store, run, with_gpus_told_apart(results))
+    found = project.json("nodes", "report")
+    assert found["slow_nodes"] == ["n1"] and [hot["core"] for hot in found["hot_cores"]] == [2]
 
 
 @pytest.mark.parametrize(
