@@ -102,11 +102,12 @@ def _robustly(
 ) -> stragglers.Stragglers:
     """Nodes are judged too: a socket's worth of ranks shows what is lost in one rank's noise."""
     total = timings.total
-    reference, limit, slow = stragglers.by_healthy_group(total, threshold)
+    skew = stragglers.skew_within(total[own] for own in members.values())
+    reference, limit, slow = stragglers.by_healthy_group(total, threshold, skew)
     full = [name for name, own in members.items() if quorums[name] <= len(own)]
     if full:
         paces = np.array([np.sort(total[members[name]])[-quorums[name]] for name in full])
-        nodes = stragglers.by_healthy_group(paces, threshold)
+        nodes = stragglers.by_healthy_group(paces, threshold, skew)
         for at in np.flatnonzero(nodes.slow):
             own = members[full[at]]
             slow[own] |= total[own] > max(nodes.limit, (1 + threshold) * reference)

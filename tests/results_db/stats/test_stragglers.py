@@ -4,6 +4,7 @@ from sklearn.cluster import MeanShift
 from synthetic_cluster import as_timings, iteration_times
 
 from results_db.stats.mean_shift import mean_shift
+from results_db.stats.stragglers import skew_within
 from results_db.verdicts.slow_nodes import Rules, diagnose
 from results_db.verdicts.terms import Method
 
@@ -54,3 +55,16 @@ def test_a_stall_is_a_slow_iteration_and_many_make_a_slow_rank():
 def test_a_few_faster_nodes_neither_blind_it_nor_make_the_rest_slow():
     found = diagnosed(1, slow={0: 0.5, 1: 0.5, 2: 0.5, 9: 1.15})
     assert named(found) == [9] and "hardware is mixed" in found.notes[0]
+
+
+def test_a_long_tail_names_no_healthy_node_and_hides_no_slow_one():
+    noise = {"noise": 0.04, "skewed": True, "iterations": 5}
+    assert sum(bool(named(diagnosed(seed, **noise))) for seed in range(300)) < 9
+    assert sum(named(diagnosed(seed, slow={3: 1.4}, **noise)) == [3] for seed in range(50)) >= 48
+
+
+@pytest.mark.parametrize("shape", [4, 16, 10**6])
+def test_the_skew_is_that_of_the_ranks_noise_whatever_the_nodes_do(shape):
+    rng = np.random.default_rng(shape)
+    logs = 0.01 * rng.gamma(shape, shape**-0.5, (200, 48)) + rng.exponential(1, (200, 1))
+    assert skew_within(np.exp(logs)) == pytest.approx(2 / shape**0.5, abs=0.12)
