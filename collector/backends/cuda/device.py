@@ -2,11 +2,13 @@
 
 import ctypes
 import math
+import os
 import subprocess
 from collections.abc import Mapping, Set
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
+from uuid import UUID
 
 from collector.backends.base import Backend
 from collector.backends.cuda.trace import LaunchTrace, MemoryTrace, WorkTrace
@@ -62,10 +64,35 @@ class Cuda(CupyGpu):
         return count.value
 
     @classmethod
+    def device_for_rank(cls, local_rank: int) -> int:
+        """Of several MIG slices CUDA may show only the first, so each rank is left just its own."""
+        listed = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
+        if not any(name.startswith("MIG-") for name in listed):
+            return super().device_for_rank(local_rank)
+        os.environ["CUDA_VISIBLE_DEVICES"] = listed[local_rank % len(listed)]
+        return 0
+
+    @classmethod
+    def _remedy(cls) -> str:
+        return f"{super()._remedy()}; a GPU older than Turing, or a driver before 580, needs cuda12"
+
+    @classmethod
     def timer_for_both(cls, names: Set[str]) -> str:
         """The plain gate sees the least, so any other sees what it does."""
         others = [name for name in names if name != cls.usual_timer]
         return others[0] if len(others) == 1 else super().timer_for_both(names)
+
+    def identity(self) -> str:
+        return f"{super().identity()} {self._uuid}"
+
+    @cached_property
+    def _uuid(self) -> str:
+        """Of the GPU, or of the MIG slice: the slices of one GPU share its address."""
+        driver, handle = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(0)
+        found = ctypes.create_string_buffer(16)
+        driver.cuDeviceGet(ctypes.byref(handle), self.device)
+        driver.cuDeviceGetUuid_v2(found, handle)
+        return str(UUID(bytes=found.raw))
 
     def versions(self) -> dict[str, str]:
         runtime = self.xp.cuda.runtime
@@ -132,7 +159,7 @@ class Cuda(CupyGpu):
     def _sensors(self) -> Any:
         from collector.backends.cuda.sensors import Sensors
 
-        return Sensors(self._device.pci_bus_id)
+        return Sensors(self._device.pci_bus_id, self._uuid)
 
     def clock_mhz(self) -> float | None:
         clock: float | None = self._sensors.clock_mhz()

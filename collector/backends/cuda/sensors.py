@@ -15,7 +15,7 @@ _THROTTLE_REASONS = {
 
 
 class Sensors:
-    def __init__(self, pci_bus_id: str) -> None:
+    def __init__(self, pci_bus_id: str, uuid: str) -> None:
         self._nvml: Any = None
         with suppress(ImportError):
             import pynvml
@@ -24,7 +24,9 @@ class Sensors:
                 pynvml.nvmlInit()
                 # By address, since NVML's indices ignore CUDA_VISIBLE_DEVICES.
                 self._handle = pynvml.nvmlDeviceGetHandleByPciBusId(pci_bus_id)
-                self._nvml = pynvml
+                self._nvml, self._own_part = pynvml, self._handle
+                # This fails unless the device is a MIG slice.
+                self._own_part = pynvml.nvmlDeviceGetHandleByUUID(f"MIG-{uuid}")
 
     def driver_version(self) -> str | None:
         return str(self._nvml.nvmlSystemGetDriverVersion()) if self._nvml else None
@@ -34,11 +36,20 @@ class Sensors:
         return clock
 
     def processes(self) -> int:
-        """A count, since a container does not know its processes by NVML's ids."""
-        return len(self._read("nvmlDeviceGetComputeRunningProcesses") or ())
+        """A count, since a container does not know its processes by NVML's ids.
+
+        Those on other MIG slices are no rivals.
+        """
+        if self._nvml is None:
+            return 0
+        with suppress(self._nvml.NVMLError):
+            return len(self._nvml.nvmlDeviceGetComputeRunningProcesses(self._own_part))
+        return 0
 
     def state(self) -> Iterator[tuple[str, Any]]:
-        if (celsius := self._read("nvmlDeviceGetTemperature", 0)) is not None:
+        # Older drivers have only the second, which CUDA 14 is to drop.
+        celsius = self._read("nvmlDeviceGetTemperatureV", 0)
+        if celsius is not None or (celsius := self._read("nvmlDeviceGetTemperature", 0)):
             yield "temperature_c", celsius
         if (milliwatts := self._read("nvmlDeviceGetPowerUsage")) is not None:
             yield "power_w", round(milliwatts / 1000)
@@ -47,7 +58,7 @@ class Sensors:
             yield "throttle_reasons", "+".join(reasons)
 
     def _read(self, function: str, *arguments: int) -> Any:
-        if self._nvml is None:
+        if not hasattr(self._nvml, function):
             return None
         try:
             return getattr(self._nvml, function)(self._handle, *arguments)

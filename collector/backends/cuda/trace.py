@@ -37,7 +37,7 @@ class _Trace(Generic[Record]):
         except ImportError as error:
             raise UnavailableError(
                 f"cupti-python cannot be imported; `{install_command('cuda13')}` installs it "
-                "(or cuda12)"
+                "(or cuda12, if CuPy is for CUDA 12)"
             ) from error
         except Exception as error:
             raise UnavailableError(f"CUPTI cannot trace this process: {error}") from error

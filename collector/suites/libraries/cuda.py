@@ -19,7 +19,8 @@ try:
     from nvmath.bindings import cusolverDn as cusolverDn
 except ImportError as error:
     raise ImportError(
-        f"nvmath-python is missing; `{install_command('cuda13')}` installs it (or cuda12)"
+        f"nvmath-python is missing; `{install_command('cuda13')}` installs it "
+        "(or cuda12, if CuPy is for CUDA 12)"
     ) from error
 
 _WORDS = {

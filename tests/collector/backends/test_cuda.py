@@ -217,3 +217,9 @@ def test_gemm_is_right_in_every_precision_and_layout(project):
             ("skipped", False) if skipped else ("ok", True)
         )
         assert skipped or row.checked, row
+
+
+def test_the_gpu_is_known_by_the_uuid_that_nvidia_smi_gives():
+    code = "from collector.backends import open_backend; print(open_backend('cuda', 0).identity())"
+    uuid = subprocess.check_output([sys.executable, "-c", code], text=True).split()[1]
+    assert uuid in subprocess.check_output(["nvidia-smi", "-L"], text=True)

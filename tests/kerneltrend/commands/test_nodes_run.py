@@ -187,6 +187,9 @@ def test_slurms_tasks_get_their_share_and_gpu_but_a_batch_script_is_one(monkeypa
     for visible, device in (("0,1,2,3", 2), ("GPU-5e1f", 0)):
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
         assert backend_class("cuda").device_for_rank(2) == device
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "MIG-a,MIG-b,MIG-c")
+    assert backend_class("cuda").device_for_rank(2) == 0
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == "MIG-c"
 
 
 def test_one_slow_gpu_names_its_node_though_every_task_sees_device_0(project):
