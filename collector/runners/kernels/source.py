@@ -10,6 +10,7 @@ from collector.engine.cases import select_cases
 from collector.engine.rounds import Measurement
 from collector.engine.runner import threads_of
 from collector.runners.kernels.fingerprints import Fingerprints
+from collector.runners.kernels.process_state import restored
 from collector.runners.kernels.suite_file import load_kernels
 from collector.runners.workers.messages import Assignment, Traits
 from collector.runners.workers.source import Measure, Repeatable, Source
@@ -34,6 +35,10 @@ class KernelSource(Source):
         return self._fingerprints.of(bound.kernel.set_up, bound.arguments())
 
     def use(self, case: Case, is_first_round: bool, measure: Measure) -> Measurement:
+        with restored():
+            return self._use(case, is_first_round, measure)
+
+    def _use(self, case: Case, is_first_round: bool, measure: Measure) -> Measurement:
         from collector.engine.checks.calls import Calls
         from collector.engine.checks.case_checks import CaseChecks
 

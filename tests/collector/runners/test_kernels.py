@@ -180,3 +180,40 @@ def test_the_users_own_collector_and_templates_break_nothing(project):
     )
     assert [row.value for row in project.measure() if row.metric == "size"] == [8]
     assert "its own collector.py" in project("run", "bench.py", "--in-process", status=2).stderr
+
+
+def test_a_case_leaves_the_process_as_it_found_it(project):
+    project.write("data/input.txt", "")
+    project.write("lazy.py", "import os\nos.environ['OF_AN_IMPORT'] = '1'\n")
+    project.suite("""
+        import gc, resource, warnings
+
+        def state():
+            return (
+                os.getcwd(), os.environ.get("OF_A_CASE"), os.environ.get("HOME"), np.geterr(),
+                gc.isenabled(), os.umask(0o027), sys.getrecursionlimit(), os.sched_getaffinity(0),
+                resource.getrlimit(resource.RLIMIT_NOFILE), warnings.filters[0][0], os.getpid(),
+            )
+
+        seen = []
+
+        @kt.kernel(n=[1, 2, 3])
+        def k(ctx, n):
+            seen.append(state())
+            assert len(seen) == n and seen[-1] == seen[0], seen
+            import lazy
+            assert os.environ["OF_AN_IMPORT"]
+            os.chdir("data")
+            os.environ["OF_A_CASE"] = os.environ.pop("HOME", "1")
+            np.seterr(all="raise")
+            gc.disable()
+            sys.setrecursionlimit(200)
+            os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+            resource.setrlimit(resource.RLIMIT_NOFILE, (64, seen[0][8][1]))
+            warnings.simplefilter("always")
+            if n == 2:
+                raise kt.Skip("which must not keep it from being undone")
+            return kt.Work(run=lambda: open("input.txt").close())
+    """)
+    project.commit()
+    assert [row.status for row in project.measure()] == ["ok", "skipped", "ok"]
