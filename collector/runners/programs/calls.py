@@ -118,8 +118,10 @@ class Command:
         return [line for line in lines if line in plain or _NUMBERS.sub("0", line) not in banners]
 
     def _listed(self, call: Call, *extra: str) -> list[str]:
+        # Newer versions list in the format that the user's command may have asked for.
+        options = ("--benchmark_list_tests=true", "--benchmark_format=console", *extra)
         try:
-            with self.invoke(call, "--benchmark_list_tests=true", *extra) as finished:
+            with self.invoke(call, *options) as finished:
                 lines = finished.text(finished.standard_output).split("\n")
         except ProgramFailed as failure:
             raise SuiteNotLoaded(

@@ -271,3 +271,17 @@ def test_a_program_may_print_a_table_or_a_cpp_librarys_report(project, settings,
     (row,) = (row for row in project.rows() if row.metric == "time")
     params = expected[1] | {"backend": "cpu", "threads": "1"}
     assert (row.kernel, parse_pairs(row.params), row.value) == (expected[0], params, 0.0025)
+
+
+def test_google_benchmarks_are_listed_as_text_though_the_command_asks_for_json(project):
+    """On its main branch the listing follows the last --benchmark_format, as this stand-in does."""
+    project.write("bench.sh", """
+        for word; do case $word in --benchmark_format=*) format=${word#*=};; esac; done
+        [ "$format" = json ] && printf '{\\n"benchmarks": [{"name": "BM_a"}]\\n}\\n' || echo BM_a
+    """)  # fmt: skip
+    project.write("kerneltrend.toml", """
+        [suites.native]
+        command = "sh bench.sh --benchmark_format=json"
+        result = "google-benchmark"
+    """)  # fmt: skip
+    assert project("list").stdout == "native/BM_a[backend=cpu,threads=1]\n"
