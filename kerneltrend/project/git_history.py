@@ -15,11 +15,15 @@ _BRIEF_WAIT_S = 4.0
 
 
 def record_history(
-    project: Project, new_commits: Collection[str] = (), optional: bool = False
+    project: Project,
+    new_commits: Collection[str] = (),
+    optional: bool = False,
+    trusted: Collection[str] | None = None,
 ) -> None:
     """Store the trunk, the refs, and the ancestry of every commit that has or will get results.
 
     It is `optional` for commands that only show results: a read-only store must not stop them.
+    If only some stored commits are `trusted`, git describes the others anew.
     """
     repository = project.repository
     if repository is None:
@@ -33,7 +37,7 @@ def record_history(
     if not resolved:  # this repository has nothing to do with the store
         return
     tips = {*resolved.values(), *(ref.commit for ref in refs if ref.kind is RefKind.TRUNK)}
-    commits = repository.commits_behind(tips, stored.in_git)
+    commits = repository.commits_behind(tips, stored.in_git if trusted is None else trusted)
     renamed = {name: full for name, full in resolved.items() if name != full}
     forge = web_address(repository.origin())
     if commits or renamed or set(refs) != stored.refs or forge not in (None, stored.forge):

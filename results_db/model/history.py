@@ -45,6 +45,7 @@ def arrange(commits: Sequence[Commit], refs: Sequence[Ref], measured: Collection
     parent_of |= {child.hash: parent.hash for parent, child in pairwise(unknown)}
     if unknown:
         tips[OUTSIDE_GIT] = unknown[-1].hash
+    _cut_cycles(parent_of)
 
     newest_first = sorted(measured, key=lambda h: (by_hash[h].date or datetime.min, h))[::-1]
     trunk = _chain(tips[trunk_name], parent_of, ()) if trunk_name else []
@@ -81,6 +82,18 @@ def arrange(commits: Sequence[Commit], refs: Sequence[Ref], measured: Collection
         if ref.kind is RefKind.TAG:
             tags.setdefault(ref.commit, []).append(ref.name)
     return History([by_hash[name] for name in order], parent, len(trunk), lines, tags)
+
+
+def _cut_cycles(parent_of: dict[str, str]) -> None:
+    """git has none, but run files from several stores may contradict each other."""
+    reached_from: dict[str, str] = {}
+    for start in list(parent_of):
+        child = name = start
+        while name in parent_of and name not in reached_from:
+            reached_from[name] = start
+            child, name = name, parent_of[name]
+        if reached_from.get(name) == start:
+            del parent_of[child]
 
 
 def _chain(tip: str, parent_of: Mapping[str, str], stop: Collection[str]) -> list[str]:

@@ -20,7 +20,8 @@ class ClusterRuns(RunKind):
         started IS NOT NULL AND machine || processor || backend || environment || flops IS NOT NULL
         AND benchmark IN {tuple(BENCHMARKS)} AND datatype IN {tuple(DATATYPES)} AND rank >= 0
         AND regexp_full_match(node, '{NODE_NAME}') AND list_count(times) = iterations
-        AND len(times) = iterations AND list_min(times) > 0 AND isfinite(list_sum(times))"""
+        AND len(times) = iterations AND list_min(times) > 1e-30 AND list_max(times) < 1e30
+        AND coalesce(abs(celsius) < 1e30, true) AND coalesce(abs(clock_mhz) < 1e30, true)"""
 
     def select_outgoing(self, db: DuckDBPyConnection) -> str:
         return "FROM cluster_runs JOIN leaving USING (uid) JOIN cluster_ranks USING (uid)"

@@ -3,6 +3,7 @@
 from duckdb import DuckDBPyConnection
 
 from results_db.model.explanations import Explanation
+from results_db.model.names import parse_pairs
 from results_db.run_files.kind import RunKind
 
 
@@ -20,7 +21,10 @@ class Explanations(RunKind):
 
     def store_arrived(self, db: DuckDBPyConnection) -> None:
         for (document,) in db.execute("SELECT document FROM arrived").fetchall():
-            Explanation.from_json(document)
+            explanation = Explanation.from_json(document)
+            parse_pairs(explanation.case.params)
+            if explanation.started.tzinfo:  # it could not be compared with any other
+                raise ValueError("its date has a time zone")
         db.execute("""
             INSERT INTO explanations
             SELECT DISTINCT ON (uid) uid, started, document FROM arrived

@@ -1,8 +1,6 @@
 """Runs of kernels in run files: a row for each result, or one without a kernel if there is none."""
 
-import json
-from collections.abc import Iterator, Mapping, Set
-from datetime import datetime
+from collections.abc import Iterator
 from operator import itemgetter
 
 from duckdb import DuckDBPyConnection
@@ -12,12 +10,18 @@ from results_db.model.metrics import Direction, metric_named
 from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Commit, Purpose, Quantity, Status
 from results_db.run_files.kind import RunKind
+from results_db.run_files.lineages import from_json, lineage, to_json
 from results_db.store import appending
 from results_db.store.queries import stored_commits
 
 _SERIES = "suite, kernel, params, metric, unit"
-_MOST_ANCESTORS = 10_000
-_ANCESTORS_IF_NONE_MEASURED = 50  # a CI job's store knows nothing of the pushes before it
+_FIGURES = ("spread", "flops", "bytes")
+
+
+def _all_finite(column: str) -> str:
+    """NaN counts as the largest number."""
+    return f"""(coalesce(len({column}), 0) = 0 OR list_count({column}) = len({column})
+                AND isfinite(list_min({column})) AND isfinite(list_max({column})))"""
 
 
 class KernelRuns(RunKind):
@@ -43,7 +47,9 @@ class KernelRuns(RunKind):
         AND (kernel IS NULL OR suite || params || metric || unit IS NOT NULL
              AND better IN {tuple(each.value for each in Direction)}
              AND status IN {tuple(each.value for each in Status)}
-             AND if(status = 'ok', isfinite(value), value IS NULL))"""
+             AND if(status = 'ok', isfinite(value), value IS NULL)
+             AND {" AND ".join(f"coalesce(isfinite({name}), true)" for name in _FIGURES)}
+             AND {" AND ".join(map(_all_finite, ("rounds", "samples")))})"""
 
     def select_outgoing(self, db: DuckDBPyConnection) -> str:
         commits = {commit.hash: commit for commit in stored_commits(db)}
@@ -51,7 +57,7 @@ class KernelRuns(RunKind):
         rows = db.execute("SELECT commit_hash, uid IN (FROM leaving) FROM runs").fetchall()
         measured = {name for name, _ in rows}
         leaving = {name for name, is_leaving in rows if is_leaving}
-        lineages = ((name, _to_json(_lineage(name, commits, measured), places)) for name in leaving)
+        lineages = ((name, to_json(lineage(name, commits, measured), places)) for name in leaving)
         appending.stage(db, "lineages", {"commit_hash": "VARCHAR", "commits": "VARCHAR"}, lineages)
         return f"""
             SELECT runs.* EXCLUDE (suite), runs.suite AS run_suite, name AS machine, processor,
@@ -72,6 +78,7 @@ class KernelRuns(RunKind):
                 file AS run, true AS pulled, commits, {", ".join(appending.RUN_COLUMNS)}
             FROM arrived WHERE file_row_number = 0 ORDER BY file DESC""")
         _store_commits(db)
+        _check_telemetry(db)
         appending.stage_quantities(db, _quantities(db))
         db.execute(f"""
             CREATE TEMP VIEW incoming AS
@@ -85,36 +92,13 @@ class KernelRuns(RunKind):
         appending.append_staged(db, RESULT_COLUMNS, refine=bool(known))
 
 
-def _lineage(name: str, commits: Mapping[str, Commit], measured: Set[str]) -> list[Commit]:
-    """A commit and its unmeasured first parents, which place it where git no longer can."""
-    chain = [commits[name]]
-    while len(chain) < _MOST_ANCESTORS and chain[-1].parents:
-        parent = chain[-1].parents[0]
-        if parent in measured:
-            return chain
-        if parent not in commits:
-            break
-        chain.append(commits[parent])
-    return chain[:_ANCESTORS_IF_NONE_MEASURED]
-
-
-def _to_json(commits: list[Commit], places: Mapping[str, int]) -> str:
-    """A commit's `place` is its position among those that git does not know."""
-    entries = [
-        {key: getattr(commit, key) for key in ("hash", "parents", "subject", "author", "date")}
-        | {"place": places.get(commit.hash)}
-        for commit in commits
-    ]
-    return json.dumps(entries, ensure_ascii=False, default=datetime.isoformat)
-
-
 def _store_commits(db: DuckDBPyConnection) -> None:
     in_git = dict(db.execute("SELECT hash, in_git FROM commits").fetchall())
     new: dict[str, tuple[int, Commit]] = {}
     runs = db.execute("SELECT commit_hash, commits, versions FROM new_runs ORDER BY run").fetchall()
     for own, text, versions in runs:
         parse_pairs(versions)  # raises ValueError if they are malformed
-        for place, commit in _from_json(text):
+        for place, commit in from_json(text):
             if commit.hash not in in_git or commit.in_git > in_git[commit.hash]:
                 in_git[commit.hash], new[commit.hash] = commit.in_git, (place, commit)
         if own not in in_git:
@@ -122,16 +106,15 @@ def _store_commits(db: DuckDBPyConnection) -> None:
     appending.add_commits(db, (commit for _, commit in sorted(new.values(), key=itemgetter(0))))
 
 
-def _from_json(text: str) -> Iterator[tuple[int, Commit]]:
-    try:
-        for each in json.loads(text):
-            date = datetime.fromisoformat(each["date"]) if each["date"] else None
-            names = str(each["subject"]), str(each["author"])
-            parents = tuple(map(str, each["parents"]))
-            commit = Commit(str(each["hash"]), parents, *names, date, each["place"] is None)
-            yield int(each["place"] or 0), commit
-    except (KeyError, TypeError) as error:
-        raise ValueError("its list of commits is malformed") from error
+def _check_telemetry(db: DuckDBPyConnection) -> None:
+    """There is one for nearly every row, so only unusual ones go to the parser."""
+    plain = r"[a-z_]+=[^;\\]*(;[a-z_]+=[^;\\]*)*"
+    keys = "regexp_extract_all(telemetry, '(?:^|;)([a-z_]+)=', 1)"
+    for (text,) in db.execute(f"""
+        SELECT DISTINCT telemetry FROM arrived
+        WHERE NOT regexp_full_match(telemetry, '{plain}') OR list_unique({keys}) < len({keys})
+        """).fetchall():
+        parse_pairs(text)
 
 
 def _quantities(db: DuckDBPyConnection) -> Iterator[Quantity]:

@@ -20,6 +20,8 @@ KINDS: dict[str, RunKind] = {
     kind.name: kind for kind in (KernelRuns(), ClusterRuns(), Explanations())
 }
 PART_BYTES = 32_000_000  # GitHub warns of files over 50 MiB, and refuses those over 100
+_MOST_VALUES, _MOST_UNPACKED = 40_000_000, 500_000_000  # at once; far more than a part has
+_HAS_A_REAL_DATE = "coalesce(started BETWEEN '0001-01-01' AND '9999-12-31 23:59:59.999999', true)"
 _NEWER = "a newer kerneltrend wrote it; upgrade this one"
 
 
@@ -124,21 +126,33 @@ def _load(db: DuckDBPyConnection, kind: RunKind, copies: dict[str, RunFile]) -> 
     try:
         _stage_arrived(db, kind, list(copies))
         found = db.execute(f"""
-            SELECT file, uid, bool_and(coalesce({kind.is_valid}, false))
+            SELECT file, uid, count(*),
+                   bool_and(coalesce({kind.is_valid} AND {_HAS_A_REAL_DATE}, false))
             FROM arrived GROUP BY ALL""").fetchall()
         if not all(is_valid for *_, is_valid in found):
             raise ValueError("it holds values that no run has")
-        keys = [(file, RunKey.of(kind.name, uid or "")) for file, uid, _ in found]
+        keys = [(file, RunKey.of(kind.name, uid or "")) for file, uid, *_ in found]
         if sorted(keys) != list(enumerate(file.key for file in copies.values())):
             raise ValueError("it does not hold the run that it is named after")
+        rows = {file: count for file, _, count, _ in found}
+        for number, file in enumerate(copies.values()):
+            # Or it would replace a stored run, and be pulled again for ever.
+            if file.parts == 1 and file.progress.complete and rows[number] < file.progress.extent:
+                raise ValueError("it holds less than its name says")
         kind.store_arrived(db)
-    except (ValueError, duckdb.DataError) as error:
+    except (
+        ValueError,
+        duckdb.DataError,
+        duckdb.IntegrityError,
+        duckdb.InvalidInputException,
+    ) as error:
         raise _Refused(_damaged(str(error).splitlines()[0])) from error
 
 
 def _stage_arrived(db: DuckDBPyConnection, kind: RunKind, paths: list[str]) -> None:
     columns = ", ".join(f'"{name}"::{type_} AS "{name}"' for name, type_ in kind.columns.items())
     try:
+        _refuse_too_large(db, paths)
         formats = db.execute("SELECT DISTINCT format FROM read_parquet(?)", [paths]).fetchall()
         if set(formats) - {(kind.format,)}:
             raise _Refused(_NEWER)
@@ -151,3 +165,14 @@ def _stage_arrived(db: DuckDBPyConnection, kind: RunKind, paths: list[str]) -> N
         raise
     except duckdb.Error as error:
         raise ValueError("it is not a Parquet file with a run's columns") from error
+
+
+def _refuse_too_large(db: DuckDBPyConnection, paths: list[str]) -> None:
+    """A few kilobytes of Parquet can unpack to any size. Files that only add up are halved."""
+    ((values, size),) = db.execute(
+        "SELECT sum(num_values), sum(total_uncompressed_size) FROM parquet_metadata(?)", [paths]
+    ).fetchall()
+    if (values or 0) > _MOST_VALUES or (size or 0) > _MOST_UNPACKED:
+        raise ValueError(
+            f"it unpacks to more than {_MOST_VALUES:,} values or {_MOST_UNPACKED:,} bytes"
+        )

@@ -17,6 +17,7 @@ from kerneltrend.project.git_history import record_history
 from kerneltrend.project.workflows import outdated_workflows
 from results_db.model.errors import UserError
 from results_db.model.records import RefKind
+from results_db.store.queries import stored_history
 
 DATA_BRANCH = "kerneltrend-data"
 
@@ -28,6 +29,7 @@ def sync(
         observer.warn(advice)
     if project.store.exists():
         record_history(project, optional=True)  # run files carry their commits
+    known = set() if only is Way.PUSH else stored_history(project.store).in_git
     with _opened(project, name, branch, only) as remote:
         exchange = Exchange(project.store, remote, observer)
         exchange.list_remote()
@@ -39,7 +41,7 @@ def sync(
             if only is None and exchange.files != seen:  # others pushed in the meantime
                 exchange.pull()
     if exchange.pulled:
-        record_history(project)
+        record_history(project, trusted=known)  # git outranks what run files say of a commit
     return exchange
 
 

@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import random
 import signal
@@ -13,9 +14,12 @@ import pytest
 from collector.observer import Observer
 from kerneltrend.commands.sync.run import sync
 from kerneltrend.project import Project
-from results_db.model.records import Case, Machine, Quantity, Result, Run
+from results_db.model.cluster_runs import ClusterRun, RankResult, Reading
+from results_db.model.cluster_sections import USUAL_SECTION
+from results_db.model.records import Case, Machine, Quantity, Result, Run, now
 from results_db.run_files import transfer
-from results_db.run_files.naming import checksum
+from results_db.run_files.naming import RunKey, checksum
+from results_db.store.cluster_runs import add_cluster_results
 from results_db.store.trends import load_trends
 from results_db.store.writing import save_progress
 from support import HEADER, Sandbox, files_in, wait_until
@@ -334,3 +338,66 @@ def test_no_hook_of_the_user_runs_in_sync_or_in_a_worktree(project, origin, head
     project.measure("--commits", "HEAD~2..HEAD~")
     assert "pushed 1" in project("sync").stdout
     assert not (tmp_path / "ran").exists()
+
+
+def with_commits(*commits):
+    plain = {"subject": "forged", "author": "", "date": None, "place": None}
+    return f"REPLACE ($${json.dumps([plain | each for each in commits])}$$ AS commits)"
+
+
+def test_a_run_file_with_impossible_values_costs_no_other_run(project, head, tmp_path, monkeypatch):
+    own = {"hash": head, "parents": []}
+    causes = {
+        "REPLACE ('infinity'::TIMESTAMP AS started)": "values that no run has",
+        "REPLACE ('10000-01-01'::TIMESTAMP AS started)": "values that no run has",
+        "REPLACE ('inf'::DOUBLE AS spread)": "values that no run has",
+        "REPLACE ([1, 'nan'::DOUBLE] AS samples)": "values that no run has",
+        "REPLACE ([1.0, NULL] AS rounds)": "values that no run has",
+        "REPLACE ('hot' AS telemetry)": "not key=value",
+        "REPLACE ('a=1;a=2' AS telemetry)": "given twice",
+        "REPLACE (repeat('[', 100000) AS commits)": "malformed",
+        with_commits(own | {"parents": [head]}): "its own ancestor",
+        with_commits(own | {"parents": ["../x"]}): "hash that git cannot have made",
+        with_commits(own | {"date": "0001-01-01T00:00+05:00"}): "malformed",
+    }
+    for number in range(len(causes) + 3):
+        store(project, head, f"run{number}", [1.0, 2.0])
+    project("sync", tmp_path / "shared")
+    _, short, large, *files = sorted(tmp_path.glob("shared/runs/*/*"))
+    causes = {rewritten(file, x): causes[x] for file, x in zip(files, causes, strict=True)}
+    causes[short.rename(short.with_name(short.name.replace("-c2-", "-c3-")))] = "less than its name"
+    causes[rewritten(large, "REPLACE (repeat([1.0::DOUBLE], 3000) AS samples)")] = "unpacks to"
+    other = Sandbox(tmp_path / "other", repository=False)
+    monkeypatch.setattr(transfer, "_MOST_VALUES", 5000)
+    observer, lines = Observer(), []
+    observer.warn = lines.append
+    sync(Project.open(other.root, None), str(tmp_path / "shared"), None, None, observer)
+    for file, cause in causes.items():
+        assert any(file.name in line and cause in line for line in lines), cause
+    assert [row["value"] for row in other.json("export")] == [1, 2]
+
+
+def test_files_that_contradict_each_other_or_git_leave_a_sound_history(project, head, tmp_path):
+    first, second, _ = project.git("rev-list", "--reverse", "HEAD").split()
+    fresh, shared = project.clone("fresh"), tmp_path / "shared"
+    for commit, parent, value in ((first, second, 1.0), (second, first, 2.0)):
+        store(project, commit, commit, [value])
+        project("sync", shared, "--only", "push")
+        name = f"runs/*/run-{RunKey.of('run', commit).digest}*"
+        rewritten(*shared.glob(name), with_commits({"hash": commit, "parents": [parent]}))
+    outside = Sandbox(tmp_path / "outside", repository=False)
+    for each in (fresh, outside):
+        assert "Pulled 2 runs" in each("sync", shared).stdout
+    assert sorted(load_trends(outside.store).series[0].value) == [1, 2]
+    trends = load_trends(fresh.store)
+    assert list(trends.series[0].value) == [1, 2]
+    assert [each.subject for each in trends.history.commits] == [f"Change {n}" for n in range(3)]
+
+
+def test_a_cluster_run_with_an_impossible_temperature_is_skipped(project, tmp_path):
+    result = RankResult(USUAL_SECTION, 0, Reading("n", 0, 0, celsius=1e308), [1.0])
+    add_cluster_results(
+        project.store, ClusterRun("a", now(), Machine("m"), "cpu", 1, 1, ""), [result]
+    )
+    project("sync", tmp_path / "shared")
+    assert "values that no run has" in project("sync", tmp_path / "shared", "--db", "new").stderr
