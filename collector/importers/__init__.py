@@ -1,6 +1,7 @@
 """Reading other tools' result files. Each format is a module that fits `Format`."""
 
 import importlib
+from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
 from results_db.model.errors import UserError
@@ -54,6 +55,13 @@ class NeedsOption(NoResults):
 
 def read_source(source: "Source") -> tuple[str, "Batch"]:
     """The file's format and its results."""
+    with suppress(MemoryError):
+        return _read(source)
+    source.forget()
+    raise UserError(f"{source.label} does not fit into memory; split it")
+
+
+def _read(source: "Source") -> tuple[str, "Batch"]:
     if not source.head.strip() and not source.text.strip():
         raise NoResults(f"{source.label} is empty")
     for name in sorted(FORMATS, key=_LAST_RESORT.__eq__):
@@ -66,5 +74,5 @@ def read_source(source: "Source") -> tuple[str, "Batch"]:
                 return name, batch.without_non_results()
     raise UnknownFormat(
         f"{source.label} is in none of the formats {', '.join(FORMATS)}; a CSV needs a header "
-        "like n,time_ms or commit,machine,suite,kernel,params,value,unit"
+        "like n,time_ms or commit,machine,suite,kernel,params,value,unit" + source.unsearched()
     )

@@ -9,19 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from collector.importers.guidance import Guidance
-from collector.importers.table import Header, find_header
+from collector.importers.table import HEADER_SEARCH_LINES, Header, find_header
 from collector.system.text_files import decode, uncut
 from results_db.model.errors import UserError
 
 LARGEST_DOCUMENT = 512 << 20  # it is read whole; the largest real ones have a few MB
-_HEAD_BYTES = 1 << 20
+HEAD_BYTES = 1 << 20
+_MOST_CONTAINERS = 10_000_000  # in JSON; each takes some 100 bytes of memory
 # At the start of a line, so that log lines may come first and an inner object is never taken.
 _JSON_START = re.compile(
-    r'(\A\s*|^|^\s*window\.BENCHMARK_DATA\s*=\s*)(?=\{\s*"[^"\n]*"\s*:|\[\s*[\[{]\s*["\[])',
+    r'(\A\s*+|^|^[ \t]*window\.BENCHMARK_DATA\s*=\s*)(?=\{\s*"[^"\n]*"\s*:|\[\s*[\[{]\s*["\[])',
     re.MULTILINE,
 )
 # C++ streams print these, and old Google Benchmark does not escape a Windows path.
-_REPAIRABLE = re.compile(r'("executable": "[^"\n]*")|"(?:[^"\\\n]|\\.)*"|(-?nan\b|-?inf\b)')
+_REPAIRABLE = re.compile(r'("executable": "[^"\n]*")|"(?:[^"\\\n]|\\.)*+"?|(-?nan\b|-?inf\b)')
 # The group matches half a surrogate pair, which a name cut in the middle of an emoji has.
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
@@ -42,7 +43,7 @@ class Source:
     def head(self) -> str:
         """The start of the file, for recognising it."""
         with self.path.open("rb") as file:
-            return decode(uncut(file.read(_HEAD_BYTES)), errors="replace")
+            return decode(uncut(file.read(HEAD_BYTES)), errors="replace")
 
     @cached_property
     def text(self) -> str:
@@ -59,6 +60,9 @@ class Source:
         start = _JSON_START.search(self.head) and _JSON_START.search(self.text)
         if not start:
             return None
+        if self.text.count("{") + self.text.count("[") > _MOST_CONTAINERS:
+            limit = f"{_MOST_CONTAINERS:,} objects and lists in JSON"
+            raise UserError(f"{self.label} is over the limit of {limit}")
         try:
             try:
                 return self._parse(self.text, start.end())
@@ -72,6 +76,20 @@ class Source:
             cut_off = "Unterminated" in error.msg or not re.search(r"[\]}]", rest)
             cause = "the JSON is cut off here" if cut_off else f"not valid JSON: {error.msg}"
             raise UserError(f"{self.label}, line {line}, column {error.colno}: {cause}") from None
+
+    def forget(self) -> None:
+        """Free the memory that its content takes."""
+        for name in ("text", "json"):
+            vars(self).pop(name, None)
+
+    def unsearched(self) -> str:
+        """What to say of a file in no known format, if results may lie beyond where we look."""
+        if self.head.count("\n") <= HEADER_SEARCH_LINES and self.path.stat().st_size <= HEAD_BYTES:
+            return ""
+        return (
+            f". A table's header must be within the limit of {HEADER_SEARCH_LINES:,} lines, "
+            f"and JSON must start within {HEAD_BYTES >> 20} MB; cut off a longer log above them"
+        )
 
     def has(self, *keys: str) -> bool:
         return isinstance(self.json, dict) and all(key in self.json for key in keys)

@@ -3,7 +3,7 @@
 import csv
 import re
 import warnings
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -69,8 +69,8 @@ class Table:
         self._path, self._label, self._header = path, label, header
         self._encoding = encoding_of(path.read_bytes())
         self.names = [name or f"column_{i + 1}" for i, name in enumerate(header.names)]
-        for name in self.names:
-            if self.names.count(name) > 1:
+        for name, count in Counter(self.names).items():
+            if count > 1:
                 raise self._error_on_line(header.line + 1, f"two columns are named {name!r}")
         self._frame = self._read()
         self._texts: dict[str, Column[str]] = {}

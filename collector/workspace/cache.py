@@ -78,6 +78,11 @@ def _locked(folder: Path, mode: int) -> Iterator[bool]:
             is_locked = os.path.samestat(os.fstat(file.fileno()), path.stat())
         except (BlockingIOError, FileNotFoundError):
             is_locked = False
+        except OSError as error:
+            raise UnavailableError(
+                f"cannot use the cache {path.parent}: its file system has no locks "
+                f"({error.strerror}); XDG_CACHE_HOME moves it"
+            ) from error
         yield is_locked
 
 

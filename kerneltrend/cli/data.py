@@ -26,6 +26,10 @@ def import_(
         str | None, typer.Option(metavar="REV", help="For results that name none.  [default: HEAD]")
     ] = None,
     machine: options.MachineName = None,
+    processor: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="The GPU that did the work, if the file names a CPU."),
+    ] = None,
     suite: Annotated[
         str | None, typer.Option(metavar="NAME", help="The suite to file the results under.")
     ] = None,
@@ -71,7 +75,7 @@ def import_(
         raise BadOption("--column needs a title and a role, as in --column N=parameter")
     roles = {title.strip(): role.strip() for title, _, role in pairs}
     guidance = Guidance(unit and unit.strip(), kernel and kernel.strip(), roles)
-    given = Overrides(commit, machine, suite, better, guidance)
+    given = Overrides(commit, machine, suite, better, guidance, processor and processor.strip())
     project = Project.open(repo, db)
     report = import_paths(project, paths, given)
     print_import(report, project.config.decisions)

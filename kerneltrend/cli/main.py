@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import nullcontext
 from typing import Annotated, NoReturn
 
 import typer
@@ -11,6 +12,7 @@ import typer
 import kerneltrend
 from kerneltrend.cli import data, measure, nodes, sharing, site, verdicts
 from kerneltrend.cli.selection import with_selection
+from kerneltrend.reports.control_codes import guarded_streams
 from results_db.model.errors import UnavailableError, UserError
 
 # Plain help: formatting it with rich would double the time to answer.
@@ -57,6 +59,12 @@ def _kerneltrend(
 
 
 def main() -> None:
+    # In this process, a kernel or a debugger may print as it likes.
+    with nullcontext() if "--in-process" in sys.argv else guarded_streams():
+        _run()
+
+
+def _run() -> None:
     arguments, suite_options = sys.argv[1:], []
     if (
         arguments[:1] in (["list"], ["run"], ["compare"], ["bisect"], ["explain"])

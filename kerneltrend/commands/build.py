@@ -4,6 +4,7 @@ from pathlib import Path
 
 from kerneltrend.project import Project
 from kerneltrend.project.verdicts import current_verdicts
+from results_db.model.names import storable
 from results_db.store.cluster_runs import every_cluster_run
 from results_db.store.explanations import stored_explanations
 from site_builder.site import Built, build_site
@@ -14,4 +15,4 @@ def publish(project: Project, folder: Path) -> Built:
     cluster_runs = every_cluster_run(project.store, project.config.decisions)
     verdicts = current_verdicts(project)
     explanations = stored_explanations(project.store, project.config.decisions)
-    return build_site(verdicts, cluster_runs, folder, title, explanations)
+    return build_site(verdicts, cluster_runs, folder, storable(title), explanations)

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from collector.importers import NeedsOption, NoResults, UnknownFormat, read_source
 from collector.importers.guidance import Guidance
+from collector.importers.results import machine as machine_of
 from collector.importers.walking import sources
+from collector.system.host import default_machine_name
 from kerneltrend.project import Project
 from kerneltrend.project.git_history import record_history
 from results_db.folders.scratch import scratch_folder
@@ -22,6 +24,8 @@ from results_db.store.writing import Added, add_batches
 
 _UNNAMED_MACHINE = "unnamed"
 _MOST_REASONS = 10
+_NAMING_THE_CPU = ("pytest-benchmark", "pyperf", "asv")  # whatever did the work
+_GPU_WORD = re.compile(r"(?<![a-z])(gpu|cuda|cupy|cudf|cublas|rocm|triton)(?![a-z])", re.IGNORECASE)
 
 
 class Overrides(NamedTuple):
@@ -30,6 +34,7 @@ class Overrides(NamedTuple):
     suite: str | None = None
     better: Direction | None = None
     guidance: Guidance = Guidance()
+    processor: str | None = None
 
 
 class TableReading(NamedTuple):
@@ -48,6 +53,7 @@ class ImportReport:
     used_unit: bool = False
     newest: list[Result] = field(default_factory=list)  # only if a rule names a baseline
     notes: list[str] = field(default_factory=list)
+    on_a_gpu: list[str] = field(default_factory=list)  # notes, for files that name only a CPU
     errors: list[str] = field(default_factory=list)  # nothing of these files was stored
 
 
@@ -63,7 +69,12 @@ def import_paths(project: Project, paths: Sequence[Path], given: Overrides) -> I
     _check_guidance(given.guidance, report)
     runs = [run for batch in batches for run in batch.runs]
     commits = _full_hashes(project, {run.commit for run in runs}, given.commit, report.notes)
-    machines = _machines({run.machine for run in runs}, given.machine, report.notes)
+    found = {run.machine for run in runs}
+    if given.processor:
+        machines = _on_processor(found, given.machine, given.processor)
+    else:
+        machines = _machines(found, given.machine, report.notes)
+        report.notes += report.on_a_gpu[:1]
     if dirty := sum(run.dirty for run in runs):
         report.notes.append(
             f"{counted(dirty, 'run')} had uncommitted edits, and will be left out of the trends"
@@ -116,6 +127,8 @@ def _read(path: Path, scratch: Path, guidance: Guidance, report: ImportReport) -
             report.formats[name] += 1
             report.statuses.update(dict(batch.results["status"].value_counts()))
             report.notes = list(dict.fromkeys(report.notes + source.notes))
+            if name in _NAMING_THE_CPU and not report.on_a_gpu:
+                report.on_a_gpu += _signs_of_a_gpu(source.label, batch)
             report.used_unit |= source.used_unit
             if source.columns:
                 report.tables.append(TableReading(source.label, source.kernel, source.columns))
@@ -134,6 +147,17 @@ def _read(path: Path, scratch: Path, guidance: Guidance, report: ImportReport) -
         report.notes.append(
             f"left out {counted(len(unknown), 'file')} in no known format, such as {unknown[0]}"
         )
+
+
+def _signs_of_a_gpu(label: str, batch: Batch) -> list[str]:
+    names = {text for each in batch.quantities for text in each.case}
+    word = _GPU_WORD.search(" ".join(sorted(names | {run.environment for run in batch.runs})))
+    if not word:
+        return []
+    return [
+        f"{label} mentions {word[0]}, but its format names only the CPU, under which it is filed. "
+        "If a GPU did the work, import it with --processor MODEL"
+    ]
 
 
 def _check_guidance(guidance: Guidance, report: ImportReport) -> None:
@@ -177,6 +201,16 @@ def _full_hashes(
             "until it has them, their order comes from the file's dates or rows"
         )
     return {name: full.get(name, name) for name in names}
+
+
+def _on_processor(found: set[Machine], name: str | None, model: str) -> dict[Machine, Machine]:
+    """As `run` names that device. A name that is not just the CPU's stays, such as asv's."""
+
+    def moved(each: Machine) -> Machine:
+        is_named = each.name and each.name != default_machine_name(each.processor)
+        return machine_of(model, name or (each.name if is_named else ""))
+
+    return {each: moved(each) for each in found}
 
 
 def _machines(found: set[Machine], given: str | None, notes: list[str]) -> dict[Machine, Machine]:

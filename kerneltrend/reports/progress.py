@@ -1,16 +1,18 @@
 """The progress of a long job, on standard error: a bar on a terminal, and lines in a log."""
 
+import sys
 import time
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Self
 
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column
 
 from collector.observer import Observer
+from kerneltrend.reports.control_codes import shown
 from kerneltrend.reports.run import RunReport
+from kerneltrend.reports.tables import console_on
 from results_db.model.records import Result, Run
 
 _REDRAW_S = 0.2
@@ -22,7 +24,7 @@ class Terminal(Observer):
 
     def __init__(self, report: RunReport | None = None) -> None:
         self._report = report
-        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._console = console_on(sys.stderr)
         self._bar = Progress(
             BarColumn(bar_width=24),
             TaskProgressColumn(),
@@ -54,7 +56,7 @@ class Terminal(Observer):
             self._bar.stop()
 
     def doing(self, activity: str) -> None:
-        self._bar.update(self._task, description=activity)
+        self._bar.update(self._task, description=shown(activity))
         self.tick()
 
     def commits(self, hashes: Sequence[str]) -> None:

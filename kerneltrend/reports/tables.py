@@ -2,20 +2,45 @@
 
 import json
 import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TextIO
 
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, ConsoleRenderable, RenderHook
+from rich.segment import Segment
 from rich.table import Table
 
+from kerneltrend.reports.control_codes import shown, unguarded
 from results_db.model.names import parse_pairs, typed_value
 from results_db.model.records import Case
 
 
+class _AsText:
+    """Rich adds its own control codes after this, so those that are there now are the user's."""
+
+    def __init__(self, *parts: ConsoleRenderable) -> None:
+        self._parts = parts
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        for part in self._parts:
+            for each in console.render(part, options):
+                yield each if each.control else each._replace(text=shown(each.text))
+
+
+class _TextHook(RenderHook):
+    def process_renderables(self, renderables: list[ConsoleRenderable]) -> list[ConsoleRenderable]:
+        return [_AsText(*renderables)]
+
+
+def console_on(stream: TextIO, width: int | None = None) -> Console:
+    """Users' text is neither markup nor control codes."""
+    made = Console(file=unguarded(stream), width=width, markup=False, highlight=False, emoji=False)
+    made.push_render_hook(_TextHook())
+    return made
+
+
 def console() -> Console:
-    """Users' text is never markup, and a log or a pipe has no width to fit."""
-    width = None if sys.stdout.isatty() else 10_000
-    return Console(width=width, markup=False, highlight=False, emoji=False)
+    """A log or a pipe has no width to fit."""
+    return console_on(sys.stdout, None if sys.stdout.isatty() else 10_000)
 
 
 def table(names: Sequence[str], figures: Sequence[str], words: Sequence[str]) -> Table:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from results_db.model.names import storable
 from results_db.model.non_results import no_result
 from results_db.model.records import Quantity, Result, Run, Status
 
@@ -64,6 +65,8 @@ class Batch:
                 kind = RESULT_COLUMNS[name]
                 if kind == "DOUBLE[]":
                     cells = [list(each) or None for each in cells]
+                elif kind == "VARCHAR":
+                    cells = list(map(storable, cells))
                 columns[name] = pd.Series(cells, dtype=float if kind == "DOUBLE" else object)
         return cls(run_list, list(quantities), pd.DataFrame(columns, copy=False))
 
@@ -159,7 +162,8 @@ class Batch:
 
 @lru_cache(maxsize=1 << 16)  # the files of a folder repeat the same names
 def _hash64(texts: tuple[str, ...]) -> int:
-    return int.from_bytes(hashlib.blake2b("\0".join(texts).encode(), digest_size=8).digest())
+    joined = storable("\0".join(texts))
+    return int.from_bytes(hashlib.blake2b(joined.encode(), digest_size=8).digest())
 
 
 def _mix(words: np.ndarray) -> np.ndarray:

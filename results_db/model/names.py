@@ -4,6 +4,9 @@ import math
 import numbers
 import re
 from collections.abc import Mapping
+from typing import TypeVar
+
+Cell = TypeVar("Cell")
 
 # No leading zeros and no long exponents: "007" and the hash "12e4567" are text.
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
@@ -39,6 +42,13 @@ def value_text(value: object) -> str:
     return value_text(text)
 
 
+def storable(cell: Cell) -> Cell | str:
+    """Text with bytes that are not UTF-8, as in a file's name, gets them spelt out."""
+    if isinstance(cell, str) and not cell.isascii():
+        return cell.encode(errors="backslashreplace").decode()
+    return cell
+
+
 def typed_value(text: str) -> int | float | str:
     """The number that a parameter value spells, or else the text itself."""
     if _INTEGER.fullmatch(text):
@@ -49,6 +59,7 @@ def typed_value(text: str) -> int | float | str:
 
 
 def _escape(text: str, separators: str) -> str:
+    text = storable(text)
     for character in "\\" + separators:
         text = text.replace(character, "\\" + character)
     return text

@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from results_db.model.batch import RESULT_COLUMNS
 from results_db.model.metrics import metric_named
+from results_db.model.names import storable
 from results_db.model.records import Commit, Quantity
 
 # What describes a run, with names in place of this store's ids.
@@ -33,7 +34,8 @@ def stage(
     db: DuckDBPyConnection, name: str, types: Mapping[str, str], rows: Iterable[Sequence[object]]
 ) -> None:
     """Put rows in a temporary table, through a frame: `executemany` is 40 times slower."""
-    db.register("frame", pd.DataFrame(list(rows), columns=list(types), dtype=object))
+    cells = [list(map(storable, row)) for row in rows]
+    db.register("frame", pd.DataFrame(cells, columns=list(types), dtype=object))
     columns = ", ".join(f'"{column}"::{kind} AS "{column}"' for column, kind in types.items())
     db.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS SELECT {columns} FROM frame")
     db.unregister("frame")

@@ -14,12 +14,19 @@ from duckdb import DuckDBPyConnection
 from results_db.folders.own import make_folder
 from results_db.folders.scratch import scratch_folder
 from results_db.model.errors import UnavailableError, UserError
+from results_db.model.names import storable
 from results_db.store import schema
 
 BUSY_WAIT_S = 60.0
 _SILENT_WAIT_S = 5.0
 _DAMAGE = re.compile(
     "corrupt|checksum|not a valid DuckDB|could not read (all|enough)|serializ|replaying", re.I
+)
+# ENOSYS, ENOLCK and ENOTSUP, after the quoted path, and DuckDB's own words for the last.
+_NO_LOCKS = re.compile(
+    r'lock on .*": (function not implemented|no locks available|operation not supported'
+    r"|file locks are not supported)",
+    re.I,
 )
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.0.0",  # so that DuckDB 1.x can read the file
@@ -98,12 +105,16 @@ def _connect(path: Path, read_only: bool, wait_s: float | None = None) -> DuckDB
             announced = True
 
     db = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(lambda error: "Could not set lock" in str(error)),
+        retry=tenacity.retry_if_exception(_is_held),
         wait=tenacity.wait_random(0.02, 0.15),
         after=after_refusal,
     )(duckdb.connect, str(path.absolute()), read_only=read_only, config=_SETTINGS)
     db.execute("SET enable_progress_bar = false")  # it would print into exported data
     return db
+
+
+def _is_held(error: BaseException) -> bool:
+    return "Could not set lock" in str(error) and not _NO_LOCKS.search(str(error))
 
 
 def _usable_version(db: DuckDBPyConnection, path: Path) -> int:
@@ -120,12 +131,22 @@ def _usable_version(db: DuckDBPyConnection, path: Path) -> int:
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
+    if storable(str(path.resolve())) != str(path.resolve()):
+        raise UserError(
+            f"DuckDB cannot open {path}, whose path is not UTF-8; rename that folder, or name "
+            "another place with --db"
+        )
     try:
         yield
     except OSError as error:
         raise UnavailableError(f"cannot use {error.filename or path}: {error.strerror}") from error
     except duckdb.Error as error:
         cause = str(error).splitlines()[0]
+        if _NO_LOCKS.search(cause):
+            raise UnavailableError(
+                f"cannot use {path}: its file system has no locks. Name a store on a local disk "
+                "with --db, and share its results through a folder with `kerneltrend sync`"
+            ) from error
         if _DAMAGE.search(cause):
             raise UserError(
                 f"{path} is damaged ({cause}). Move it aside; `kerneltrend sync` or an import of "

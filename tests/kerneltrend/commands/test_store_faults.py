@@ -3,6 +3,7 @@
 import os
 import random
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -12,7 +13,7 @@ import pytest
 from results_db.folders.scratch import scratch_folder
 from results_db.model.errors import UserError
 from results_db.store.trends import load_trends
-from support import COMMAND, QUICK, files_in, wait_until
+from support import COMMAND, QUICK, files_in, needs, wait_until
 
 SUITE = """
     @kt.kernel
@@ -144,3 +145,26 @@ def test_a_notebook_that_holds_the_store_stops_no_build_and_costs_no_run(measure
     assert run.returncode == 3 and f"(PID {os.getpid()})" in message
     measured(*shlex.split(message.split("`")[1])[1:])
     assert len(measured.rows()) == 4
+
+
+@pytest.mark.parametrize("error", ["ENOSYS", "ENOLCK", "ENOTSUP"])
+def test_a_file_system_without_locks_is_named_and_not_taken_for_a_busy_store(project, error):
+    needs(shutil.which("cc"), "a C compiler")
+    project.write("no_locks.c", f"""
+        #define _GNU_SOURCE
+        #include <errno.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        enum {{ GETLK = 5, SETLKW = 7 }};
+        int flock(int file, int how) {{ errno = {error}; return -1; }}
+        int fcntl(int file, int what, long with) {{
+            return what >= GETLK && what <= SETLKW ? flock(file, 0) : syscall(SYS_fcntl, file, what, with);
+        }}
+        int fcntl64(int file, int what, long with) {{ return fcntl(file, what, with); }}
+    """)  # fmt: skip
+    build = ["cc", "-shared", "-fPIC", "no_locks.c", "-o", "no_locks.so"]
+    subprocess.run(build, cwd=project.root, check=True)
+    project.write("rows.csv", "commit,kernel,value,unit\nc,k,1,s\n")
+    project.cold_start, project.variables = True, {"LD_PRELOAD": "./no_locks.so"}
+    message = project("import", "rows.csv", status=3).stderr
+    assert "its file system has no locks" in message and "busy" not in message
