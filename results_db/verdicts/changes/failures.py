@@ -255,5 +255,7 @@ def _trunk_runs(trends: Trends) -> list[tuple[int, RunSummary]]:
 
 
 def _without_points(case: Case, machine: Machine) -> Series:
-    arrays: dict[str, Any] = {each.name: np.empty(0, np.int32) for each in fields(Series)[6:-4]}
+    names = [each.name for each in fields(Series)]
+    of_arrays = names[names.index("position") : names.index("reasons")]
+    arrays: dict[str, Any] = {name: np.empty(0, np.int32) for name in of_arrays}
     return Series(case, TIME.name, TIME.unit, False, machine, None, reasons={}, **arrays)
