@@ -17,7 +17,7 @@ from itertools import pairwise, repeat
 from resource import RUSAGE_SELF, getrusage
 from time import perf_counter_ns, process_time, thread_time
 
-from collector.system.own_process import has_other_processes, scheduling
+from collector.system.own_process import has_other_processes, only_waited_for_a_core, scheduling
 
 _REVISION = 1  # raise it with any change to the workloads
 _FIGURES = [
@@ -94,10 +94,9 @@ class WithReferences:
         before, began_s, began_ns = getrusage(RUSAGE_SELF), thread_time(), perf_counter_ns()
         seconds = self._sample()
         wall_s, cpu_s = (perf_counter_ns() - began_ns) / 1e9, thread_time() - began_s
-        after = getrusage(RUSAGE_SELF)
+        preempted = only_waited_for_a_core(before)
         self._readings.append(read_references())
-        # A call that sleeps or reads waits by its own choice, and a reset's wait is not timed.
-        preempted = after.ru_nivcsw > before.ru_nivcsw and after.ru_nvcsw == before.ru_nvcsw
+        # A reset's wait is not timed.
         waited = preempted and 0 < cpu_s < wall_s < 1.05 * seconds * self._calls
         self._seconds.append(seconds)
         self._running.append(seconds * cpu_s / wall_s if waited else seconds)

@@ -13,6 +13,12 @@ def scheduling() -> tuple[int, set[int]]:
     return os.getpriority(os.PRIO_PROCESS, 0), cores
 
 
+def only_waited_for_a_core(since: resource.struct_rusage) -> bool:
+    """Whether it was interrupted, and did not also sleep or read, which is its own choice."""
+    now = resource.getrusage(resource.RUSAGE_SELF)
+    return now.ru_nivcsw > since.ru_nivcsw and now.ru_nvcsw == since.ru_nvcsw
+
+
 def children_cpu_seconds() -> float:
     """Of the children that have ended."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -1,6 +1,7 @@
 """Single calls of a case, and their checks. None of them is a sample."""
 
 import math
+from resource import RUSAGE_SELF, getrusage
 from time import perf_counter, thread_time
 from typing import Any
 
@@ -9,6 +10,7 @@ from collector.engine.api import Work
 from collector.engine.checks.arrays import arrays_in
 from collector.engine.checks.outputs import WrongOutput, snapshot, verify
 from collector.engine.ready_case import reset_inputs
+from collector.system.own_process import only_waited_for_a_core
 
 
 class Calls:
@@ -37,10 +39,14 @@ class Calls:
         if reset:
             self.reset()
         self.backend.synchronize()
+        before = getrusage(RUSAGE_SELF)
         start, busy_start = perf_counter(), thread_time()
         output = self.work.run()
         self.backend.synchronize()
         self.seconds, self.busy_seconds = perf_counter() - start, thread_time() - busy_start
+        # A busy machine's time slices can fall in step with a trial, and hit one kind of call.
+        if not self.backend.is_gpu and self.busy_seconds and only_waited_for_a_core(before):
+            self.seconds = self.busy_seconds
         self.least_seconds = min(self.least_seconds, self.seconds)
         self._sizes |= {each.bytes for each in arrays_in(output)}
         return output

@@ -1,7 +1,14 @@
+import os
+import subprocess
+import time
+
 import numpy as np
 import pytest
 
+import kerneltrend as kt
+from collector.backends import open_backend
 from collector.engine.checks.arrays import Array, reached_by
+from collector.engine.checks.calls import Calls
 from support import QUICK, ROOT, by_kernel
 
 PROVEN = {"stale_block", "stale_small_block", "garbage_after_first_call", "generator", "coroutine"}
@@ -130,3 +137,27 @@ def test_views_overlap_only_where_they_share_addresses():
     assert Array(x[::-1][:5]).overlaps(Array(x[5:6]))
     assert not Array(x[::-1][:5]).overlaps(Array(x[:5]))
     assert not Array(np.broadcast_to(x, (2, 10))).is_writable
+
+
+def test_a_trial_leaves_out_the_wait_for_a_core_but_not_a_sleep():
+    def spin():
+        until = time.thread_time() + 0.05
+        while time.thread_time() < until:
+            pass
+
+    def one_call(run):
+        calls = Calls(kt.Work(run=run), open_backend("cpu", 0), None)
+        calls.run()
+        return calls
+
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as rival:
+        try:
+            # A thread of the test runner may sleep meanwhile, which counts as the call's doing.
+            spun = [one_call(spin) for _ in range(3)]
+        finally:
+            rival.kill()
+            os.sched_setaffinity(0, allowed)
+    assert any(each.seconds == each.busy_seconds for each in spun)
+    assert one_call(lambda: time.sleep(0.05)).seconds >= 0.05
