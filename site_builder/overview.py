@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from results_db.model.explanations import Explanation
 from results_db.model.forge import pages_prefix
 from results_db.model.trends import STATUSES, Series
-from results_db.verdicts.changes.causes import REFUTED
 from results_db.verdicts.changes.change import Change
+from results_db.verdicts.changes.remeasured import REFUTED
 from results_db.verdicts.explaining.matching import Explanations
 from results_db.verdicts.findings.grouping import Finding
 from results_db.verdicts.judging import Verdicts

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import kerneltrend
-from kerneltrend.cli import data, measure, nodes, sharing, site, verdicts
+from kerneltrend.cli import data, investigating, measure, nodes, sharing, site, verdicts
 from kerneltrend.cli.selection import with_selection
 from kerneltrend.reports.control_codes import guarded_streams
 from results_db.model.errors import UnavailableError, UserError
@@ -33,6 +33,7 @@ app.command("changes")(verdicts.changes)
 app.command("compare")(with_selection(verdicts.compare, without=["shard"]))
 app.command("bisect")(with_selection(verdicts.bisect, without=["shard", "patterns"]))
 app.command("explain")(with_selection(verdicts.explain, without=["shard", "patterns"]))
+app.command("investigate")(investigating.investigate)
 app.command("build")(site.build)
 app.command("serve")(site.serve)
 app.command("sync")(sharing.sync)

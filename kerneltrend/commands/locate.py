@@ -60,7 +60,7 @@ def _located(
         selection, file = origins[case]
         known = case.suite in project.config.suites or not file
         named = project.suites([case.suite if known else str(project.root / str(file))], {})
-        suite = _suite_of(case, named)
+        suite = suite_of(case, named)
         stored = Request.from_signature(selection, request.folder)
         return suite, replace(stored, patterns=[], device=request.device), case
     prefix = text.partition("/")[0]
@@ -70,10 +70,10 @@ def _located(
     case = _only_match(text, list_cases(project, candidates, request, observer))
     if case is None:
         raise UserError(f"no case matches {text!r}; `kerneltrend list` shows them")
-    return _suite_of(case, [x for x in candidates if x.name == case.suite]), request, case
+    return suite_of(case, [x for x in candidates if x.name == case.suite]), request, case
 
 
-def _suite_of(case: Case, in_each_environment: Sequence[Suite]) -> Suite:
+def suite_of(case: Case, in_each_environment: Sequence[Suite]) -> Suite:
     values = parse_pairs(case.params).values()
     own = (
         x for x in in_each_environment if set(map(value_text, x.parameters.values())) <= {*values}

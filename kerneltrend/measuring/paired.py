@@ -21,7 +21,7 @@ from kerneltrend.project import Project
 from results_db.model.records import Purpose, Result, Run
 from results_db.store.writing import save_progress
 
-_MOST_ROUNDS = 40
+MOST_ROUNDS = 40
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class PairedSuite:
         runners, start = (sides[0].runner, sides[1].runner), time.monotonic()
         longest_s = 0.0  # that one case has taken, start-up included
         marks = BusyMarks(self.request, self.observer)
-        for turn in range(_MOST_ROUNDS):
+        for turn in range(MOST_ROUNDS):
             still_open = [p for p in pairings if turn == 0 or not (p.ended or is_settled(p))]
             try:
                 for pairing in still_open:

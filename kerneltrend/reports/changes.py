@@ -17,7 +17,7 @@ from site_builder.addresses import finding_page
 
 _PLAIN_KEYS = (
     "ratio", "now", "kind", "verdict", "cause", "state", "before", "after", "confidence", "sigmas",
-    "environment", "status", "reason", "bisect", "doubt", "dismissal", "mover",
+    "environment", "status", "reason", "bisect", "doubt", "dismissal", "mover", "bisected", "notes",
 )  # fmt: skip
 
 

@@ -15,6 +15,7 @@ from results_db.model.roofs import Roofs
 
 STATUSES = list(Status)
 BENCHMARK_VERSION = "benchmark version"
+UNBUILT = "unbuilt"  # the status of a trial whose commit could not be built or loaded
 WORK_TREE = "work tree"  # stands for a commit's hash, where uncommitted edits are compared
 
 
@@ -140,7 +141,15 @@ class PairedTrial(NamedTuple):
 
     at: int
     against: int
-    log_ratios: list[float]
+    log_ratios: list[float]  # of its rounds; if it failed, of those before that
+    metric: str
+    machine: Machine
+    status: str = Status.OK  # a Status, or UNBUILT
+    reason: str = ""
+    tolerance: float | None = None  # as a log: the same code may give a count that differs so much
+    exact: bool = False  # one round is enough
+    doubtful: bool = False
+    against_doubtful: bool = False
 
 
 @dataclass(frozen=True)
@@ -151,7 +160,7 @@ class Trends:
     runs: list[RunSummary]  # dirty ones too
     decisions: Decisions
     forge: str | None  # the repository's web address
-    trials: dict[tuple[Case, str, Machine], list[PairedTrial]]  # by case, metric and machine
+    trials: dict[Case, list[PairedTrial]]  # oldest first
     arrivals: NDArray[np.int64]  # for each turn, its place in the order in which the runs came
     stored_names: set[str]  # of suites, suite/kernels, machines and processors, before renaming
     # By case, metric, unit and machine: the columns of store.references.References.

@@ -122,5 +122,6 @@ def stored_cases(path: Path, machine: Machine, commit: str) -> set[tuple[Case, s
     query = f"""
         SELECT DISTINCT series.suite, kernel, params, selection
         FROM results JOIN series ON series.id = series_id
-        JOIN ({_CLEAN_RUNS} AND commit_hash = $3) AS runs ON runs.id = run_id WHERE {_WORKED}"""
+        JOIN ({_CLEAN_RUNS} AND commit_hash = $3) AS runs ON runs.id = run_id
+        WHERE {_WORKED} AND purpose = 'history'"""
     return {(Case(*row[:3]), row[3]) for row in fetch(path, query, *machine, commit)}

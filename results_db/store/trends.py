@@ -1,6 +1,5 @@
 """Reading the store as series of points, in the order of the commit history."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,12 @@ from numpy.typing import NDArray
 
 from results_db.model.decisions import Decisions
 from results_db.model.history import History, arrange
-from results_db.model.names import natural_key, parse_pairs
+from results_db.model.names import natural_key
 from results_db.model.non_results import no_result
 from results_db.model.records import Case, Commit, Machine
 from results_db.model.trends import (
     STATUSES,
     WORK_TREE,
-    PairedTrial,
     RunSummary,
     Series,
     Setting,
@@ -31,6 +29,7 @@ from results_db.store.queries import stored_commits, stored_refs
 from results_db.store.references import load_references
 from results_db.store.repeats import add_repeats
 from results_db.store.roofs import load_roofs
+from results_db.store.trials import load_trials
 
 _Identity = tuple[Case, str, str, bool, Machine]  # the first fields of a Series
 _Marks = dict[tuple[int, int, bool, bool], tuple[str | None, bool]]
@@ -58,7 +57,7 @@ def load_trends(
         identities, stored_names = _identities(db, decisions)
         _place_results(db, edits_on)
         settings, series = _series(db, history, identities)
-        trials, arrivals = _trials(db, history, identities), _arrivals(db)
+        trials, arrivals = load_trials(db, history, identities), _arrivals(db)
         references, roofs = load_references(db, identities), load_roofs(db, decisions)
     series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
     return Trends(
@@ -95,24 +94,6 @@ def _runs(db: DuckDBPyConnection, decisions: Decisions) -> list[RunSummary]:
     return [
         run._replace(excluded=decisions.exclusion(run.uid, run.commit, run.machine)) for run in runs
     ]
-
-
-def _trials(
-    db: DuckDBPyConnection, history: History, identities: list[_Identity]
-) -> dict[tuple[Case, str, Machine], list[PairedTrial]]:
-    trunk = {commit.hash: at for at, commit in enumerate(history.commits[: history.trunk_length])}
-    trials: dict[tuple[Case, str, Machine], list[PairedTrial]] = {}
-    for number, position, telemetry in db.execute("""
-        SELECT series_id, position, telemetry FROM placed
-        WHERE trial AND status = 0 AND telemetry IS NOT NULL ORDER BY turn""").fetchall():
-        facts, (case, metric, *_, machine) = parse_pairs(telemetry), identities[number]
-        against = facts.get("against") or facts.get("time_against")  # the first release's key
-        if position < history.trunk_length and against in trunk:
-            with suppress(KeyError, ValueError):  # an export may have been edited
-                ratios = list(map(float, facts["log_ratios"].split(" ")))
-                key = case, facts.get("ratios_of", metric), machine
-                trials.setdefault(key, []).append(PairedTrial(position, trunk[against], ratios))
-    return trials
 
 
 def _arrivals(db: DuckDBPyConnection) -> NDArray[np.int64]:

@@ -44,6 +44,12 @@ def save_progress(
         _append(db, Batch.of([(run, results)]), refine=True)
 
 
+def save_together(path: Path, runs: Sequence[tuple[Run, Sequence[Result]]]) -> None:
+    """Store finished runs that make sense only beside each other."""
+    with writing(path) as db:
+        _append(db, Batch.of(runs), refine=True)
+
+
 def save_history(
     path: Path,
     commits: Sequence[Commit],

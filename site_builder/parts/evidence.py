@@ -26,8 +26,12 @@ def evidence(finding: Finding, overview: Overview, charts: Charts) -> Iterator[s
         yield from _of_failure(lead, overview, charts)
     elif verdict:
         yield from _of_move(lead, verdict, charts)
-    if lead.remeasured:
+    if lead.bisected and len(lead.suspects) == 1:
+        yield "A bisection measured the commit in turn with its parent, and reproduced it."
+    elif lead.remeasured:
         yield "A bisection measured both sides in turn, and reproduced it."
+    if lead.remeasured:
+        yield from map(sentence, lead.notes)
     if beside := wording.other_metrics(finding):
         yield f"The same case shows it in other metrics: {', '.join(beside)}."
     if len(finding.changes) > 1 and verdict:
@@ -45,6 +49,8 @@ def doubts(finding: Finding, overview: Overview, elsewhere: list[SeriesVerdict])
     """`elsewhere` is the leading case on the machines where it did not move."""
     lead, commits = finding.lead, overview.history.commits
     yield from (sentence(each) for each in (lead.dismissal, lead.doubt) if each)
+    if not lead.remeasured:
+        yield from map(sentence, lead.notes)
     if lead.state is State.UNCONFIRMED and not lead.dismissal:
         yield "Too few runs show it yet: one bad run looks the same."
     elif finding.confidence is not Confidence.HIGH and not (lead.doubt or lead.dismissal):

@@ -11,6 +11,7 @@ from results_db.model.explanations import PROFILED_METRICS
 from results_db.model.names import case_name
 from results_db.model.records import Case
 from results_db.verdicts.changes.change import SILENT, Change
+from results_db.verdicts.changes.decided import command_across
 from results_db.verdicts.changes.failures import RETIRED
 from results_db.verdicts.findings.grouping import Finding
 from results_db.verdicts.terms import DOUBTFUL, Kind, State
@@ -41,7 +42,7 @@ def next_steps(
         yield from _for_silence(finding, overview)
         return
     commit = overview.history.commits[finding.position]
-    if commit.in_git and (lead.state is State.UNCONFIRMED or lead.unbuilt):
+    if commit.in_git and not lead.remeasured and (lead.state is State.UNCONFIRMED or lead.unbuilt):
         suite, machine = lead.series.case.suite, lead.series.machine.name
         words = [*filter(None, [suite]), "--commits", f"{commit.hash[:12]}^!", "--again"]
         advice = f"On {machine}, with its usual options. A second run confirms it or clears it."
@@ -50,20 +51,19 @@ def next_steps(
         title = "Find the commit" if len(finding.suspects) > 1 else "Confirm it"
         advice = f"On {lead.series.machine.name}. It measures the commits in turn, side by side."
         yield Step(title, advice, lead.bisect)
-        if (
-            lead.kind is not Kind.FAILURE
-            and not is_explained
-            and lead.series.metric in PROFILED_METRICS
-        ):
-            advice = "It profiles both ends. After a sync and a build, this page shows the answer."
-            yield Step("Find out why", advice, lead.bisect.replace(" bisect ", " explain ", 1))
+    can_explain = lead.kind is not Kind.FAILURE and lead.series.metric in PROFILED_METRICS
+    if (lead.bisect or lead.bisected) and can_explain and not is_explained:
+        advice = "It profiles both ends. After a sync and a build, this page shows the answer."
+        suspects = lead.suspects if lead.kind is Kind.DRIFT else finding.suspects
+        command = command_across(overview.trends, "explain", lead, suspects)
+        yield Step("Find out why", advice, command)
     if not lead.unbuilt and (tables := _acceptance(finding, overview)):
         advice = (
             "If it is intended, add this to kerneltrend.toml with your reason. "
             "It accepts every regression and failure of those cases at that commit."
         )
         yield Step("Accept it", advice, tables)
-    if tables := _exclusion(finding, charts):
+    if not lead.remeasured and (tables := _exclusion(finding, charts)):
         advice = (
             "If something disturbed the machine, add this to kerneltrend.toml with your reason."
         )

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from results_db.model.metrics import metric_named, with_metric
-from results_db.verdicts.changes.causes import REFUTED
 from results_db.verdicts.changes.doubtful import credible_changes
+from results_db.verdicts.changes.remeasured import REFUTED
 from results_db.verdicts.changes.series_verdict import SeriesVerdict
 from results_db.verdicts.findings import wording
 from results_db.verdicts.terms import Cause, Kind

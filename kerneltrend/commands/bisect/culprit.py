@@ -1,8 +1,5 @@
 """The last step of a bisection: why its culprit changed the case."""
 
-from collector.engine.runner import SuiteNotLoaded
-from collector.instruments.profilers.base import ProfileFailed
-from collector.workspace.checkout import BuildFailed
 from kerneltrend.commands.bisect.trials import Trial, Trials
 from kerneltrend.measuring.explaining import explain_difference
 from results_db.model.explanations import Explanation
@@ -13,7 +10,10 @@ from results_db.verdicts.explaining.difference import Difference
 
 
 def explain_culprit(trials: Trials, proof: Trial) -> Explanation | None:
-    """`proof` measured the culprit against its parent. Whatever fails here costs only a warning."""
+    """`proof` measured the culprit against its parent. None if no profiler sees the metric.
+
+    Raises ProfileFailed, BuildFailed or SuiteNotLoaded.
+    """
     paired, quantity, parent = trials.paired, trials.quantity, trials.reference(proof.against)
     if not parent.runner.profilers(trials.case, quantity.metric, 1):
         return None
@@ -25,9 +25,5 @@ def explain_culprit(trials: Trials, proof: Trial) -> Explanation | None:
     verdict = direction_of(proof.change, quantity.direction is Direction.HIGHER)
     error = from_pairs(proof.log_ratios).error if proof.log_ratios[1:] else 0
     difference = Difference(quantity, verdict, base, proof.change, error)
-    try:
-        with paired.load(proof.commit) as culprit:
-            return explain_difference(paired, (parent, culprit), difference).explanation
-    except (ProfileFailed, BuildFailed, SuiteNotLoaded) as failure:
-        paired.observer.warn(f"the culprit is not explained: {failure}")
-        return None
+    with trials.load(proof.commit) as culprit:
+        return explain_difference(paired, (parent, culprit), difference).explanation

@@ -4,20 +4,22 @@ import math
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
+from collector.engine.runner import SuiteNotLoaded
+from collector.instruments.profilers.base import ProfileFailed
+from collector.workspace.checkout import BuildFailed
 from collector.workspace.git import Repository
 from kerneltrend.commands.bisect.culprit import explain_culprit
+from kerneltrend.commands.bisect.narrowing import narrow
 from kerneltrend.commands.bisect.trials import Trial, Trials
 from kerneltrend.measuring.paired import PairedSuite
 from kerneltrend.project.git_history import record_history
 from results_db.model.errors import UserError
 from results_db.model.explanations import Explanation
 from results_db.model.records import Case, Commit, Status
-from results_db.stats import bisection
+from results_db.stats.bisection import CAREFUL_ROUNDS
 from results_db.stats.differences import FEWEST_TO_BLAME, from_pairs, is_settled
 from results_db.store.writing import prepare
 from results_db.verdicts.comparisons.paired import smallest_of
-
-_ATTEMPTS = 2
 
 
 @dataclass
@@ -64,7 +66,10 @@ def bisect(
             and proof.status is Status.OK
             and not (proof.reason or proof.against_doubtful)
         ):
-            search.outcome.explanation = explain_culprit(trials, proof)
+            try:
+                search.outcome.explanation = explain_culprit(trials, proof)
+            except (ProfileFailed, BuildFailed, SuiteNotLoaded) as failure:
+                paired.observer.warn(f"the culprit is not explained: {failure}")
     return search.outcome
 
 
@@ -87,8 +92,9 @@ class _Search:
             )
             return
         line = [good, *reversed(self.repository.first_parents(f"{good}..{bad}"))]
-        for _ in range(_ATTEMPTS):
-            low, high = self._narrow(line, ends)
+        # If a step goes astray, its proof fails, and all are taken again with more rounds.
+        for rounds in (1, CAREFUL_ROUNDS):
+            low, high = narrow(self.trials, line, ends, rounds)
             suspects = self.repository.describe(line[low + 1 : high + 1])
             before = line[low] if len(suspects) > 1 else suspects[0].parents[0]
             proof = (
@@ -99,34 +105,10 @@ class _Search:
             if self._differs(proof) and self._explains(proof, ends):
                 self._blame(suspects, proof)
                 return
-            self.trials.fresh = True  # some step went astray, so trust none of them
         self.outcome.suspects = self.repository.describe(line[1:])
         self.outcome.conclusion = (
             "The ends differ, but no one commit accounts for it; the change may be gradual."
         )
-
-    def _narrow(self, line: list[str], ends: Trial) -> tuple[int, int]:
-        low, high, skipped = 0, len(line) - 1, set[int]()
-        while (at := bisection.next_to_try(low, high, skipped)) is not None:
-            self.trials.paired.observer.progress(
-                1 - math.log2(high - low + 1) / math.log2(len(line) + 1)
-            )
-            trial = self.trials.run(
-                line[at],
-                line[0],
-                lambda x: not self._is_timed(ends) or bisection.is_clear(x.log_ratios, ends.change),
-            )
-            if trial.status is Status.OK and self._is_timed(ends):
-                is_bad = bisection.is_past_halfway(trial.log_ratios, ends.change)
-            elif trial.status in (Status.OK, ends.status) or (
-                trial.status is Status.TIMEOUT and self._is_timed(ends)
-            ):
-                is_bad = trial.status is not Status.OK
-            else:
-                skipped.add(at)
-                continue
-            low, high = (low, at) if is_bad else (at, high)
-        return low, high
 
     def _blame(self, suspects: list[Commit], proof: Trial) -> None:
         outcome = self.outcome

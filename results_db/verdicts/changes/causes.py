@@ -1,4 +1,4 @@
-"""What else changed at a step, and what measuring it again has shown."""
+"""What else changed at a step."""
 
 import math
 from dataclasses import replace
@@ -6,17 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from results_db.model.metrics import metric_named
-from results_db.model.trends import PairedTrial, Series, Trends
-from results_db.stats.differences import from_pairs, log_ratio
+from results_db.model.trends import Series, Trends
 from results_db.stats.noise import Indices, point_noise
 from results_db.verdicts.changes.change import Change
-from results_db.verdicts.terms import Cause, ChangeVerdict, State
+from results_db.verdicts.terms import Cause, ChangeVerdict
 
 BY_DATE = "it follows the dates of the runs better than the order of the commits"
 WITHIN_COMMIT = "it happened between two runs of one commit"
 BUSY = "the machine was busy with other work when the worse results were measured"
-REFUTED = "a bisection did not reproduce it"
 _FEWEST_STRAYS = 3
 _PLAIN_STEP = 4.0  # standard deviations of a run: beyond it, one run tells which level it is at
 
@@ -36,9 +33,7 @@ def with_cause(trends: Trends, step: Change, old: Indices, new: Indices) -> Chan
     worse, better = (new, old) if step.verdict is ChangeVerdict.REGRESSION else (old, new)
     if series.busy and _was_busy(series, worse) and not _was_busy(series, better):
         step = replace(step, doubt=BUSY)
-    trials = trends.trials.get((series.case, series.metric, series.machine), [])
-    first, last = series.position[old[0]], series.position[new[-1]]
-    return _remeasured(step, [t for t in trials if first <= t.against < t.at <= last])
+    return step
 
 
 def _was_busy(series: Series, points: Indices) -> bool:
@@ -84,29 +79,3 @@ def _strays(is_new: NDArray[np.bool_]) -> int:
     """How many the best single cut leaves on the wrong side, whichever side comes first."""
     wrong = np.cumsum(is_new) + (~is_new).sum() - np.cumsum(~is_new)
     return int(min(wrong.min(), len(is_new) - wrong.max()))
-
-
-def _remeasured(step: Change, trials: list[PairedTrial]) -> Change:
-    """Paired trials outweigh the history: they confirm a step and narrow it, or refute it."""
-    if not trials or step.ratio is None or step.previous is None:
-        return step
-    size = log_ratio(step.ratio, 1)
-    exact = metric_named(step.series.metric).exact
-    estimates = [(trial, from_pairs(trial.log_ratios, exact)) for trial in trials]
-    showing = [
-        trial
-        for trial, found in estimates
-        if found.change / size > 1 / 2 and abs(found.change) > found.margin(0.05)
-    ]
-    lacking = [trial for trial, found in estimates if found.bound() < abs(size) / 2]
-    low, high = step.previous, step.position
-    if not showing:
-        if any(trial.against <= low and high <= trial.at for trial in lacking):
-            return replace(step, state=State.UNCONFIRMED, dismissal=REFUTED)
-        return step
-    closest = min(reversed(showing), key=lambda trial: trial.at - trial.against)
-    if closest.at <= low or high <= closest.against:  # noise had misplaced it
-        low, high = closest.against, closest.at
-    low, high = max(low, closest.against), min(high, closest.at)
-    low = max([low, *(t.at for t in lacking if t.against <= low and t.at < high)])
-    return replace(step, previous=low, position=high, state=State.OPEN, doubt=None, remeasured=True)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 from results_db.model.trends import Series
 from results_db.stats.differences import SMALLEST
@@ -9,6 +10,19 @@ from results_db.verdicts.terms import DOUBTFUL, Cause, ChangeVerdict, Confidence
 
 SILENT = "silent"  # the status of a machine that has stopped reporting
 _NOT_ALERTING = (Cause.BENCHMARK, Cause.MACHINE)
+
+
+@dataclass(frozen=True)
+class Ends:
+    """A change as the history alone shows it: the positions to measure in turn."""
+
+    low: int
+    high: int
+    wide_low: int  # a few points further out, since noise can misplace a step
+    wide_high: int
+    size: float = 0  # as a signed log; 0 for a failure
+
+    LARGEST: ClassVar[float] = 50  # stands for a change that has no percentage
 
 
 @dataclass(frozen=True)
@@ -33,6 +47,12 @@ class Change:
     fixed: int | None = None  # the position of the commit that undid it
     overtaken: int | None = None  # that of the first later change, if they moved the level
     remeasured: bool = False  # a bisection has reproduced it
+    bisected: bool = False  # and has left no suspect that could be told from the others
+    share: float = 0  # of the move between its ends, that trials have placed in its suspects
+    merged: int | None = None  # the position of the culprit within a guilty merge
+    cleared: frozenset[int] = frozenset()  # the suspects that a trial has shown to be innocent
+    notes: tuple[str, ...] = ()  # what else its trials have shown
+    ends: Ends | None = None  # None if no commit can be to blame
     bisect: str | None = None
     doubt: str | None = None  # why the commit may be innocent, however clear the step
     dismissal: str | None = None  # why nobody need look into it

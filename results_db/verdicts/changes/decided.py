@@ -50,13 +50,21 @@ def with_bisect_command(trends: Trends, change: Change, suspects: range) -> Chan
         return change
     if change.status and baseline_in(series.metric, series.unit):  # or the case's own failure
         return change
+    if change.bisected:
+        return change
+    return replace(change, bisect=command_across(trends, "bisect", change, suspects))
+
+
+def command_across(trends: Trends, verb: str, change: Change, suspects: range) -> str:
+    """`bisect` or `explain`, for that change's case and metric."""
+    commits, series = trends.history.commits, change.series
     words = [
         series.case.name,
         *(commits[at - 1].hash[:12] for at in (suspects.start, suspects.stop)),
     ]
     if change.kind is not Kind.FAILURE and not metric_named(series.metric).is_main:
         words += ["--metric", series.metric]
-    return replace(change, bisect=shlex.join(["kerneltrend", "bisect", *words]))
+    return shlex.join(["kerneltrend", verb, *words])
 
 
 def unmatched_decisions(trends: Trends) -> Iterator[str]:

@@ -85,8 +85,9 @@ def credible_changes(verdict: SeriesVerdict, line: JudgedLine) -> list[Change]:
         elif is_trusted[old[-1]] or not is_trusted[new[0]]:
             kept.append(change)
         elif len(earlier):
+            previous = int(series.position[earlier[-1]])
             kept.append(
-                replace(change, previous=int(series.position[earlier[-1]]), doubt=_AFTER_DOUBTS)
+                replace(change, previous=previous, doubt=_AFTER_DOUBTS, bisected=False, ends=None)
             )
     return as_of_today(kept) + since
 
@@ -123,6 +124,9 @@ def _net(withheld: Change, last: Change, position: int, line: JudgedLine) -> lis
         doubt=_AFTER_DOUBTS,
         dismissal=None if last.dismissal == SHORT_DIP else last.dismissal,
         remeasured=False,
+        bisected=False,
+        notes=(),
+        ends=None,
     )
     least = line.point_threshold if last.state is State.UNCONFIRMED else line.level_threshold
     if net.before == net.after or net.size <= max(least, net.smallest):

@@ -15,7 +15,8 @@ from results_db.model.names import format_params, parse_pairs
 from results_db.model.records import ENVIRONMENT, WHOLE_MODULE, Case, Machine, Purpose, Status
 from results_db.model.trends import STATUSES, RunSummary, Series, Trends
 from results_db.model.units import counted
-from results_db.verdicts.changes.change import SILENT, Change
+from results_db.verdicts.changes.change import SILENT, Change, Ends
+from results_db.verdicts.changes.remeasured import remeasured_failure
 from results_db.verdicts.changes.steps import first_seen
 from results_db.verdicts.terms import Cause, ChangeVerdict, Kind, State
 
@@ -30,7 +31,7 @@ def case_failures(trends: Trends, series: Series) -> Iterator[Change]:
     """One for each way of failing, in each stretch of commits between two that worked."""
     if not series.reasons:
         return
-    usable = (series.on_line | series.trial) & (series.position < trends.history.trunk_length)
+    usable = series.on_line & (series.position < trends.history.trunk_length)
     standing = {int(series.position[at]): at for at in np.flatnonzero(usable).tolist()}
     build_errors = {run.failure for run in trends.runs}
     failing: dict[Status, list[int]] = {}
@@ -38,17 +39,19 @@ def case_failures(trends: Trends, series: Series) -> Iterator[Change]:
 
     def failures() -> Iterator[Change]:
         for own, points in failing.items():
-            yield Change(
+            first, newest = series.position[[points[0], points[-1]]].tolist()
+            failure = Change(
                 series,
                 Kind.FAILURE,
                 ChangeVerdict.REGRESSION,
-                int(series.position[points[0]]),
+                first,
                 last_good,
                 first_seen(trends, series, np.array(points)),
                 status=own.value,
                 reason=series.reasons[points[-1]],
                 unbuilt=series.reasons[points[-1]] in build_errors,
             )
+            yield remeasured_failure(trends, _failing_until(failure, newest))
 
     if series.case.kernel.endswith(WHOLE_MODULE):
         standing = dict(
@@ -64,6 +67,13 @@ def case_failures(trends: Trends, series: Series) -> Iterator[Change]:
     since = "it is skipped now" if status is Status.SKIPPED else "it fails in another way now"
     for each in failures():
         yield each if each.status == status else replace(each, dismissal=since)
+
+
+def _failing_until(failure: Change, newest: int) -> Change:
+    low = failure.previous
+    return (
+        failure if low is None else replace(failure, ends=Ends(low, failure.position, low, newest))
+    )
 
 
 def _module_loaded_at(trends: Trends, module: Series) -> set[int]:
@@ -135,13 +145,16 @@ def suite_failures(trends: Trends) -> Iterator[Change]:
                 failure = replace(
                     failure, status=Status.ERROR.value, reason=run.failure, unbuilt=True
                 )
+                failure = _failing_until(failure, position)
             elif not run.failure:
                 if failure:
+                    failure = remeasured_failure(trends, failure)
                     yield replace(failure, state=State.FIXED, fixed=position)
                 failure, last_good = None, position
         if failure:
             without_it = {at for at, _ in here if at > max(outcomes)}
-            yield replace(failure, dismissal=RETIRED if len(without_it) >= _MISSED else None)
+            failure = remeasured_failure(trends, failure)
+            yield replace(failure, dismissal=RETIRED) if len(without_it) >= _MISSED else failure
 
 
 def machines_failed_by(trends: Trends, run: RunSummary) -> list[Machine]:

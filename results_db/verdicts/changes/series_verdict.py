@@ -97,8 +97,7 @@ class SeriesVerdict:
             if shifts and _is_overcorrected(levels, line, shifts):
                 shifts = shifts[:-1]
         line = checked_by_reruns(levels, line._replace(shifts=shifts))
-        changes = changes_on(self._trends, self.series, line, self.smallest)
-        bounds = [(shift.start, shift.end) for shift in line.shifts]
+        changes, bounds = changes_on(self._trends, self.series, line, self.smallest)
         return JudgedLine(line.indices, changes, bounds, for_point, for_level)
 
 

@@ -9,12 +9,14 @@ from results_db.stats.differences import log_ratio
 from results_db.stats.noise import Indices
 from results_db.stats.steps.detection import Shift
 from results_db.verdicts.changes.causes import with_cause
-from results_db.verdicts.changes.change import Change
+from results_db.verdicts.changes.change import Change, Ends
+from results_db.verdicts.changes.remeasured import remeasured_move
 from results_db.verdicts.levels.search import Levels, Line, MachineStep
 from results_db.verdicts.terms import Cause, ChangeVerdict, Kind, State
 
 SHORT_DIP = "it only ends a short spell of better results"
 _LONGEST_DIP = 10  # points
+_MISPLACED = 3  # points by which noise, or a busy spell just before it, can move a step
 _UNDONE = 0.75  # the share of a change that must be gone
 
 
@@ -34,9 +36,13 @@ def checked_by_reruns(levels: Levels, line: Line) -> Line:
     return line._replace(shifts=line.shifts[:-1] + kept)
 
 
-def changes_on(trends: Trends, series: Series, line: Line, smallest: float) -> list[Change]:
-    """One for each of the line's shifts."""
-    shifts, points, changes = line.shifts, line.indices, []
+def changes_on(
+    trends: Trends, series: Series, line: Line, smallest: float
+) -> tuple[list[Change], list[tuple[int, int]]]:
+    """One for each of the line's shifts, or for each part that trials found; and their bounds."""
+    shifts, points = line.shifts, line.indices
+    changes: list[Change] = []
+    bounds: list[tuple[int, int]] = []
     for number, shift in enumerate(shifts):
         earlier, later = shifts[:number], shifts[number + 1 :]
         old = points[min(earlier[-1].end if earlier else 0, shift.start - 1) : shift.start]
@@ -58,8 +64,20 @@ def changes_on(trends: Trends, series: Series, line: Line, smallest: float) -> l
             change = with_cause(trends, change, old, new)
         if change.verdict is ChangeVerdict.REGRESSION and _ends_a_dip(earlier, shift, len(old)):
             change = replace(change, dismissal=change.dismissal or SHORT_DIP)
-        changes.append(change)
-    return as_of_today(changes)
+        if change.cause in (Cause.CODE, Cause.ENVIRONMENT):
+            change = replace(change, ends=_ends(series, shift, old, new))
+        span = series.position[[old[0], new[-1]]].tolist()
+        parts = remeasured_move(trends, change, *span)
+        changes += parts
+        bounds += [(shift.start, shift.end)] * len(parts)
+    return as_of_today(changes), bounds
+
+
+def _ends(series: Series, shift: Shift, old: Indices, new: Indices) -> Ends:
+    points = [old[-1], new[0], old[-1 - _MISPLACED :][0], new[: 1 + _MISPLACED][-1]]
+    low, high, wide_low, wide_high = series.position[points].tolist()
+    size = max(-Ends.LARGEST, min(Ends.LARGEST, log_ratio(shift.after, shift.before)))
+    return Ends(low, high, wide_low, wide_high, size)
 
 
 def machine_changes(trends: Trends, step: MachineStep) -> list[Change]:

@@ -15,8 +15,8 @@ from results_db.model.history import History
 from results_db.model.trends import Series, Trends
 from results_db.stats.differences import log_ratio
 from results_db.stats.noise import Floats, Indices
-from results_db.verdicts.changes.causes import REFUTED
 from results_db.verdicts.changes.change import Change
+from results_db.verdicts.changes.remeasured import REFUTED
 from results_db.verdicts.terms import Cause, Kind
 
 DOUBTS = (
@@ -109,9 +109,10 @@ def _along(
     starts = [*(start for start, _ in line.bounds), len(values)]
     for number, (change, (start, end)) in enumerate(zip(changes, line.bounds, strict=True)):
         assert change.after is not None
-        if change.remeasured:
+        if change.remeasured and change.kind is Kind.STEP:
             start = end = max(1, int(np.searchsorted(positions, change.position)))
-        old = table[:2, start - 1].copy()
+        # The parts of one step follow each other between the same two points.
+        old = table[:2, -1 if change.remeasured else start - 1].copy()
         new = old * change.ratio if change.ratio else np.full(2, change.after)
         if change.cause is not Cause.CODE or change.dismissal == REFUTED:
             new[1] = old[1]
@@ -141,6 +142,10 @@ def _of_trial(series: Series, table: Floats, at: int, changes: list[Change]) -> 
         series.position[judged[after - 1]] < change.position <= position for change in changes
     )
     row = table[:, judged[min(max(after - (not is_past), 0), len(judged) - 1)]].copy()
+    if is_past and after < len(judged):  # but not past the step's later parts
+        for change in changes:
+            if position < change.position <= series.position[judged[after]]:
+                row[:2] /= change.ratio or 1
     is_placed = 0 < after < len(judged) and not any(position in c.suspects[:-1] for c in changes)
     return row if is_placed else np.array([*row[:2], math.inf, _STRAY])
 

@@ -30,14 +30,14 @@ class Finding:
 
     @cached_property
     def lead(self) -> Change:
-        """The one to show: the largest that is a time, is still measured, and names the commit."""
+        """The one to show: the largest that is bisected, a time, current, and names the commit."""
         ends = [int(each.series.position[-1:].sum()) for each in self.leading]
         lately = max(ends) - _LAGGING
 
         def fitness(at: int) -> tuple[bool, ...]:
             each = self.leading[at]
             is_time = metric_named(each.series.metric).is_main
-            return is_time, ends[at] >= lately, each.position == self.position
+            return each.bisected, is_time, ends[at] >= lately, each.position == self.position
 
         return self.leading[max(range(len(ends)), key=fitness)]
 
@@ -131,17 +131,20 @@ def _overlapping(changes: list[Change]) -> list[Finding]:
         own = change.suspects or range(change.position, change.position + 1)
         met = {id(each): each for at in own if (each := covering.get(at))}.values()
         kernel = change.series.case[:2]
-        finding = max(met, key=lambda f: (kernel in kernels[id(f)], len(f.changes)), default=None)
+        open_to = (each for each in met if not change.cleared.issuperset(each.suspects))
+        finding = max(
+            open_to, key=lambda f: (kernel in kernels[id(f)], len(f.changes)), default=None
+        )
         if finding is None:
             findings.append(finding := Finding([], own))
-            covering |= dict.fromkeys(own, finding)
+            covering |= {at: finding for at in own if at not in covering}
         elif change.kind is Kind.DRIFT:
             theirs = finding.suspects
             finding.suspects = range(min(own.start, theirs.start), max(own.stop, theirs.stop))
         else:
             theirs = finding.suspects
             finding.suspects = range(max(own.start, theirs.start), min(own.stop, theirs.stop))
-            for at in (at for at in theirs if at not in own):
+            for at in (at for at in theirs if at not in own and covering.get(at) is finding):
                 del covering[at]
         finding.changes.append(change)
         kernels[id(finding)].add(kernel)

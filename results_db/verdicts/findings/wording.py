@@ -83,6 +83,7 @@ def remarks(finding: Finding, history: History) -> list[str]:
         said.append("its newest result is doubtful, and so cannot undo it")
     if lead.remeasured:
         said.append("a bisection reproduced it")
+    said += lead.notes
     if lead.dismissal or lead.doubt:
         said += filter(None, (lead.dismissal, lead.doubt))
     elif lead.state is State.UNCONFIRMED:

@@ -1,0 +1,1 @@
+"""`investigate`: measuring the open findings again, and naming and explaining their culprits."""
