@@ -28,6 +28,9 @@ def init(
     fail_on_regression: Annotated[
         bool, typer.Option("--fail-on-regression", help="Let a slowdown fail its pull request.")
     ] = False,
+    issues: Annotated[
+        bool, typer.Option("--issues", help="Let the nightly job open an issue for each culprit.")
+    ] = False,
     install_from: Annotated[
         str | None,
         typer.Option(
@@ -46,9 +49,10 @@ def init(
     from kerneltrend.commands.init.files import Workflows, initialise
     from kerneltrend.project import Project
 
-    if not github and (gpu or fail_on_regression or install_from):
-        raise UserError("--gpu, --fail-on-regression and --install-from go with --github")
-    workflows = Workflows(install_from, gpu and gpu.value, fail_on_regression) if github else None
+    if not github and (gpu or fail_on_regression or issues or install_from):
+        raise UserError("--gpu, --fail-on-regression, --issues and --install-from go with --github")
+    extra = gpu and gpu.value
+    workflows = Workflows(install_from, extra, fail_on_regression, issues) if github else None
     outcome = initialise(Project.open(repo, None), workflows)
     for file, action in outcome.files.items():
         print(action.format(short_path(file)))

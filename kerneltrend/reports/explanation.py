@@ -70,9 +70,9 @@ def markdown_lines(
 ) -> list[str]:
     sides = f", {_sides(explanation, code)}" * with_sides
     lines = [
-        f"**{_prose(explanation.summary)}**",
+        f"**{prose(explanation.summary)}**",
         "",
-        f"{code(_name(explanation))}: {_prose(cells.measured(explanation))}{sides}.",
+        f"{code(_name(explanation))}: {prose(cells.measured(explanation))}{sides}.",
     ]
     if explanation.rows:
         lines += [
@@ -90,7 +90,7 @@ def markdown_lines(
         lines += [_cells([code(short(name)), *rest]) for name, rest in cells.launch_cells(launches)]
         lines += ["", "</details>"]
     notes = filter(None, [cells.method(explanation), *explanation.notes])
-    return lines + [f"\n> {_prose(note)}" for note in notes]
+    return lines + [f"\n> {prose(note)}" for note in notes]
 
 
 def _markdown_row(explanation: Explanation, row: Row, forge: str | None) -> str:
@@ -101,7 +101,7 @@ def _markdown_row(explanation: Explanation, row: Row, forge: str | None) -> str:
         [
             code(short(row.name)),
             *figures,
-            _prose(row.detail),
+            prose(row.detail),
             where + f" **{_TOUCHED}**" * row.touched,
         ]
     )
@@ -112,7 +112,7 @@ def _cells(texts: Sequence[str]) -> str:
     return "| " + " | ".join(re.sub(r"\\*\|", r"\\|", text) for text in texts) + " |"
 
 
-def _prose(text: str) -> str:
+def prose(text: str) -> str:
     parts = one_line(text, 1000).split("`")
     if (
         len(parts) % 2

@@ -77,7 +77,7 @@ def _document(
         summary = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
         lines += ["", f"Left out for lack of room: {summary}."]
     if site:
-        lines += ["", f"[All trends]({_address(site, '')})"]
+        lines += ["", f"[All trends]({site_address(site, '')})"]
     return "\n".join(lines) + "\n"
 
 
@@ -89,7 +89,7 @@ def _section(rows: list[Row], site: str | None) -> list[str]:
     if site and with_trends:
         lines += ["", "Trends:"]
         lines += [
-            f"- [{code(_name(row))}]({_address(site, series_page(row.quantity, row.machine))})"
+            f"- [{code(_name(row))}]({site_address(site, series_page(row.quantity, row.machine))})"
             for row in with_trends
         ]
     for label, folded in (("more", changed[_MOST_UNFOLDED:]), ("unchanged", rows[len(changed) :])):
@@ -108,13 +108,15 @@ def _findings(rows: list[Row], site: str | None) -> list[str]:
     lines = []
     for page, (first, *others) in list(by_page.items())[:_MOST_LINKS]:
         name = code(_name(first)) + (f" and {len(others):,} more" if others else "")
-        lines.append(f"- [{name}]({_address(site, page)})" if site else f"- {name}: {code(page)}")
+        lines.append(
+            f"- [{name}]({site_address(site, page)})" if site else f"- {name}: {code(page)}"
+        )
     if len(by_page) > _MOST_LINKS:
         lines.append(f"- and {len(by_page) - _MOST_LINKS:,} more, on the site's front page")
     return ["", "Findings:", *lines] if lines else []
 
 
-def _address(site: str, page: str) -> str:
+def site_address(site: str, page: str) -> str:
     return f"{quote(site.rstrip('/'), safe=':/%~')}/{page}"
 
 

@@ -1,11 +1,11 @@
-"""The issue-comment endpoints of GitHub's REST API, on loopback."""
+"""The issue and comment endpoints of GitHub's REST API, on loopback."""
 
 import json
 import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 REPOSITORY = "acme/fastlib"
 JOB_TOKEN, READ_ONLY_TOKEN, PERSONAL_TOKEN = "ghs_job0secret", "ghs_fork0secret", "ghp_own0secret"
@@ -21,6 +21,7 @@ class Api(ThreadingHTTPServer):
         self.url = self.next_pages_at = f"http://127.0.0.1:{self.server_port}"
         self.heads = {7: "a" * 40}  # of the pull requests, by number
         self.comments = []
+        self.issues = []
         self.dispatches = []  # (workflow, branch)
         self.requests = []
         self.interruptions = []  # (method, status, body, headers, whether it is carried out)
@@ -45,11 +46,13 @@ class Api(ThreadingHTTPServer):
         if found := re.fullmatch(r"/actions/workflows/(.+)/dispatches", path):
             self.dispatches.append((found[1], body["ref"]))
             return 200, {}
-        if method != "GET" and len(body["body"]) > 65_536:
+        if method != "GET" and len(body.get("body", "")) > 65_536:
             cause = {"message": "Body is too long (maximum is 65536 characters)"}
             return 422, {"message": "Validation Failed", "errors": [cause]}
         if url.path == "/user":
             return _FORBIDDEN if user is BOT else (200, user)
+        if found := re.fullmatch(r"/issues(?:/(\d+))?", path):
+            return self._issues(method, url, user, found[1], body)
         if method == "PATCH":
             own = [c for c in self.comments if path == f"/issues/comments/{c['id']}"]
             return (200, own[0].update(body) or own[0]) if own else _NOT_FOUND
@@ -63,10 +66,38 @@ class Api(ThreadingHTTPServer):
             return 201, self.add(body["body"], user, number)
         return self._page(url, [c for c in self.comments if c["pull"] == number])
 
+    def add_issue(self, user, title, body, labels=()):
+        number = len(self.issues) + 100
+        self.issues.append({
+            "number": number, "title": title, "body": body, "user": user, "state": "open",
+            "state_reason": None, "labels": [{"name": name} for name in labels],
+            "html_url": f"https://github.invalid/{REPOSITORY}/issues/{number}",
+        })  # fmt: skip
+        return self.issues[-1]
+
+    def _issues(self, method, url, user, number, body):
+        if method == "POST":
+            if len(body["title"]) > 256:
+                return 422, {"message": "Validation Failed"}
+            return 201, self.add_issue(user, **body)
+        if method == "PATCH":
+            own = [each for each in self.issues if str(each["number"]) == number]
+            return (200, own[0].update(body) or own[0]) if own else _NOT_FOUND
+        query = dict(parse_qsl(url.query))
+        chosen = [
+            each
+            for each in reversed(self.issues)
+            if query.get("state", "open") in ("all", each["state"])
+            if query.get("creator") in (None, each["user"]["login"])
+            if "labels" not in query or {"name": query["labels"]} in each["labels"]
+        ]
+        return self._page(url, chosen)
+
     def _page(self, url, items):
-        query = {key: int(values[0]) for key, values in parse_qs(url.query).items()}
-        size, page = min(query.get("per_page", 30), 100), query.get("page", 1)
-        link = f'<{self.next_pages_at}{url.path}?per_page={size}&page={page + 1}>; rel="next"'
+        query = dict(parse_qsl(url.query))
+        size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
+        following = urlencode(query | {"per_page": size, "page": page + 1})
+        link = f'<{self.next_pages_at}{url.path}?{following}>; rel="next"'
         more = {"Link": link} if page * size < len(items) else {}
         return 200, items[(page - 1) * size : page * size], more
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import jinja2
 
+from collector.runners.programs.suite import CommandSuite
 from collector.system.installation import for_pip, installed_from
 from collector.workspace.git import Repository
 from kerneltrend.commands.init.asv_project import find_asv
@@ -24,7 +25,9 @@ from results_db.model.records import RefKind
 from site_builder.template_files import TEMPLATES
 
 _EXAMPLE = "benchmarks/kernels.py"
-_WORKFLOWS = [f"kerneltrend-{name}.yml" for name in ("trends", "site", "verdict", "comment")]
+_WORKFLOWS = [
+    f"kerneltrend-{name}.yml" for name in ("trends", "investigate", "site", "verdict", "comment")
+]
 _CHECKOUT = "."  # as the place to install from: the project is kerneltrend itself
 
 
@@ -32,6 +35,7 @@ class Workflows(NamedTuple):
     install_from: str | None
     gpu: str | None  # the extra that the GPU runner needs
     gate: bool
+    issues: bool
 
 
 @dataclass
@@ -42,7 +46,7 @@ class Outcome:
 
 def initialise(project: Project, workflows: Workflows | None) -> Outcome:
     texts, outcome, found = {}, Outcome(), Found()
-    trunk = _trunk(project)
+    trunk, programs = _trunk(project), dict[str, str]()
     if (project.root / FILE_NAME).exists():
         outcome.files[project.root / FILE_NAME] = "Kept {}"
         if workflows and not project.config.suites:
@@ -70,7 +74,10 @@ def initialise(project: Project, workflows: Workflows | None) -> Outcome:
         source = for_pip(_source(workflows.install_from))
         is_isolated = found.environments or project.config.environments
         installer = None if is_isolated else _installer(project, source)
-        values = {"trunk": trunk, "source": source, "install_project": installer}
+        values: dict[str, Any] = {"trunk": trunk, "source": source, "install_project": installer}
+        values["has_programs"] = bool(programs) or any(
+            isinstance(each, CommandSuite) for each in project.config.suites.values()
+        )
         values["python"] = "{}.{}".format(*sys.version_info)
         if workflows.gpu:
             texts[".github/actionlint.yaml"] = _render("actionlint.yaml")

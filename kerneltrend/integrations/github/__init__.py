@@ -1,1 +1,1 @@
-"""GitHub's API and pull requests."""
+"""GitHub's API, pull requests and issues."""

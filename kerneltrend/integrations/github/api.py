@@ -1,9 +1,9 @@
-"""GitHub's REST API, as far as a comment needs it: pages, rate limits and refusals."""
+"""GitHub's REST API, as far as comments and issues need it: pages, rate limits and refusals."""
 
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, TypeVar
+from urllib.parse import urlencode, urlsplit
 
 import requests
 import tenacity
@@ -13,6 +13,8 @@ from results_db.model.errors import UnavailableError, UserError
 _MOST_TRIES = 5
 _LONGEST_WAIT_S = 900
 _TIMEOUT_S = 30
+_PAUSES_S = (1, 4, 15)
+Done = TypeVar("Done")
 
 
 class Refused(UnavailableError):
@@ -45,15 +47,34 @@ class GitHub:
     def call(self, method: str, path: str, body: object = None) -> Any:
         return self._json(self._request(method, self._api + path, body))
 
-    def every(self, path: str) -> Iterator[Any]:
+    def every(self, path: str, **filters: str) -> Iterator[Any]:
         """The items of all pages."""
-        url: str | None = f"{self._api}{path}?per_page=100"
+        url: str | None = f"{self._api}{path}?{urlencode({**filters, 'per_page': 100})}"
         while url:
             if urlsplit(url)[:2] != urlsplit(self._api)[:2]:
                 raise UnavailableError("the next page is on another host, which gets no token")
             response = self._request("GET", url, None)
             yield from self._json(response)
             url = response.links.get("next", {}).get("url")
+
+    def own_login(self) -> str | None:
+        """None for a job's or an app's token, which has no user."""
+        try:
+            return str(self.call("GET", "/user")["login"])
+        except Refused as refusal:
+            if refusal.status != 403:
+                raise
+            return None
+
+    def until_answered(self, work: Callable[[], Done]) -> Done:
+        """Each try starts over, since an unanswered request may still have been carried out."""
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Unanswered),
+            stop=tenacity.stop_after_attempt(len(_PAUSES_S) + 1),
+            wait=tenacity.wait_chain(*map(tenacity.wait_fixed, _PAUSES_S)),
+            sleep=self.pause,
+            reraise=True,
+        )(work)
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {self._token}"

@@ -4,23 +4,18 @@ import os
 from pathlib import Path
 from typing import Any
 
-import tenacity
-
-from kerneltrend.integrations.github.api import GitHub, Refused, Unanswered
+from kerneltrend.integrations.github.api import GitHub, Refused
 from kerneltrend.integrations.github.pull_request import PullRequest
 from results_db.model.errors import UnavailableError, UserError
 
 MARKER = "<!-- kerneltrend -->\n"
 MOST_BYTES = 65_536  # GitHub's limit is in characters, so this is on the safe side
-_PAUSES_S = (1, 4, 15)
 
 
-def token() -> str:
+def token(needs: str = "write to pull requests, or use --print") -> str:
     found = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
     if not found:
-        raise UserError(
-            "set GITHUB_TOKEN to a token that may write to pull requests, or use --print"
-        )
+        raise UserError(f"set GITHUB_TOKEN to a token that may {needs}")
     return found
 
 
@@ -28,14 +23,7 @@ def keep_current(github: GitHub, pull: PullRequest, text: str) -> str:
     """Says what was done. A token that may not comment leaves the text in the job's summary."""
     name = f"{pull.repository}#{pull.number}"
     try:
-        # Each try starts over, since an unanswered request may still have made the comment.
-        return tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(Unanswered),
-            stop=tenacity.stop_after_attempt(len(_PAUSES_S) + 1),
-            wait=tenacity.wait_chain(*map(tenacity.wait_fixed, _PAUSES_S)),
-            sleep=github.pause,
-            reraise=True,
-        )(_write, github, pull, text)
+        return github.until_answered(lambda: _write(github, pull, text))
     except Refused as refusal:
         problem = f"cannot comment on {name}: {refusal}. {_CAUSES.get(refusal.status, '')}".strip()
         summary = os.environ.get("GITHUB_STEP_SUMMARY")
@@ -81,10 +69,6 @@ def _own_comment(github: GitHub, comments: str) -> Any:
     marked = [c for c in github.every(comments) if (c.get("body") or "").startswith(MARKER.strip())]
     if not marked:
         return None
-    try:
-        me = {"login": github.call("GET", "/user")["login"]}
-    except Refused as refusal:
-        if refusal.status != 403:
-            raise
-        me = {"type": "Bot"}  # a job's or an app's token has no user
+    login = github.own_login()
+    me = {"login": login} if login else {"type": "Bot"}
     return next((c for c in marked if me.items() <= (c.get("user") or {}).items()), None)

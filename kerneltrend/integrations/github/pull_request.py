@@ -47,13 +47,17 @@ def pages_address(repository: str | None) -> str | None:
     return f"https://{host}" + ("" if name.lower() == host else f"/{name}")
 
 
-def pull_request(repository: str | None, number: int | None) -> PullRequest:
+def checked_name(repository: str | None) -> str:
     if not repository or not re.fullmatch(r"\w[\w.-]*/(?!\.+$)[\w.-]+", repository):
         raise UserError(
             "origin is not on github.com; set GITHUB_REPOSITORY to OWNER/NAME, and for another "
             "server GITHUB_API_URL"
         )
-    event = _event()
+    return repository
+
+
+def pull_request(repository: str | None, number: int | None) -> PullRequest:
+    repository, event = checked_name(repository), _event()
     own = event.get("pull_request") or {}
     number = number or own.get("number")
     if not number:

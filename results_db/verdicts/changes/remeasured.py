@@ -14,7 +14,7 @@ from results_db.model.names import parse_pairs
 from results_db.model.records import ENVIRONMENT, Case, Machine, Status
 from results_db.model.trends import UNBUILT, PairedTrial, Trends
 from results_db.model.units import format_change
-from results_db.stats.differences import FEWEST_TO_BLAME, Estimate, from_pairs
+from results_db.stats.differences import FEWEST_TO_BLAME, SMALLEST, Estimate, from_pairs
 from results_db.verdicts.changes.change import Change, Ends
 from results_db.verdicts.terms import Cause, Kind, State
 
@@ -22,7 +22,7 @@ REFUTED = "a bisection did not reproduce it"
 SAME_IN_ONE_ENVIRONMENT = "its ends agree in one environment, so no commit is to blame"
 INTERMITTENT = "it fails only now and then, so no commit can be named"
 _FEWEST_TO_REFUTE = 3  # rounds
-_WORTH_KEEPING = math.log(1.1)  # however small a share of the whole it is
+_WORTH_KEEPING = math.log(1.1)  # however much more the history showed
 
 
 class _Part(NamedTuple):
@@ -47,7 +47,7 @@ def build_of(case: Case) -> tuple[str, str | None]:
 
 def is_substantial(size: float, whole: float) -> bool:
     """Whether a part of a change is worth a culprit of its own. Both are logs."""
-    return size > min(whole / 5, _WORTH_KEEPING)
+    return size > min(whole / 3, 2 * SMALLEST)
 
 
 def shown_size(trial: PairedTrial, ends: Ends, smallest: float) -> float:

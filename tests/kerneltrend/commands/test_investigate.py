@@ -1,11 +1,12 @@
 """The program here prints its own figures, so that no test depends on a clock."""
 
-import json
+import os
 import subprocess
 from collections import Counter
 
 import pytest
 
+from collector.system.host import cpu_model
 from results_db.verdicts.changes.remeasured import REFUTED
 from support import HEADER, Sandbox
 
@@ -51,16 +52,18 @@ class Story:
         figure = self._figures[k](at)
         return figure if isinstance(figure, str) else f"echo {figure}"
 
-    def seen(self, machine="m,", **otherwise):
+    def seen(self, processor=None, **otherwise):
         """Import what a run would have stored, or else the figures given."""
-        rows = []
+        rows, machine = [], f'm,"{cpu_model() if processor is None else processor}"'
         for k, figures in (self._figures | otherwise).items():
             for at in range(0, len(self.hashes), 4):
                 value = figures(at)
                 cells = (
                     ",us,error" if isinstance(value, str) else f"{value * (1 + at % 3 / 500)},us,ok"
                 )
-                rows.append(f"{self.hashes[at]},{machine},own,own,backend=cpu;k={k},{cells}")
+                rows.append(
+                    f"{self.hashes[at]},{machine},own,own,backend=cpu;k={k};threads=1,{cells}"
+                )
         header = HEADER.replace("machine", "machine,processor") + ",status"
         self.project.import_rows(rows, header)
         return self
@@ -83,7 +86,7 @@ class Story:
 def no_profiler(project, tmp_path):
     """callgrind would take most of each test's time."""
     Sandbox(tmp_path / "bin", repository=False).write("valgrind", "#!/bin/sh\nexit 1").chmod(0o755)
-    project.variables["PATH"] = f"{tmp_path / 'bin'}:{subprocess.os.environ['PATH']}"
+    project.variables["PATH"] = f"{tmp_path / 'bin'}:{os.environ['PATH']}"
 
 
 def step(at, before=1000, after=1400):
@@ -139,7 +142,7 @@ def test_a_false_step_is_dismissed_and_one_that_a_busy_spell_moved_is_found(proj
 
 
 def test_other_hardware_can_name_a_culprit_and_cannot_dismiss(project):
-    story = Story(project, step(10)).seen("m,Other CPU", b=step(22))
+    story = Story(project, step(10)).seen("Other CPU", b=step(22))
     by_case = {each["params"]["k"]: each for each in story.investigate()}
     assert (
         by_case["a"]["culprit"] == story.hashes[10] and "other hardware" in by_case["a"]["notes"][0]
@@ -163,14 +166,14 @@ def test_commits_that_do_not_build_stay_suspects_and_are_tried_once(project):
 
 
 def test_a_gradual_change_blames_nobody(project):
-    story = Story(project, lambda at: round(1000 * 1.04 ** min(max(at - 16, 0), 8)), count=49)
-    story.seen(a=lambda at: 1000 if at <= 16 else 1369 if at >= 24 else 1170)
-    for each in story.investigate():
-        assert each["culprit"] is None or pytest.fail(json.dumps(each))
+    story = Story(project, lambda at: round(1000 * 1.04 ** min(max(at - 16, 0), 4))).seen()
+    (found,) = story.investigate()
+    assert found["outcome"] == "left" and "gradual" in found["left"][0]
+    assert story.blamed() == [("a", 17, 18, 19, 20)]
 
 
 def test_a_failure_is_bisected_and_one_that_is_gone_is_dismissed(project):
-    story = Story(project, step(18, after="false")).seen(b=step(30, after="false"))
+    story = Story(project, step(18, after="false")).seen("", b=step(30, after="false"))
     outcomes = {each["params"]["k"]: each["outcome"] for each in story.investigate()}
     assert outcomes == {"a": "culprit", "b": "dismissed"} and story.blamed() == [("a", 18)]
     story.investigate()
