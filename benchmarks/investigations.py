@@ -3,11 +3,13 @@
     python benchmarks/investigations.py [FIRST_SEED [TRIES]]
 
 Each try has 200 commits, of which every tenth is measured. Three kernels get slower, each at a
-random commit. Other processes keep every core busy while the newest 40 commits are measured, which
-puts a false step into a program's wall time. Every try counts. One takes about a minute.
+random commit. Other processes keep its core busy while the newest 40 commits are measured, which
+puts a false step into a program's wall time. Every try counts. Each core runs one at a time, in
+about two minutes.
 """
 
 import json
+import multiprocessing
 import os
 import random
 import subprocess
@@ -32,7 +34,7 @@ budget = 0.1
 path = "bench.py"
 
 [suites.tool]
-command = "awk 'BEGIN { for (i = 0; i < 400000; i++) sum += i }'"
+command = "awk 'BEGIN { for (i = 0; i < 1000000; i++) sum += i }'"
 result = "wall"
 """
 SUITE = """
@@ -109,7 +111,7 @@ def write_history(folder: Path, planted: dict[str, Planted]) -> list[str]:
 @contextmanager
 def busy_spell() -> Iterator[None]:
     spin = [sys.executable, "-c", "while True: pass"]
-    others = [subprocess.Popen(spin) for _ in range(2 * len(os.sched_getaffinity(0)))]
+    others = [subprocess.Popen(spin) for _ in range(3 * len(os.sched_getaffinity(0)))]
     try:
         yield
     finally:
@@ -171,12 +173,22 @@ def one_try(folder: Path, seed: int) -> list[Any]:
     ]  # fmt: skip
 
 
+def keep_to_one_core(free: "multiprocessing.Queue[int]") -> None:
+    os.sched_setaffinity(0, {free.get()})
+
+
+def try_in_scratch(seed: int) -> list[Any]:
+    with tempfile.TemporaryDirectory() as scratch:
+        return one_try(Path(scratch), seed)
+
+
 if __name__ == "__main__":
     first, tries = (int(each) for each in [*sys.argv[1:], *["0", "10"][len(sys.argv) - 1 :]])
-    rows = []
-    for seed in range(first, first + tries):
-        with tempfile.TemporaryDirectory() as scratch:
-            rows.append(one_try(Path(scratch), seed))
+    cores: multiprocessing.Queue[int] = multiprocessing.Queue()
+    for core in (allowed := os.sched_getaffinity(0)):
+        cores.put(core)
+    with multiprocessing.Pool(len(allowed), keep_to_one_core, [cores]) as pool:
+        rows = pool.map(try_in_scratch, range(first, first + tries), chunksize=1)
     titles = ["seed", "sizes", "named", "explained", "false step dismissed", "wrong commits"]
     print_table([*titles, "left open", "time", "all right"], rows)
     whole, wrong = sum(row[-1] for row in rows), sum(row[5] for row in rows)

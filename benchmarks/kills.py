@@ -1,12 +1,18 @@
-"""`kill -9` at random moments of `run`, `import`, `sync` and `build`, and what it leaves.
+"""`kill -9` at random moments of a command, and what it leaves.
 
-python benchmarks/kills.py [KILLS]
+python benchmarks/kills.py [KILLS [COMMAND]...]
+
+The kills are shared out among the commands, by default `run`, `import`, `sync` and `build`.
+`investigate` is killed again and again until it is through, and must then have stored just what
+an undisturbed one does.
 
 Half the kills hit the command alone, and half its whole process group.
 """
 
+import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,11 +23,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from reporting import COMMAND, print_table
+from reporting import COMMAND, print_table, timed
 from synthetic import write_history
 
 import kerneltrend as kt
 from collector.workspace.git import git
+from results_db.model.decisions import Decisions
+from results_db.store.explanations import stored_explanations
 
 SERIES, COMMITS = 200, 8
 SUITE = """
@@ -30,6 +38,13 @@ import kerneltrend as kt
 @kt.kernel(n=[1, 2, 3])
 def k(ctx, n):
     return kt.Work(run=lambda: n)
+"""
+INVESTIGATED = """
+[suites.own]
+build = "sh build.sh"
+command = "sh program.sh {k}"
+params = { k = ["twice", "fails", "false"] }
+unit = "us"
 """
 IDENTITY = ("-c", "user.name=A", "-c", "user.email=a@example.invalid")
 
@@ -143,10 +158,88 @@ def kill_often(folder: Path, name: str, kills: int, chance: random.Random) -> No
     assert not (litter := victim.litter()), litter
 
 
+class Investigated(Victim):
+    """Two culprits in one range, a commit that does not build, a failure and a false step."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        (self.root / "kerneltrend.toml").write_text(INVESTIGATED)
+        for at in range(33):
+            figures = {
+                "twice": f"echo {1000 + 300 * (at >= 17) + 300 * (at >= 19) + at % 3}",
+                "fails": "false" if at >= 27 else "echo 1000",
+                "false": f"echo $((({1000 + at % 3}) * ${{LOAD:-1}}))",
+            }
+            cases = "".join(f"{name}) {line};; " for name, line in figures.items())
+            (self.root / "program.sh").write_text(f"case $1 in {cases}esac")
+            (self.root / "build.sh").write_text("false" if at == 26 else "true")
+            git(self.root, "add", "--all")
+            git(self.root, *IDENTITY, "commit", "-m", f"Change {at}")
+        run = [*COMMAND, "run", "--every", "4", "--rounds", "1", "--commits"]
+        timed([*run, "HEAD~33..HEAD~12"], self.root)
+        timed(["env", "LOAD=2", *run, "HEAD~12..HEAD"], self.root, worst_status=1)
+        self.store = self.root / ".kerneltrend/results.duckdb"
+        self.history = self.store.read_bytes()
+
+    def start_over(self) -> None:
+        self.store.write_bytes(self.history)
+        shutil.rmtree(os.environ["XDG_CACHE_HOME"])
+
+    def stored(self) -> Counter:
+        """Every result and explanation, without what differs between two investigations."""
+        frame = kt.load(self.store)
+        frame["telemetry"] = frame.telemetry.fillna("").str.replace("busy=true;?", "", regex=True)
+        rows = frame[["commit", "params", "purpose", "status", "telemetry"]].itertuples(index=False)
+        explanations = stored_explanations(self.store, Decisions())
+        return Counter(map(tuple, rows)) + Counter(x.head_commit for x in explanations)
+
+    def changes(self) -> list[tuple[object, ...]]:
+        command = [*COMMAND, "changes", "--format", "json"]
+        printed = subprocess.run(command, cwd=self.root, capture_output=True, check=True).stdout
+        return [
+            (x["finding"], x["suspects"], x["bisected"], x["dismissal"])
+            for x in json.loads(printed)
+        ]
+
+
+def kill_investigations(folder: Path, kills: int, chance: random.Random) -> None:
+    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
+    victim = Investigated(folder)
+    victim.start_over()
+    seconds = victim.finish(["investigate"])
+    whole, changes = victim.stored(), victim.changes()
+    assert sum(each[2] for each in changes) == 3 and any(each[3] for each in changes), changes
+    while kills:
+        victim.start_over()
+        before = victim.stored()
+        while kills and before != whole:
+            with victim.start(["investigate"]) as process:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(chance.uniform(0.05, 0.4) * seconds)
+                if process.poll() is None:
+                    (os.killpg if kills % 2 else os.kill)(process.pid, signal.SIGKILL)
+                    kills -= 1
+                else:
+                    assert process.returncode == 0 and victim.stored() == whole, "it left work out"
+            assert (
+                not psutil.wait_procs(victim.processes(), timeout=20)[1] or not victim.processes()
+            )
+            assert before <= (left := victim.stored()), "a stored result was lost"
+            assert left <= whole, f"doubled: {left - whole}"
+            before = left
+        victim.finish(["investigate"])
+        assert (victim.stored(), victim.changes()) == (whole, changes), "it ended otherwise"
+    assert not (litter := victim.litter()), litter
+
+
 if __name__ == "__main__":
-    each, rows = int(sys.argv[1] if sys.argv[1:] else 100) // 4, []
-    for command in ("run", "import", "sync", "build"):
+    commands, rows = sys.argv[2:] or ["run", "import", "sync", "build"], []
+    each = int(sys.argv[1] if sys.argv[1:] else 100) // len(commands)
+    for command in commands:
         with tempfile.TemporaryDirectory() as scratch:
-            kill_often(Path(scratch), command, each, random.Random(command))
+            if command == "investigate":
+                kill_investigations(Path(scratch), each, random.Random(command))
+            else:
+                kill_often(Path(scratch), command, each, random.Random(command))
         rows.append([command, each, "none"])
     print_table(["command", "kills", "harm or litter"], rows)

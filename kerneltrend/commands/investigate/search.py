@@ -126,8 +126,8 @@ class MoveSearch(Search):
     def _across(self, low: int, high: int) -> Trial:
         def is_enough(trial: Trial) -> bool:
             judged = self._judged(trial, low, high)
-            is_told = reproduces(judged, self._change) or lacks(judged, self._ends)
-            return is_told and self._is_settled(trial)
+            is_cleared = lacks(judged, self._ends) and self._is_settled(trial)
+            return is_cleared or reproduces(judged, self._change)
 
         return self._trials.run(self._trunk[high], self._trunk[low], is_enough)
 

@@ -196,7 +196,7 @@ def test_short_calls_add_up_to_one_long_one(project):
     story.investigate("--time-limit", 0.001)
     assert story.logged("run") == first and set(first) == {16, 20}  # a round each time
     assert story.investigate()[0]["culprit"] == story.hashes[19]
-    assert story.logged("run")[20] == 6 * first[20]  # of the eight that the ends need
+    assert story.logged("run")[20] == 3 * first[20]  # of the five that the ends need
 
 
 def test_it_says_what_it_cannot_measure(project):
