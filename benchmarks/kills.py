@@ -224,7 +224,8 @@ def kill_investigations(folder: Path, kills: int, chance: random.Random) -> None
             assert (
                 not psutil.wait_procs(victim.processes(), timeout=20)[1] or not victim.processes()
             )
-            assert before <= (left := victim.stored()), "a stored result was lost"
+            left = victim.stored()
+            assert before <= left, "a stored result was lost"
             assert left <= whole, f"doubled: {left - whole}"
             before = left
         victim.finish(["investigate"])

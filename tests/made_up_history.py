@@ -1,5 +1,6 @@
 """A history with branches and runs of any kind, written straight into git and the store."""
 
+import math
 import subprocess
 from datetime import datetime, timedelta
 
@@ -31,6 +32,14 @@ def roof_results(bandwidth, peak, params="backend=cpu;threads=1", traffic=1000):
     ]
 
 
+def trial(kernel, against, ratio, *more, rounds=8, **facts):
+    """A bisection's result against that commit. In place of a ratio, a status."""
+    is_failure = isinstance(ratio, str)
+    logs = [] if is_failure else [math.log(ratio) + 0.002 * (n % 3 - 1) for n in range(rounds)]
+    telemetry = f"against={against};log_ratios={' '.join(map(str, logs))}"
+    return result(kernel, ratio, *more, telemetry=telemetry, **facts)
+
+
 class MadeUpHistory:
     def __init__(self, sandbox):
         self.sandbox, self._runs, self._config = sandbox, [], ""
@@ -48,10 +57,10 @@ class MadeUpHistory:
         subprocess.run(command, input=stream, text=True, cwd=self.sandbox.root, check=True)
         return self.sandbox.git("rev-list", "--first-parent", f"-{count}", name).split()[::-1]
 
-    def run(self, commit, results, machine="m", excluded=False, **facts):
+    def run(self, commit, results, machine="m", excluded=False, processor="cpu", **facts):
         uid = f"{len(self._runs):032x}"
         started = datetime(2026, 1, 1) + timedelta(minutes=len(self._runs))
-        run = Run(commit, Machine(machine, "cpu"), uid=uid, started=started, **facts)
+        run = Run(commit, Machine(machine, processor), uid=uid, started=started, **facts)
         self._runs.append((run, results))
         self._config += f'[[exclude]]\nrun = "{uid}"\nreason = "A backup ran"\n' * excluded
 

@@ -12,11 +12,16 @@ from kerneltrend.commands.investigate.setups import Setup
 from kerneltrend.commands.investigate.tasks import Task
 from kerneltrend.commands.investigate.time_limit import TimeIsUp, TimeLimit
 from kerneltrend.measuring.paired import LoadedSide
+from results_db.model.errors import UnavailableError
 from results_db.model.records import Case, Machine, Quantity, Result, Run, Status
 from results_db.model.trends import UNBUILT, PairedTrial, Trends
 from results_db.verdicts.changes.remeasured import build_of, is_same_hardware
 from results_db.verdicts.comparisons.paired import Precision
 from results_db.verdicts.terms import Kind
+
+
+class NotStored(UnavailableError):
+    """Unlike a missing tool or device, it stops every task."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +57,10 @@ class Memory:
 
 
 class KnownTrials(Trials):
-    """`ends` are the commits that the history has results for. If one of them cannot be measured,
-    the fault is likely this machine's and may have been mended, so it is tried again.
+    """One task's trials on this machine.
+
+    `ends` are commits that the history has results for. If one of them cannot be measured, the
+    fault is likely this machine's and may have been mended, so it is tried again.
     """
 
     def __init__(
@@ -126,7 +133,10 @@ class KnownTrials(Trials):
         is_same = before and _way(before) == _way(trial)
         if (is_same and trial.status is not Status.OK) or (trial.status is None and runs[1:]):
             return
-        super()._store(trial, runs)
+        try:
+            super()._store(trial, runs)
+        except UnavailableError as error:
+            raise NotStored(str(error)) from error
         known = Known(self.machine, self.quantity.metric, trial)
         self._memory.trials.setdefault(self.case, []).append(known)
         self._limit.has_stored()

@@ -78,7 +78,9 @@ def _standing(lead: Change) -> Standing:
         return Standing.DISMISSED
     if lead.bisected:
         return Standing.CULPRIT if len(lead.suspects) == 1 else Standing.NARROWED
-    return Standing.ENVIRONMENT if SAME_IN_ONE_ENVIRONMENT in lead.notes else Standing.LEFT
+    # Without suspects, it happened between two runs of one commit.
+    is_cleared = SAME_IN_ONE_ENVIRONMENT in lead.notes or not lead.suspects
+    return Standing.ENVIRONMENT if is_cleared else Standing.LEFT
 
 
 def _left(lead: Change, work: Sequence[tuple[Change, Work]]) -> list[str]:

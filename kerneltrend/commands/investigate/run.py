@@ -11,7 +11,7 @@ from collector.workspace.checkout import BuildFailed
 from collector.workspace.worktrees import without_worktree_paths
 from kerneltrend.commands.bisect.culprit import explain_culprit
 from kerneltrend.commands.bisect.trials import Trial
-from kerneltrend.commands.investigate.known_trials import KnownTrials, Memory
+from kerneltrend.commands.investigate.known_trials import KnownTrials, Memory, NotStored
 from kerneltrend.commands.investigate.outcomes import Investigation, Work, outcomes_of
 from kerneltrend.commands.investigate.search import FailureSearch, MoveSearch, Search, Unresolved
 from kerneltrend.commands.investigate.setups import Setups
@@ -20,7 +20,7 @@ from kerneltrend.commands.investigate.time_limit import TimeIsUp, TimeLimit
 from kerneltrend.measuring.recording import uninterrupted
 from kerneltrend.project import Project
 from kerneltrend.project.verdicts import current_verdicts
-from results_db.model.errors import UnavailableError, UserError
+from results_db.model.errors import UserError
 from results_db.model.explanations import Explanation, Outcome
 from results_db.model.records import Status, new_run_id, now
 from results_db.model.trends import Series
@@ -65,7 +65,6 @@ class _Investigator:
     verdicts: Verdicts  # from before this investigation
     setups: Setups
     limit: TimeLimit
-    _culprits: dict[str, set[str]] = field(default_factory=dict)  # found now, by finding
     _followed: set[tuple[str, str]] = field(default_factory=set)  # a finding and its culprit
 
     def __post_init__(self) -> None:
@@ -76,6 +75,10 @@ class _Investigator:
         ends = (each.ends for each in self.verdicts.changes if each.ends)
         needed = {self._hashes[at] for each in ends for at in (each.low, each.high)}
         self._in_git = set(self._repository.resolve(needed).values())
+        self._named = {  # by finding: the commits that any of its changes names
+            finding.id: {self._hashes[x.position] for x in finding.changes if len(x.suspects) == 1}
+            for finding in self.verdicts.findings
+        }
 
     def work_on(self, task: Task) -> Work:
         """Whatever stops one task, the next one still gets its turn."""
@@ -87,9 +90,9 @@ class _Investigator:
             work.left = TIME_RAN_OUT
         except Unresolved as reason:
             work.left = str(reason)
+        except NotStored:
+            raise
         except UserError as error:
-            if isinstance(error, UnavailableError):
-                prepare(self.project.store)  # if it is the store, no other task can go on either
             work.left = f"it cannot be measured here: {without_worktree_paths(str(error))}"
         work.has_measured = self.limit.stored_pieces > stored
         return work
@@ -109,8 +112,8 @@ class _Investigator:
         kind = FailureSearch if change.kind is Kind.FAILURE else MoveSearch
         search = kind(task, trials, self._repository, hashes)
         if not task.is_bisected:
-            pairs = [proof[:2] for proof in search.proofs(self._likely(task))]
-            self._culprits.setdefault(task.finding.id, set()).update(commit for commit, _ in pairs)
+            pairs = [proof[:2] for proof in search.proofs(self._named[task.finding.id])]
+            self._named[task.finding.id].update(commit for commit, _ in pairs)
         for commit, against in pairs:
             if not self._is_followed(task, commit):
                 self._follow(task, search, trials, search.measured(commit, against))
@@ -138,29 +141,25 @@ class _Investigator:
                 return each
         raise Unresolved("none of its cases had a result before")
 
-    def _likely(self, task: Task) -> set[str]:
-        """The commits that the finding's other changes name."""
-        own = {id(each) for each in task.parts}
-        others = (each for each in task.finding.changes if id(each) not in own)
-        named = {self._hashes[each.position] for each in others if len(each.suspects) == 1}
-        return named | self._culprits.get(task.finding.id, set())
-
     def _is_followed(self, task: Task, commit: str) -> bool:
         """Whether a culprit is followed into its branch and explained, for any of its cases."""
         if (task.finding.id, commit) in self._followed:
             return True
-        own = [
-            x for x in (*task.parts, *task.finding.changes) if self._hashes[x.position] == commit
-        ]
+        changes = (*task.parts, *task.finding.changes)
+        own = [each for each in changes if self._hashes[each.position] == commit]
         inner = {self._hashes[each.merged] for each in own if each.merged is not None}
         if task.change.kind is Kind.FAILURE:
-            return bool(inner) or len(self._repository.describe([commit])[0].parents) < 2
-        cases = {task.change.series.case, *(each.series.case for each in own)}
-        return any(
-            each.case in cases and each.head_commit in (commit, *inner) and not each.dirty
-            for each in self._explanations
-            if each.outcome is not Outcome.NO_DIFFERENCE
-        )
+            is_done = bool(inner) or len(self._repository.describe([commit])[0].parents) < 2
+        else:
+            cases = {task.change.series.case, *(each.series.case for each in own)}
+            is_done = any(
+                each.case in cases and each.head_commit in (commit, *inner) and not each.dirty
+                for each in self._explanations
+                if each.outcome is not Outcome.NO_DIFFERENCE
+            )
+        if is_done:
+            self._followed.add((task.finding.id, commit))
+        return is_done
 
     def _follow(self, task: Task, search: Search, trials: KnownTrials, proof: Trial) -> None:
         if not search.is_guilty(proof):  # it was bisected on other hardware

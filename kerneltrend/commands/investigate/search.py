@@ -182,10 +182,14 @@ class MoveSearch(Search):
 
 class FailureSearch(Search):
     def proofs(self, likely: Collection[str]) -> list[Trial]:
-        for commit, parent in self._likely_here(likely):
-            if self.is_guilty(proof := self.measured(commit, parent)):
-                return [proof]
         low = self._ends.low
+        for commit, parent in self._likely_here(likely):
+            # One passing round of the parent would not do for a case that fails now and then.
+            works = parent == self._trunk[low] or (
+                self.measured(parent, self._trunk[low]).status is Status.OK
+            )
+            if works and self.is_guilty(proof := self.measured(commit, parent)):
+                return [proof]
         for high in dict.fromkeys([self._ends.high, self._ends.wide_high]):
             if self.is_guilty(trial := self.measured(self._trunk[high], self._trunk[low])):
                 if found := self._within(list(self._trunk[low : high + 1]), trial):

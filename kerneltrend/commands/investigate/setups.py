@@ -9,6 +9,7 @@ from collector.engine.selection import Request
 from collector.instruments import DEFAULT_INSTRUMENT, INSTRUMENTS
 from collector.runners.suite import Suite
 from collector.workspace.workspace import Workspace
+from kerneltrend.commands.investigate.time_limit import TimeIsUp
 from kerneltrend.commands.locate import suite_of
 from kerneltrend.measuring.paired import PairedSuite
 from kerneltrend.measuring.recording import machine_of
@@ -30,7 +31,7 @@ class Setups:
     def __init__(self, project: Project, workspace: Workspace, machine: str | None) -> None:
         self._project, self._workspace, self._machine = project, workspace, machine
         self._origins = cache(self._stored_origins)
-        self._machines: dict[object, Machine | UserError] = {}
+        self._machines: dict[object, Machine | UserError | TimeIsUp] = {}
 
     def of(self, series: Series, commit: str) -> Setup:
         """Raises UserError with the reason why it cannot. The series has a value at `commit`."""
@@ -40,10 +41,10 @@ class Setups:
         if key not in self._machines:
             try:
                 self._machines[key] = self._identified(paired, commit)
-            except UserError as error:
+            except (UserError, TimeIsUp) as error:
                 self._machines[key] = error
-        if isinstance(found := self._machines[key], UserError):
-            raise found
+        if isinstance(found := self._machines[key], Exception):
+            raise found.with_traceback(None)
         here = self._project.config.decisions.machine(found)
         # A job need not be told the name that its results go by.
         if self._machine is None and is_same_hardware(here, series.machine):

@@ -65,4 +65,4 @@ def tasks_in(verdicts: Verdicts) -> list[Task]:
 def _is_due(change: Change) -> bool:
     is_loss = change.verdict is ChangeVerdict.REGRESSION and not change.is_minor
     is_refuted = change.dismissal == REFUTED and change.state is State.UNCONFIRMED
-    return change.is_current or (is_loss and is_refuted)
+    return bool(change.suspects) and (change.is_current or (is_loss and is_refuted))

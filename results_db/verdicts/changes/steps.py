@@ -64,7 +64,7 @@ def changes_on(
             change = with_cause(trends, change, old, new)
         if change.verdict is ChangeVerdict.REGRESSION and _ends_a_dip(earlier, shift, len(old)):
             change = replace(change, dismissal=change.dismissal or SHORT_DIP)
-        if change.cause in (Cause.CODE, Cause.ENVIRONMENT):
+        if change.cause in (Cause.CODE, Cause.ENVIRONMENT) and change.suspects:
             change = replace(change, ends=_ends(series, shift, old, new))
         span = series.position[[old[0], new[-1]]].tolist()
         parts = remeasured_move(trends, change, *span)

@@ -58,7 +58,11 @@ def test_the_source_is_a_git_url_without_credentials(project, given, written):
 
 @pytest.mark.parametrize(
     "options",
-    [[SOURCE], [SOURCE, "--gpu", "cuda12", "--fail-on-regression"], [".", "--gpu", "cuda13"]],
+    [
+        [SOURCE],
+        [SOURCE, "--gpu", "cuda12", "--fail-on-regression", "--issues"],
+        [".", "--gpu", "cuda13"],
+    ],
 )
 def test_the_workflows_pass_actionlint(project, options):
     needs(shutil.which("actionlint") and shutil.which("shellcheck"), "actionlint with shellcheck")
@@ -171,7 +175,7 @@ def test_three_pushes_and_a_pull_request_end_in_a_site_and_a_comment(
     project, origin, api, tmp_path
 ):
     source = released_copy(tmp_path / "kerneltrend")
-    project("init", "--github", "--fail-on-regression", "--install-from", source)
+    project("init", "--github", "--fail-on-regression", "--issues", "--install-from", source)
     project.suite(SUITE, "benchmarks/kernels.py")
     config = project.root / "kerneltrend.toml"
     config.write_text(config.read_text() + "budget = 0.02\nrounds = 2\n")
@@ -209,6 +213,15 @@ def test_three_pushes_and_a_pull_request_end_in_a_site_and_a_comment(
     page = (actions.pages / "commits" / f"{pushes[2]['sha']}.html").read_text()
     assert "Add a safety check" in page and "solve" in page
     assert "solve" in front.split("<h2>")[1] and "Add a safety check" in front.split("<h2>")[1]
+
+    # At night the culprit is confirmed and explained, in an issue and on the site.
+    nightly = pushes[2] | {"event_name": "schedule"}
+    assert actions.run("kerneltrend-investigate.yml", nightly) == {"investigate": "success"}
+    assert actions.run_dispatched() == {"publish": "success"}, actions.log
+    [issue] = (each for each in api.issues if pushes[2]["sha"][:10] in each["title"])
+    page = issue["body"].split("https://acme.github.io/fastlib/")[1].split(")")[0]
+    assert "Profiled with" in issue["body"] and "Why?" in (actions.pages / page).read_text()
+    api.requests.clear()
 
     # The branch is twice as slow as where it left main, which has since got faster.
     project.git("switch", "--quiet", "--create", "feature")

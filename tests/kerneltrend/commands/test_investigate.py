@@ -5,8 +5,12 @@ import subprocess
 from collections import Counter
 
 import pytest
+from made_up_history import trial
 
 from collector.system.host import cpu_model
+from results_db.model.batch import Batch
+from results_db.model.records import Machine, Purpose, Run
+from results_db.store.writing import add_batches
 from results_db.verdicts.changes.remeasured import REFUTED
 from support import HEADER, Sandbox
 
@@ -22,12 +26,12 @@ unit = "us"
 class Story:
     """Commit i prints `a(i)` or `b(i)` for its two cases, and every fourth commit is measured."""
 
-    def __init__(self, project, a, b=lambda at: 1000, broken=(), count=33, branch=None):
+    def __init__(self, project, a, b=lambda at: 1000, broken=(), count=33):
         self.project, self.log = project, project.root.parent / "log"
         self._figures, self._broken = {"a": a, "b": b}, broken
         project.write("kerneltrend.toml", CONFIG)
         project.commit()
-        stream = "".join(self._commit(at, "main") for at in range(count))
+        stream = "".join(self._commit(at) for at in range(count))
         stream = stream.replace("\nE\n", "\nE\nfrom refs/heads/main^0\n", 1)
         subprocess.run(
             ["git", "fast-import", "--quiet"], input=stream, text=True, cwd=project.root, check=True
@@ -36,14 +40,14 @@ class Story:
         self.hashes = project.git("rev-list", "--reverse", "main").split()[1:]
         self.log.touch()
 
-    def _commit(self, at, branch):
+    def _commit(self, at):
         files = {
             "build.sh": f"echo build {at} >> '{self.log}'; {'false' if at in self._broken else ':'}",
             "program.sh": f"echo run {at} >> '{self.log}'\n"
             + "".join(f"[ $1 = {k} ] && {{ {self._line(k, at)}; exit; }}\n" for k in "ab"),
         }
         return (
-            f"commit refs/heads/{branch}\ncommitter A <a@b.invalid> {1_700_000_000 + at} +0000\n"
+            f"commit refs/heads/main\ncommitter A <a@b.invalid> {1_700_000_000 + at} +0000\n"
             f"data <<E\nChange {at}\nE\n"
             + "".join(f"M 644 inline {name}\ndata <<F\n{text}\nF\n" for name, text in files.items())
         )
@@ -87,6 +91,17 @@ def no_profiler(project, tmp_path):
     """callgrind would take most of each test's time."""
     Sandbox(tmp_path / "bin", repository=False).write("valgrind", "#!/bin/sh\nexit 1").chmod(0o755)
     project.variables["PATH"] = f"{tmp_path / 'bin'}:{os.environ['PATH']}"
+
+
+def store_trials(project, hashes, trials, machine):
+    runs = [
+        (
+            Run(hashes[at], machine, purpose=Purpose.BISECT),
+            [trial("own", hashes[against], ratio, "backend=cpu;k=a;threads=1", suite="own")],
+        )
+        for at, against, ratio in trials
+    ]
+    add_batches(project.store, [Batch.of(runs)])
 
 
 def step(at, before=1000, after=1400):
@@ -178,6 +193,45 @@ def test_a_failure_is_bisected_and_one_that_is_gone_is_dismissed(project):
     assert outcomes == {"a": "culprit", "b": "dismissed"} and story.blamed() == [("a", 18)]
     story.investigate()
     assert not story.log.read_text()
+    project("build")
+
+
+def test_a_case_that_fails_now_and_then_gets_no_culprit(project, tmp_path):
+    flag = tmp_path / "flag"
+    every_fifth_call = f"echo >> '{flag}'; [ $(($(wc -l < '{flag}') % 5)) != 0 ] && echo 1000"
+    story = Story(project, step(18, after=every_fifth_call)).seen()
+    (found,) = story.investigate()
+    assert found["outcome"] == "left" and "now and then" in found["left"][0]
+    assert story.blamed() == [("a", 17, 18, 19, 20)]
+
+
+def test_a_search_goes_on_on_other_hardware(project):
+    story = Story(project, step(19)).seen()
+    store_trials(project, story.hashes, [(20, 16, 1.4), (18, 16, 1.0)], Machine("far", "Other CPU"))
+    assert story.investigate()[0]["culprit"] == story.hashes[19]
+    trials = [
+        row for row in project.rows() if row.machine == "m" and "against" in str(row.telemetry)
+    ]
+    assert sorted(story.hashes.index(row.commit) for row in trials) == [19, 19, 20]
+
+
+def test_a_python_kernels_culprit_is_found_within_a_merge_and_explained(project):
+    project.write("kerneltrend.toml", 'rounds = 2\nbudget = 0.02\nsuites.bench.path = "bench.py"')
+    project.suite("import library\nkt.kernel(name='k')(lambda ctx: kt.Work(run=library.work))")
+    library = "def dear(): sum(range({}))\ndef work(): dear()"
+    project.write("library.py", library.format(1000))
+    project.commit()
+    project.git("checkout", "-qb", "feature")
+    project.write("library.py", library.format(30_000))
+    inner = project.commit()
+    project.git("checkout", "-q", "main")
+    project.git("merge", "-q", "--no-ff", "--no-edit", "feature")
+    project("run", "--commits", "main")
+    (found,) = project.json("investigate")["findings"]
+    assert found["culprit"] == project.git("rev-parse", "main") and inner[:10] in found["notes"][0]
+    why = found["explanation"]
+    assert (why["head_commit"], why["rows"][0]["name"]) == (inner, "dear")
+    assert "Nothing new was measured" in project("investigate").stdout
 
 
 def test_the_commit_that_broke_the_build_is_named(project):
