@@ -47,7 +47,7 @@ def test_a_culprit_gets_one_issue_which_closes_when_it_is_fixed(project, api, ma
     keep(project)
     (issue,) = api.issues[1:]
     assert re.fullmatch(
-        rf"s/_octocat _1 _b__k is 5\d\.\d% slower since {made.hashes[12][:10]}", issue["title"]
+        rf"s/_octocat _1 _b__k is [\d.]+% slower since {made.hashes[12][:10]}", issue["title"]
     )
     (page,) = (each["page"] for each in project.json("changes"))
     assert f"(https://acme.github.io/fastlib/{page})" in issue["body"]

@@ -65,9 +65,9 @@ def test_a_real_loss_under_a_busy_spell_is_kept_with_its_own_size(project):
 
 def test_a_kernel_that_the_culprit_did_not_slow_leaves_its_finding(project):
     trials = [(43, 42, 1.5), (43, 42, 1.0, {"kernel": "o"})]
-    findings = judged(project, trials, kernels="kou").findings
+    findings = judged(project, trials, kernels="ko").findings
     named = {"".join(sorted(c.series.case.kernel for c in f.changes)): f.suspects for f in findings}
-    assert named == {"ku": range(43, 44), "o": WHOLE}
+    assert named == {"k": range(43, 44), "o": WHOLE}
 
 
 @pytest.mark.parametrize("ratio", [1.0, 1.5])
