@@ -50,9 +50,7 @@ def investigate(
         investigator = _Investigator(
             project, verdicts, Setups(project, project.workspace(limit), machine), limit
         )
-        for number, task in enumerate(tasks):
-            observer.progress(max(number / len(tasks), min(1, 1 - limit.seconds_left / seconds)))
-            work[key_of(task.change)] = investigator.work_on(task)
+        work = {key_of(task.change): investigator.work_on(task) for task in tasks}
     if limit.stored_pieces:
         verdicts = judge(load_trends(project.store, project.config.decisions))
     explanations = stored_explanations(project.store, project.config.decisions)

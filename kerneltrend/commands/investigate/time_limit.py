@@ -14,7 +14,7 @@ class TimeLimit(Observer):
 
     def __init__(self, seconds: float, shown: Observer) -> None:
         self._deadline, self._shown = time.monotonic() + seconds, shown
-        self._has_begun = False
+        self._seconds, self._has_begun = seconds, False
         self.stored_pieces = 0
 
     @property
@@ -36,6 +36,8 @@ class TimeLimit(Observer):
         self.stored_pieces += 1
 
     def doing(self, activity: str) -> None:
+        # How long a search takes cannot be told beforehand, so the bar shows the time used.
+        self._shown.progress(min(1, 1 - self.seconds_left / self._seconds))
         self._shown.doing(activity)
 
     def warn(self, message: str) -> None:
