@@ -22,6 +22,7 @@ from kerneltrend.project import Project
 from kerneltrend.project.verdicts import current_verdicts
 from results_db.model.errors import UserError
 from results_db.model.explanations import Explanation, Outcome
+from results_db.model.metrics import baseline_in
 from results_db.model.records import Status, new_run_id, now
 from results_db.model.trends import Series
 from results_db.store.explanations import add_explanation, stored_explanations
@@ -117,7 +118,13 @@ class _Investigator:
                 self._follow(task, search, trials, search.measured(commit, against))
 
     def _check_ends(self, task: Task) -> None:
-        change = task.change
+        change, series = task.change, task.change.series
+        if series.is_ruled:
+            raise Unresolved(
+                "a rule makes it of two cases, and only their own changes are bisected"
+            )
+        if all(x.status and baseline_in(x.series.metric, x.series.unit) for x in task.parts):
+            raise Unresolved("only its baseline fails, which a bisection does not look for")
         if change.ends is None:
             has_no_start = change.previous is None
             reason = "no earlier run shows it working" if has_no_start else "its base is doubtful"

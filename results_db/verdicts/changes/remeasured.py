@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from results_db.model.history import History
+from results_db.model.metrics import baseline_in
 from results_db.model.names import parse_pairs
 from results_db.model.records import ENVIRONMENT, Case, Machine, Status
 from results_db.model.trends import UNBUILT, PairedTrial, Trends
@@ -127,6 +128,8 @@ def remeasured_failure(trends: Trends, failure: Change) -> Change:
     if any(each.log_ratios for each in failing):  # some rounds had passed
         return replace(failure, notes=(INTERMITTENT,))
     passing = [each for each in trials if each.status == Status.OK]
+    if not failing and baseline_in(failure.series.metric, failure.series.unit):
+        return failure  # a trial passes even if a baseline fails
     if not failing:
         newest = [t for t in passing if t.at == ends.wide_high]
         newest = [t for t in newest if len(t.log_ratios) >= _FEWEST_TO_REFUTE or t.exact]
