@@ -11,12 +11,12 @@ from results_db.model.decisions import Decisions
 from results_db.model.metrics import baseline_in
 from results_db.model.names import format_pairs, natural_key, parse_pairs
 from results_db.model.records import Case, Result
-from results_db.model.units import format_value, involves_time
+from results_db.model.units import SECONDS, format_value, involves_time
 from results_db.verdicts.baselines.leads import Speedup, leads
 from results_db.verdicts.baselines.rules import ruled_results, speed_order
 from results_db.verdicts.terms import DOUBTFUL
 
-_STYLES = {1: "green", 0: "", -1: "red"}
+_STYLES = {1: "green", 0: "", -1: "red", None: ""}
 
 
 def against_baselines(decisions: Decisions, results: Sequence[Result]) -> Iterator[RenderableType]:
@@ -40,8 +40,9 @@ def against_baselines(decisions: Decisions, results: Sequence[Result]) -> Iterat
         title = f"{name} vs {baseline}" if decisions.baseline(case) else f"vs {baseline}"
         rows[row][title], ratios[title] = _figure(each), None
         if each.timer and each.value and (own := speeds[case].value):  # measured in turn with it
-            rows[row].setdefault(baseline, Text(format_value(own * each.value, "s")))
-            figures[baseline] = None
+            column = baseline + " (baseline)" * (baseline == name)
+            rows[row].setdefault(column, Text(format_value(own * each.value, SECONDS)))
+            figures[column] = None
     labels, _ = tables.labels_of(sorted(rows, key=natural_key))
     table = tables.table(["case"], [*figures, *ratios], [])
     for row, label in labels.items():

@@ -17,15 +17,18 @@ class Shares(NamedTuple):
 
 def shares_of(roofs: Roofs, decisions: Decisions, results: Iterable[tuple[Run, Result]]) -> Shares:
     """A doubtful time gets none."""
-    cells, was_busy = {}, False
+    cells, caveat = {}, ""
     for run, result in results:
         case = result.quantity.case
-        device = roofs.device(decisions.machine(run.machine), case)
+        machine = decisions.machine(run.machine)
+        device = roofs.device(machine, case)
+        if not device and any(each.machine == machine for each in roofs.of_devices):
+            caveat = "`kerneltrend run roofline`, with this backend and threads, gives the limits."
         if device and result.value and not result.doubt:
             numbers = parse_pairs(result.telemetry or "").get(NUMBERS, "")
             work = result.flops or 0, result.bytes or 0
             if own := limits(roofs.of_devices[device], case, numbers, *work):
                 share, words = share_of(own, result.value)
                 cells[result.quantity] = f"{format_share(share):>4} {words}"
-                was_busy |= roofs.of_devices[device].was_busy
-    return Shares(cells, BUSY * was_busy)
+                caveat = BUSY if roofs.of_devices[device].was_busy else caveat
+    return Shares(cells, caveat)

@@ -56,6 +56,7 @@ METRICS = {
 }
 
 _SPEEDUP = "speedup_vs_"
+OF_A_BASELINE = "the baseline "  # begins a reason that is not the kernel's doing
 
 # How the timers of our own counts begin.
 CALLGRIND, COUNTERS = "callgrind", "counters"

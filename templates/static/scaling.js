@@ -27,7 +27,11 @@ KT.scaling = (() => {
   function linesOf(matching, size, commits, pointAt) {
     const varies = (of) => matching.some((series) => of(series) !== of(matching[0]));
     const keys = new Set(matching.flatMap(({ params }) => [...params.keys()]));
-    const others = [...keys].filter((key) => key !== size && varies(({ params }) => params.get(key)));
+    const varying = [...keys].filter((key) => key !== size && varies(({ params }) => params.get(key)));
+    // Numbers that grow together, such as a square matrix's two, are one size.
+    const kinds = (...names) => new Set(matching.map(({ params }) => JSON.stringify(names.map((name) => params.get(name))))).size;
+    const numbers = filters.sizes(matching);
+    const others = varying.filter((key) => !numbers.includes(key) || kinds(size, key) > kinds(size));
     const severalMachines = varies(({ machine }) => machine);
     const nameOf = ({ params, machine }) => [
       format.pairs(others.filter((key) => params.has(key)).map((key) => [key, params.get(key)])), severalMachines && machine,

@@ -25,6 +25,8 @@ def site(tmp_path_factory):
                 result("sum", 1e-3, f"n={n}"),
                 result("sum", speedup, f"n={n}", "s", own, "×"),
             ]
+        if commit == history.hashes[0]:
+            results.append(result("sum", 9, "n=10", "s", "speedup_vs_removed", "×"))
         failing = "error" if commit == history.hashes[2] else 2
         results.append(result("walk", failing, "", "s", "speedup_vs_np", "×"))
         history.run(commit, results)
@@ -43,6 +45,7 @@ def test_the_kernel_page_says_where_the_lead_changes(site, visit):
     page = kernel_page(site, visit, "sum")
     expect(page.locator("#leads-list")).to_contain_text(f"Slower than {HOSTILE} at n=10 (0.250×)")
     expect(page.locator("#leads-list")).to_contain_text("the lead changes near n=100")
+    expect(page.locator("#leads-list li")).to_have_count(1)
     expect(page.locator("#leads-chart .point")).to_have_count(2)
     drawn = page.eval_on_selector("#leads-chart", "x => [x.data[0].y, x.layout.shapes[1].x0]")
     assert drawn == [[0.25, 4], pytest.approx(100)]

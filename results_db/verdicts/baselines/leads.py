@@ -12,7 +12,8 @@ from results_db.model.units import TIMES, format_value
 from results_db.stats.differences import SMALLEST
 
 _NO_SIZES = ("threads", "backend", "precision")
-_WORDS = {1: "faster than", 0: "level with", -1: "slower than"}
+_WORDS = {1: "faster than", 0: "level with", -1: "slower than", None: "too noisy to tell from"}
+_MOST_NOISE = 0.1  # within which two may be called level
 
 
 class Speedup(NamedTuple):
@@ -22,10 +23,12 @@ class Speedup(NamedTuple):
     is_doubtful: bool
 
     @property
-    def side(self) -> int:
-        """1 if it is ahead, and -1 if behind, by more than its noise."""
-        lead = math.log(self.value)
-        return 0 if abs(lead) <= max(SMALLEST, 2 * self.spread) else 1 if lead > 0 else -1
+    def side(self) -> int | None:
+        """1 if it is ahead by more than its noise, -1 if behind, 0 if level; None if unknown."""
+        lead, noise = math.log(self.value), 2 * math.log1p(self.spread)
+        if abs(lead) > max(SMALLEST, noise):
+            return 1 if lead > 0 else -1
+        return 0 if noise <= _MOST_NOISE else None
 
 
 class Lead(NamedTuple):

@@ -17,14 +17,13 @@ _NEAREST = 5  # points on each side of a step
 
 def who_moved(baseline: str, speedup: float, own_speed: float, margin: float) -> str:
     """The first two are changes, as logs; `margin` is what noise can do to the second."""
-    if margin >= abs(speedup):
+    least = max(margin, abs(speedup) / 3)
+    own, other = (_moved(x) if abs(x) > least else "" for x in (own_speed, own_speed - speedup))
+    if margin >= abs(speedup) or not (own or other):
         return f"the times are too noisy to tell whether the kernel or {baseline} moved"
-    own, other = _moved(own_speed), _moved(own_speed - speedup)
-    if abs(own_speed) < abs(speedup) / 3:
+    if not own:
         return f"{baseline} got {other}, and the kernel's own time stayed"
-    if abs(own_speed - speedup) < abs(speedup) / 3:
-        return f"the kernel got {own}, and {baseline} stayed"
-    return f"the kernel got {own}, and {baseline} {other}"
+    return f"the kernel got {own}, and {baseline} {other or 'stayed'}"
 
 
 def with_movers(changes: Sequence[Change], series: Sequence[SeriesVerdict]) -> Iterator[Change]:

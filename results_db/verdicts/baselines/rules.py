@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.model.decisions import Decisions
-from results_db.model.metrics import TIME, Direction, speedup_over
+from results_db.model.metrics import OF_A_BASELINE, TIME, Direction, speedup_over
 from results_db.model.names import format_pairs, natural_key, parse_pairs
 from results_db.model.records import Case, Quantity, Result
 from results_db.model.trends import Series, Setting, Trends
@@ -116,4 +116,4 @@ def _ratios(own: Series, other: Series, name: str, environments: NDArray[np.intp
 
 
 def _of_baseline(name: str, reason: str) -> str:
-    return f"the baseline {name}: {reason}"
+    return f"{OF_A_BASELINE}{name}: {reason}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from results_db.model.decisions import case_matches
 from results_db.model.metrics import baseline_in, metric_named
+from results_db.model.names import parse_pairs
 from results_db.model.trends import Trends
 from results_db.verdicts.changes.change import Change
 from results_db.verdicts.changes.small_moves import least_move
@@ -91,6 +92,10 @@ def unmatched_decisions(trends: Trends) -> Iterator[str]:
         for metric in {rule.metric for rule in decisions.rules} - {""}:
             if all(series.metric != metric for series in trends.series):
                 yield "[[rule]] metric", metric, "stored metric"
+        for rule in decisions.rules:
+            own = (parse_pairs(x.params).items() for x in cases if case_matches(rule.cases, x))
+            if rule.baseline and not any(rule.baseline in pairs for pairs in own):
+                yield "[[rule]] baseline", "=".join(rule.baseline), "stored case"
         for key, names in renames.items():
             for old in names.keys() - trends.stored_names - set(names.values()):
                 yield f"[renamed] {key}", old, "stored name"

@@ -9,10 +9,11 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from results_db.model.explanations import Explanation
-from results_db.model.metrics import METRICS, baseline_in, default_metric, metric_named
+from results_db.model.metrics import METRICS, Direction, baseline_in, default_metric, metric_named
 from results_db.model.records import Quantity, Result, Status
-from results_db.model.units import BYTE_UNITS
+from results_db.model.units import BYTE_UNITS, involves_time
 from results_db.verdicts.baselines.movers import who_moved
+from results_db.verdicts.baselines.rules import speed_order
 
 
 class Verdict(StrEnum):  # from the most to the least urgent
@@ -152,17 +153,18 @@ def _case_of(row: Row) -> object:
 
 def _with_movers(rows: list[Row]) -> list[Row]:
     """A speed-up that changed says whether the kernel or its baseline did."""
-    times = {_case_of(row): row for row in rows if metric_named(row.quantity.metric).is_main}
+    timed = (row for row in rows if involves_time(row.quantity.unit))
+    in_order = sorted(timed, key=lambda row: speed_order(*row.quantity[1:3]), reverse=True)
+    speeds = {_case_of(row): row for row in in_order}
 
     def told(row: Row) -> Row:
-        baseline, own = baseline_in(*row.quantity[1:3]), times.get(_case_of(row))
+        baseline, own = baseline_in(*row.quantity[1:3]), speeds.get(_case_of(row))
         has_moved = row.verdict in (Verdict.SLOWER, Verdict.FASTER) and not row.note
         if not (baseline and has_moved and row.ratio and own and own.ratio):
             return row
-        margin = math.inf if own.threshold is None else math.log1p(own.threshold)
-        return row._replace(
-            note=who_moved(baseline, math.log(row.ratio), -math.log(own.ratio), margin)
-        )
+        margin = math.log1p(own.threshold or 0) if own.judged else math.inf
+        gain = math.log(own.ratio) * (1 if own.quantity.direction is Direction.HIGHER else -1)
+        return row._replace(note=who_moved(baseline, math.log(row.ratio), gain, margin))
 
     return list(map(told, rows))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from results_db.model.history import History
-from results_db.model.metrics import metric_named
+from results_db.model.metrics import OF_A_BASELINE, metric_named
 from results_db.verdicts.changes.change import Change
 from results_db.verdicts.terms import DOUBTFUL, Cause, ChangeVerdict, Confidence, Kind, State
 
@@ -117,9 +117,10 @@ def _sort_of(change: Change) -> tuple[object, ...]:
         return change.kind, change.cause, change.series.machine.name
     # A drift belongs to no commit, so only those of one kernel go together.
     kernel = change.series.case[:2] if change.kind is Kind.DRIFT else ()
-    doubt = [DOUBTFUL] * (change.status == DOUBTFUL)
+    marks = [DOUBTFUL] * (change.status == DOUBTFUL)
+    marks += [change.series.metric] * (change.reason or "").startswith(OF_A_BASELINE)
     never_worked = change.previous is None
-    return change.kind, change.cause, change.verdict, *kernel, *["new"] * never_worked, *doubt
+    return change.kind, change.cause, change.verdict, *kernel, *["new"] * never_worked, *marks
 
 
 def _overlapping(changes: list[Change]) -> list[Finding]:

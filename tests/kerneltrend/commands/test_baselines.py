@@ -80,7 +80,9 @@ def test_a_faulty_baseline_costs_only_its_own_figure(project):
     assert rows["time"].checked and rows["right"].checked
     assert rows["raises"].reason.startswith("the baseline raises: ZeroDivisionError")
     assert "wrong: bench/double[backend=cpu,threads=1] speedup_vs_wrong" in shown
-    assert all(each["bisect"] is None for each in project.json("changes"))
+    changes = project.json("changes")
+    assert all(each["bisect"] is None for each in changes)
+    assert len({each["finding"] for each in changes}) == len(changes) == 6
     project("build")
     assert "baseline failing" in (project.root / "site/badge.svg").read_text()
 
@@ -165,6 +167,9 @@ def test_a_ruled_speed_up_has_findings_that_say_who_moved(project, own, other, m
     )
     assert change["ratio"] == pytest.approx(other / own / 4, rel=0.01)
     assert re.sub(r"(9\d|100)\.\d%", "2.0×", change["mover"]) == mover
+    rows = project.json("compare", hashes[19], hashes[20])["rows"]
+    (note,) = (row["note"] for row in rows if row["metric"] == "speedup_vs_torch")
+    assert re.sub(r"(9\d|100)\.\d%", "2.0×", note) == mover
     assert len({each["finding"] for each in changes if each["params"]["impl"] == "ours"}) == 1
 
 
@@ -177,6 +182,12 @@ def test_a_slow_runner_cancels_out_of_a_ruled_speed_up(project):
     (change,) = project.json("changes")
     assert (change["metric"], change["commit"]) == ("speedup_vs_torch", hashes[30])
     assert "too noisy to tell" in change["mover"]
+
+
+def test_a_mistyped_baseline_is_told(project):
+    project.write("kerneltrend.toml", RULE)
+    project.import_history(project.commits(1), {"k,impl=ours": [1], "k,impl=Torch": [2]})
+    assert "baseline 'impl=torch' matches no stored case" in project("changes").stderr
 
 
 @pytest.mark.parametrize("value", ['"torch"', "{}", "{ a = 1, b = 2 }", "{ a = [1, 2] }"])

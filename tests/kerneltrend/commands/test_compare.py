@@ -265,3 +265,11 @@ def test_an_exact_count_that_is_the_same_on_both_sides_is_unchanged(project):
     project.import_history(hashes, series)
     for base in ("main", hashes[0]):
         assert set(verdicts(project.json("compare", base, "side", GATE)).values()) == {"unchanged"}
+
+
+def test_rounds_too_noisy_to_show_a_large_loss_are_not_called_unchanged():
+    quantity = Quantity(Case("s", "k", ""))
+    sides = [[Result(quantity, value=1.0)]] * 2
+    for ratios, verdict in (([-1.5, 1, 0, -1, 1.5], "unsure"), ([-0.01, 0, 0.01], "unchanged")):
+        (row,) = paired_rows(Decisions(), "m", sides, {quantity: ratios}, 1)
+        assert row.verdict == verdict

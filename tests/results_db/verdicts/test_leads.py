@@ -27,7 +27,7 @@ def test_who_leads_at_which_size(values, sentence):
 
 def test_noise_and_doubt_give_no_lead():
     assert said(("n=1", 1.2, 0.15, False), ("n=2", 9, 0, True)) == {
-        "": "level with np at n=1 (1.20×); 1 doubtful left out"
+        "": "too noisy to tell from np at n=1 (1.20×); 1 doubtful left out"
     }
 
 
