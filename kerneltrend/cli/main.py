@@ -4,7 +4,6 @@ import gc
 import os
 import signal
 import sys
-from contextlib import nullcontext
 from typing import Annotated, NoReturn
 
 import typer
@@ -12,7 +11,7 @@ import typer
 import kerneltrend
 from kerneltrend.cli import data, investigating, measure, nodes, sharing, site, verdicts
 from kerneltrend.cli.selection import with_selection
-from kerneltrend.reports.control_codes import guarded_streams
+from kerneltrend.reports.control_codes import guard_streams
 from results_db.model.errors import UnavailableError, UserError
 
 # Plain help: formatting it with rich would double the time to answer.
@@ -60,12 +59,8 @@ def _kerneltrend(
 
 
 def main() -> None:
-    # In this process, a kernel or a debugger may print as it likes.
-    with nullcontext() if "--in-process" in sys.argv else guarded_streams():
-        _run()
-
-
-def _run() -> None:
+    if "--in-process" not in sys.argv:  # there, a kernel or a debugger may print as it likes
+        guard_streams()
     arguments, suite_options = sys.argv[1:], []
     if (
         arguments[:1] in (["list"], ["run"], ["compare"], ["bisect"], ["explain"])

@@ -2,8 +2,6 @@
 
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO, cast
 
 # Also the marks that reverse a line, and the stand-ins for bytes that are not UTF-8.
@@ -27,11 +25,9 @@ class _Guarded:
         return getattr(self.unguarded, name)
 
 
-@contextmanager
-def guarded_streams() -> Iterator[None]:
-    out, err = (cast(TextIO, each and _Guarded(each)) for each in (sys.stdout, sys.stderr))
-    with redirect_stdout(out), redirect_stderr(err):
-        yield
+def guard_streams() -> None:
+    """For the rest of the process."""
+    sys.stdout, sys.stderr = (cast(TextIO, x and _Guarded(x)) for x in (sys.stdout, sys.stderr))
 
 
 def unguarded(stream: TextIO) -> TextIO:

@@ -143,3 +143,11 @@ def test_a_gpus_results_in_a_file_that_names_the_cpu_can_be_filed_under_the_gpu(
     assert "mentions cuda" in project("import", "results.json", "--db", "first.duckdb").stderr
     assert "mentions" not in project("import", "results.json", "--processor", "NVIDIA H200").stderr
     assert [(x.machine, x.processor) for x in project.rows()] == [("nvidia-h200", "NVIDIA H200")]
+
+
+def test_a_reader_that_has_gone_gets_no_complaint(project):
+    project.variables["PYTHONUNBUFFERED"] = ""
+    with project.start("list", "blas") as process:
+        process.stdout.close()
+        complaint = process.stderr.read()
+    assert complaint == ""
