@@ -132,6 +132,14 @@ def test_an_own_runner_gets_a_python_that_is_not_built_for_ubuntu_alone(project,
         assert action in used["uses"]
 
 
+def test_a_rerun_deploys_an_artifact_of_its_own(project):
+    project("init", "--github", "--install-from", SOURCE)
+    *_, upload, deploy = workflows(project)["kerneltrend-site.yml"]["jobs"]["publish"]["steps"]
+    name = upload["with"]["name"]
+    assert deploy["with"]["artifact_name"] == name
+    assert len({filled(name, {"github": {"run_attempt": n}}) for n in (1, 2)}) == 2
+
+
 def test_the_first_releases_workflows_are_noticed_until_they_are_replaced(project):
     options = ("init", "--github", "--install-from", SOURCE)
     project.commit()
@@ -205,8 +213,6 @@ def test_three_pushes_and_a_pull_request_end_in_a_site_and_a_comment(
         assert "kerneltrend-data" not in actions.workspace.git("for-each-ref")
         assert not list(actions.workspace.root.glob(".git/shallow"))
         assert actions.run_dispatched() == {"publish": "success"}, actions.log
-    rerun = pushes[2] | {"event_name": "workflow_dispatch", "run_id": actions.runs}
-    assert actions.run("kerneltrend-site.yml", rerun | {"run_attempt": 2}) == {"publish": "success"}
     api.requests.clear()
     front = (actions.pages / "index.html").read_text()
     assert "3 commits measured" in front
