@@ -1,13 +1,32 @@
 """A kernel and its baseline sampled in turn in one process, so that the machine cancels out."""
 
 import math
-from collections.abc import Callable
-from time import perf_counter
+from resource import RUSAGE_SELF, getrusage
+from time import perf_counter, process_time, thread_time
 
 from collector.backends.base import Backend
-from collector.backends.timers import Call, TimerPlan
+from collector.backends.timers import Call, Timer, TimerPlan, WallTimer
 from collector.engine.sampling import are_enough_pairs
 from collector.instruments.time import Time
+from collector.system.own_process import only_waited_for_a_core
+
+_OTHER_THREADS = 0.03  # the share of a call's processor time that they may have
+
+
+class _RunningTimer(WallTimer):
+    """Less any wait for a core, which hits calls as long as a time slice too unevenly to cancel."""
+
+    def elapsed(self, calls: int) -> float:
+        before, own_s, all_s = getrusage(RUSAGE_SELF), thread_time(), process_time()
+        seconds = super().elapsed(calls)
+        all_s, own_s = process_time() - all_s, thread_time() - own_s
+        is_alone = all_s < (1 + _OTHER_THREADS) * own_s
+        return min(seconds, own_s) if is_alone and only_waited_for_a_core(before) else seconds
+
+
+class _RunningTime(Time):
+    def timer(self, plan: TimerPlan | None) -> Timer:
+        return _RunningTimer(self.run, self.prepare).made_ready(plan)
 
 
 def speedups(
@@ -16,17 +35,21 @@ def speedups(
     baseline: Call,
     prepare: Call | None,
     budget_s: float,
-    now: Callable[[], float] = perf_counter,
 ) -> tuple[list[float], str]:
     """The baseline's time over the kernel's for each pair, and the timer that read both.
 
     The order is A B B A A B …, and each order gets as many pairs as the other.
     """
-    clocks = [Time(backend, call, prepare, None) for call in (run, baseline)]
+    kind = Time if backend.is_gpu else _RunningTime
+    clocks = [kind(backend, call, prepare, None) for call in (run, baseline)]
     calls = [clock.plan.calls for clock in clocks]
-    deadline = now() + budget_s
+    deadline = perf_counter() + budget_s
     ratios: list[float] = []
-    while not ratios or len(ratios) % 2 or (now() < deadline and not are_enough_pairs(ratios)):
+    while (
+        not ratios
+        or len(ratios) % 2
+        or (perf_counter() < deadline and not are_enough_pairs(ratios))
+    ):
         names = {clock.plan.timer for clock in clocks}
         timer = backend.timer_for_both(names) if len(names) > 1 else names.pop()
         order = (len(ratios) % 2, 1 - len(ratios) % 2)

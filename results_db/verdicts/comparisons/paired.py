@@ -17,7 +17,7 @@ from results_db.model.records import Quantity, Result
 from results_db.model.units import SECONDS
 from results_db.stats.differences import FEWEST_TO_BLAME, from_pairs, is_settled, log_ratio
 from results_db.verdicts.changes.series_verdict import smallest_change
-from results_db.verdicts.changes.stretches import DOUBTS, doubt_of
+from results_db.verdicts.changes.stretches import doubt_of
 from results_db.verdicts.comparisons.rows import (
     Row,
     Verdict,
@@ -129,8 +129,8 @@ def _judged(
             row._replace(verdict=Verdict.UNCHANGED),
             min(threshold, max(smallest, estimate.bound())),
         )
-        if threshold > smallest and (doubt := doubt_of(threshold)):
-            row = row._replace(verdict=Verdict.UNSURE, note=DOUBTS[doubt])
+        if threshold > smallest and doubt_of(threshold):
+            row = row._replace(verdict=Verdict.UNSURE, note="too noisy to tell")
     if not precision.exact and len(log_ratios) < (
         _FEWEST_TO_CLEAR if row.verdict is Verdict.UNCHANGED else FEWEST_TO_BLAME
     ):

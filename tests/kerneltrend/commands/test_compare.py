@@ -6,8 +6,10 @@ import pytest
 from collector.backends.timers import TimerPlan
 from collector.engine.pairing import Pairing
 from collector.engine.rounds import Round
+from results_db.model.decisions import Decisions
 from results_db.model.records import Case, Quantity, Result
 from results_db.stats.differences import SMALLEST, from_pairs, is_settled
+from results_db.verdicts.comparisons.paired import paired_rows
 from support import HEADER, Sandbox, levels
 
 ROUNDS = HEADER + ",rounds"
