@@ -184,7 +184,7 @@ def try_in_scratch(seed: int) -> list[Any]:
 
 if __name__ == "__main__":
     first, tries = (int(each) for each in [*sys.argv[1:], *["0", "10"][len(sys.argv) - 1 :]])
-    cores: multiprocessing.Queue[int] = multiprocessing.Queue()
+    cores = multiprocessing.Queue()
     for core in (allowed := os.sched_getaffinity(0)):
         cores.put(core)
     with multiprocessing.Pool(len(allowed), keep_to_one_core, [cores]) as pool:

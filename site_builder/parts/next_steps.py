@@ -49,7 +49,10 @@ def next_steps(
         yield Step("Measure it again", advice, shlex.join(["kerneltrend", "run", *words]))
     if lead.bisect:
         title = "Find the commit" if len(finding.suspects) > 1 else "Confirm it"
-        advice = f"On {lead.series.machine.name}. It measures the commits in turn, side by side."
+        advice = (
+            f"On {lead.series.machine.name}. It measures the commits in turn, side by side. "
+            "The command investigate does that for every open finding."
+        )
         yield Step(title, advice, lead.bisect)
     can_explain = lead.kind is not Kind.FAILURE and lead.series.metric in PROFILED_METRICS
     if (lead.bisect or lead.bisected) and can_explain and not is_explained:
@@ -57,6 +60,10 @@ def next_steps(
         suspects = lead.suspects if lead.kind is Kind.DRIFT else finding.suspects
         command = command_across(overview.trends, "explain", lead, suspects)
         yield Step("Find out why", advice, command)
+    if lead.bisected and len(lead.suspects) == 1:
+        words = ["git", "revert", *["-m", "1"] * (len(commit.parents) > 1), commit.hash[:12]]
+        advice = "Results that are as good as before end this finding."
+        yield Step("Fix it, or revert it", advice, shlex.join(words))
     if not lead.unbuilt and (tables := _acceptance(finding, overview)):
         advice = (
             "If it is intended, add this to kerneltrend.toml with your reason. "

@@ -137,7 +137,8 @@ def remeasured_failure(trends: Trends, failure: Change) -> Change:
     closest = min(failing, key=lambda each: (each.at, -each.against))
     if closest.at > ends.high and not is_same_hardware(closest.machine, failure.series.machine):
         return failure  # it may fail sooner on its own
-    high = closest.at if any(each.at >= ends.high for each in passing) else ends.high
+    worked_until = max([closest.against, *(each.at for each in passing)])
+    high = closest.at if worked_until >= ends.high else ends.high
     own = replace(failure, previous=closest.against, position=min(high, closest.at), share=1)
     inner = (each for each in known if each.status == way)
     return _with_merged_culprit(
@@ -230,7 +231,7 @@ def _confirmed(
     is_bisected = between <= {each.at for each in trials if each.status not in usable}
     notes = []
     if not is_same_hardware(proof.machine, change.series.machine):
-        notes.append(f"that was on other hardware, {_hardware([proof])}")
+        notes.append(f"that was on other hardware: {_hardware([proof])}")
     if is_bisected and between:
         notes.append(f"none before {history.commits[proof.at].hash[:10]} could be measured")
     return replace(change, remeasured=True, bisected=is_bisected, notes=tuple(notes))
@@ -271,7 +272,7 @@ def _not_reproduced(
     if refuting:
         return replace(change, state=State.UNCONFIRMED, dismissal=REFUTED)
     if agreeing:
-        note = f"it did not show on other hardware, {_hardware(agreeing)}, which does not clear it"
+        note = f"it did not show on {_hardware(agreeing)}, but other hardware does not clear it"
         return replace(change, notes=(note,))
     return change
 

@@ -129,6 +129,7 @@ def test_it_names_the_culprit_everywhere_and_a_fresh_clone_repeats_nothing(proje
     runner("build")
     page = (runner.root / "site" / found["page"]).read_text()
     assert "kerneltrend bisect" not in page and "kerneltrend explain" in page
+    assert f"git revert {story.hashes[18][:12]}" in page
 
 
 def test_two_culprits_in_one_range_each_get_their_share(project):

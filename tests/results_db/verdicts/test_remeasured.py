@@ -85,6 +85,7 @@ def test_trials_tell_the_code_from_an_upgrade(project, ratio):
         ([(45, 40, 1.0), (75, 40, 1.0)], WHOLE, REFUTED),
         ([(45, 40, 1.0)], WHOLE, None),  # the newer commits may still fail
         ([(75, 40, 1.0, FAR)], WHOLE, None),
+        ([(48, 47, "error")], range(48, 49), None),
         ([(45, 40, 1.0), (75, 40, "error"), (48, 47, "error")], range(48, 49), None),
     ],
 )
