@@ -111,7 +111,9 @@ def write_history(folder: Path, planted: dict[str, Planted]) -> list[str]:
 @contextmanager
 def busy_spell() -> Iterator[None]:
     spin = [sys.executable, "-c", "while True: pass"]
-    others = [subprocess.Popen(spin) for _ in range(3 * len(os.sched_getaffinity(0)))]
+    # Each in a session of its own, or Linux would give them one share of the core between them.
+    count = 2 * len(os.sched_getaffinity(0))
+    others = [subprocess.Popen(spin, start_new_session=True) for _ in range(count)]
     try:
         yield
     finally:
