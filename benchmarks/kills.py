@@ -239,7 +239,7 @@ if __name__ == "__main__":
     for command in commands:
         with tempfile.TemporaryDirectory() as scratch:
             if command == "investigate":
-                kill_investigations(Path(scratch), each, random.Random(command))
+                kill_investigations(Path(scratch), each, random.Random())
             else:
                 kill_often(Path(scratch), command, each, random.Random(command))
         rows.append([command, each, "none"])
