@@ -2,16 +2,21 @@
 
     python benchmarks/sycl_suites.py [checks] [gemm]
 
-Needs the sycl extra, and a quiet machine. On two CPU cores it takes about ten minutes.
+Needs the sycl extra. On two CPU cores it takes about a quarter of an hour, and longer if it has
+to wait for other work to end.
 """
 
+import os
 import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import psutil
 from reporting import COMMAND, print_table, timed, verdict
 
 import kerneltrend as kt
@@ -19,6 +24,7 @@ from collector.backends import open_backend
 from results_db.model.precisions import DTYPE_NAMES
 
 ORDER, TURNS, BARE_CALLS = 4096, 5, 3
+MOST_OTHER_WORK = 0.03  # in cores
 
 
 def measured(folder: Path, suite: str, *arguments: str) -> Any:
@@ -56,16 +62,42 @@ def bare_seconds(precision: str) -> float:
     return statistics.median(times[1:])
 
 
+def other_work_seconds() -> float:
+    """The machine's processor time so far, less that of this process and its ended children."""
+    machine = psutil.cpu_times()
+    return machine.user + machine.nice + machine.system - sum(os.times()[:4])
+
+
+def undisturbed(measure: Callable[[], Any]) -> Any:
+    """A turn is repeated if other work ran beside it, whatever its result."""
+
+    def watched(call: Callable[[], Any]) -> tuple[Any, float]:
+        before, start = other_work_seconds(), time.perf_counter()
+        return call(), (other_work_seconds() - before) / (time.perf_counter() - start)
+
+    while True:
+        while watched(lambda: time.sleep(10))[1] > MOST_OTHER_WORK:
+            pass
+        found, cores = watched(measure)
+        print(f"{found}, beside {cores:.2f} cores of other work", flush=True)
+        if cores <= MOST_OTHER_WORK:
+            return found
+
+
+def turn(folder: Path, precision: str) -> tuple[float, float]:
+    """Seconds of the bare product, and then of the suite's."""
+    bare = bare_seconds(precision)
+    case = ["--size", "large", "--precision", precision, "-k", f"/gemm[ n={ORDER} trans=nn"]
+    (result,) = measured(folder, "gemm", *case).itertuples()
+    assert result.checked, result
+    return bare, result.value
+
+
 def gemm(folder: Path) -> None:
     rows = []
-    for precision in "sd":
-        case = ["--size", "large", "--precision", precision, "-k", f"/gemm[ n={ORDER} trans=nn"]
-        bare, own = [], []
-        for _ in range(TURNS):
-            bare.append(bare_seconds(precision))
-            (result,) = measured(folder, "gemm", *case).itertuples()
-            assert result.checked, result
-            own.append(result.value)
+    for precision in "ds":
+        turns = [undisturbed(partial(turn, folder, precision)) for _ in range(TURNS)]
+        bare, own = zip(*turns, strict=True)
         shares = [one / two for one, two in zip(bare, own, strict=True)]
         share = statistics.median(shares)
         rates = [f"{2 * ORDER**3 / statistics.median(each) / 1e9:.1f}" for each in (bare, own)]
