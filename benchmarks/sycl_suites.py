@@ -95,7 +95,7 @@ def turn(folder: Path, precision: str) -> tuple[float, float]:
 
 def gemm(folder: Path) -> None:
     rows = []
-    for precision in "ds":
+    for precision in "sd":
         turns = [undisturbed(partial(turn, folder, precision)) for _ in range(TURNS)]
         bare, own = zip(*turns, strict=True)
         shares = [one / two for one, two in zip(bare, own, strict=True)]
