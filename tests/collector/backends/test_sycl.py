@@ -13,6 +13,7 @@ import pytest
 from collector.backends import open_backend
 from collector.backends.sycl import runtime
 from collector.engine.checks.arrays import Array
+from collector.engine.checks.rates import impossible_rate
 from collector.system import host
 from results_db.model.names import parse_pairs
 from support import QUICK, Sandbox, by_kernel, context
@@ -20,10 +21,10 @@ from support import QUICK, Sandbox, by_kernel, context
 KERNELS = """
 import dpctl, dpnp
 
-def doubling(run=lambda x: lambda: x + x, **more):
+def doubling(run=lambda x: lambda: x + x):
     def set_up(ctx):
         x = ctx.random(4096)
-        return kt.Work(run=run(x), expect=lambda: 2 * x, **more)
+        return kt.Work(run=run(x), expect=lambda: 2 * x)
     return set_up
 
 def remembering(x):
@@ -42,7 +43,6 @@ kt.kernel(name="on_the_host")(doubling(lambda x: lambda: 2 * dpnp.asnumpy(x)))
 kt.kernel(name="wrong")(doubling(lambda x: lambda: x + x + 1e-6))
 kt.kernel(name="one_element")(doubling(one_element))
 kt.kernel(name="remembers")(doubling(remembering))
-kt.kernel(name="overstated")(doubling(flops=1e15))
 
 @kt.kernel
 def never_cleared(ctx):
@@ -57,6 +57,11 @@ def greedy(ctx):
 def too_large(ctx):
     ctx.require_memory(1 << 46)
 """
+
+
+def is_right(row):
+    """One doubt rests on times, which other work on a CPU device's cores can move."""
+    return row.status == "ok" and (row.checked or "on fresh inputs" in row.reason)
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +80,6 @@ def rows(tmp_path_factory):
         ("one_element", "wrong", "4,095 of 4,096 values differ"),
         ("remembers", "ok", "kept from before"),
         ("never_cleared", "ok", "needs a `reset`"),
-        ("overstated", "ok", "`flops` is too high"),
         ("greedy", "error", "USM allocation"),
         ("too_large", "skipped", "GB of memory"),
     ],
@@ -94,7 +98,7 @@ def test_an_honest_kernel_has_both_times_and_its_environment(rows):
     }
     assert {row.metric for row in honest} == {"time", "call_time"}
     for row in (by_kernel(rows)["honest"], by_kernel(rows)["on_the_host"]):
-        assert (row.status, row.checked) == ("ok", True), row
+        assert is_right(row), row
     versions = parse_pairs(honest[0].environment)
     assert {"dpctl", "driver", "intel-sycl-rt", "onemkl-sycl-blas", "sycl"} <= versions.keys()
     assert versions["dpnp"] == metadata.version("dpnp")
@@ -140,6 +144,12 @@ def test_a_sample_spans_the_work_by_the_events_of_that_work(place):
 def test_random_arrays_are_those_of_the_cpu(precision):
     ours, theirs = (context(name, precision).random(5, 3) for name in ("sycl", "cpu"))
     assert ours.dtype == theirs.dtype and np.array_equal(ours.asnumpy(), theirs)
+
+
+@pytest.mark.sycl
+def test_a_cpu_device_has_the_limits_of_the_cpu():
+    doubt = impossible_rate(open_backend("sycl", 0), 1e-3, 1e15, 0, [])
+    assert (doubt is not None) == runtime.devices()[0].is_cpu
 
 
 @pytest.mark.sycl
@@ -207,7 +217,7 @@ def test_gemm_is_right_in_every_layout_or_skipped_with_a_reason(project):
         elif (params.get("layout"), params["precision"]) == ("interleaved", "z"):
             assert "real types only" in row.reason
         else:
-            assert (row.status, row.checked) == ("ok", True), row
+            assert is_right(row), row
 
 
 @pytest.mark.skipif(importlib.util.find_spec("dpctl") is not None, reason="dpctl is installed")
