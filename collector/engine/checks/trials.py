@@ -15,7 +15,7 @@ from collector.engine.checks.inputs import Borrowed, Inputs, overlap
 from collector.engine.checks.outputs import as_array, call_check, snapshot
 
 # Scaling keeps a matrix definite, triangular or sorted, where other values might not.
-_FACTORS = (0.75, 0.625, 0.875, 0.5625, 0.6875, 0.8125)
+_FACTORS = tuple(n / 32 for n in (24, 20, 28, 18, 22, 26, 30, 17, 19, 21, 23, 25))
 _STUCK = 0.25  # of the values that should have moved
 _SLOWER, _LEAST_S = 2.0, 20e-6
 _LOOK_UP_GAIN, _LEAST_WORK_S = 20, 100e-6
@@ -133,10 +133,12 @@ def _is_slower_when_fresh(calls: Calls, borrowed: Borrowed, new_s: float) -> boo
     The scaling is even, so that the processor's memory of the branches holds for both kinds.
     """
     same_s = math.inf
-    for factor in _FACTORS[1:]:
+    for turn, factor in enumerate(_FACTORS[1:]):
         if new_s < _SLOWER * calls.least_seconds + _LEAST_S:
             return False
-        for _ in range(2):  # both kinds follow the same writes, which empty the same caches
+        # Both kinds follow the same writes, which empty the same caches. The count varies, so that
+        # a shared device's time slices cannot keep step with it.
+        for _ in range(2 + turn % 2):
             borrowed.give_back()
             calls.run()
         same_s = min(same_s, calls.seconds)

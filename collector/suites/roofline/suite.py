@@ -56,13 +56,17 @@ def update(ctx: kt.Context) -> kt.Work:
     return kt.Work(run=lambda: ctx.xp.add(y, x, out=y), expect=lambda: y + x, bytes=3 * x.nbytes)
 
 
-def _product(ctx: kt.Context, tf32: bool = False) -> kt.Work:
+def _product(ctx: kt.Context, trans: str = "tn", tf32: bool = False) -> kt.Work:
     order = 8192 if _is_large(ctx) else 512 * round(2 * math.cbrt(ctx.threads))
     shape = dict.fromkeys("mkn", order)
-    work = gemm_work("gemm", ctx, trans="tn", alpha=1.0, beta=0.0, tf32=tf32, **shape)
+    work = gemm_work("gemm", ctx, trans=trans, alpha=1.0, beta=0.0, tf32=tf32, **shape)
     return replace(work, bytes=None, rtol=1e-2 if tf32 else None)  # TF32 keeps three digits
 
 
 kt.kernel(name="product", precision=["s", "d"], backends=BACKENDS)(_product)
+# A GPU's library has other kernels for each layout, and none is the best at every precision.
+kt.kernel(name="plain_product", precision=["s", "d"], trans="nn", backends=["cuda", "hip"])(
+    _product
+)
 kt.kernel(name="half_product", precision=_HALVES, backends=["cuda", "hip"])(_product)
 kt.kernel(name=TF32, precision="s", backends=["cuda"])(lambda ctx: _product(ctx, tf32=True))

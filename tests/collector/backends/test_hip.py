@@ -1,6 +1,7 @@
 """The code of `hip`, run on NVIDIA by CuPy's CUDA build. It shows nothing of ROCm or an AMD GPU."""
 
 import importlib.util
+import os
 import shutil
 
 import pytest
@@ -60,7 +61,8 @@ def on_nvidia(tmp_path_factory):
 
     def make():
         project = Sandbox(tmp_path_factory.mktemp("hip"))
-        project.variables["PYTHONPATH"] = str(copy)
+        paths = [str(copy), *filter(None, [os.environ.get("PYTHONPATH")])]
+        project.variables["PYTHONPATH"] = os.pathsep.join(paths)
         project.commit()
         return project
 
