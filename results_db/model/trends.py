@@ -165,4 +165,4 @@ class Trends:
     stored_names: set[str]  # of suites, suite/kernels, machines and processors, before renaming
     # By case, metric, unit and machine: the columns of store.references.References.
     references: dict[tuple[Case, str, str, Machine], tuple[NDArray[np.generic], ...]]
-    roofs: Roofs
+    roofs: Roofs = field(default_factory=Roofs)
