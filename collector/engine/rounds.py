@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from collector.backends.timers import TimerPlan
 from collector.engine.references import of_all_rounds
-from results_db.model.metrics import baseline_in
 from results_db.model.names import format_pairs, format_params, parse_pairs
 from results_db.model.non_results import no_result
 from results_db.model.records import Case, Quantity, Result, Status
@@ -43,7 +42,7 @@ class Round(NamedTuple):
         """With what holds for the case as a whole, but need not for its baselines."""
 
         def told(result: Result) -> Result:
-            if baseline_in(*result.quantity[1:3]):
+            if result.quantity.baseline:
                 return result
             facts = {**parse_pairs(result.telemetry or ""), **telemetry}
             return result._replace(version=version, telemetry=format_pairs(facts) or None)

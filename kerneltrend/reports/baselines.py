@@ -8,7 +8,6 @@ from rich.text import Text
 
 from kerneltrend.reports import tables
 from results_db.model.decisions import Decisions
-from results_db.model.metrics import baseline_in
 from results_db.model.names import format_pairs, natural_key, parse_pairs
 from results_db.model.records import Case, Result
 from results_db.model.units import SECONDS, format_value, involves_time
@@ -25,7 +24,9 @@ def against_baselines(decisions: Decisions, results: Sequence[Result]) -> Iterat
     for each in sorted(results, key=lambda each: speed_order(*each.quantity[1:3])):
         if involves_time(each.quantity.unit):
             speeds.setdefault(each.quantity.case, each)
-    speedups = [each for each in (*results, *ruled_results(decisions, results)) if _baseline(each)]
+    speedups = [
+        each for each in (*results, *ruled_results(decisions, results)) if each.quantity.baseline
+    ]
     if not speedups:
         return
     rows: dict[str, dict[str, Text]] = defaultdict(dict)
@@ -35,7 +36,7 @@ def against_baselines(decisions: Decisions, results: Sequence[Result]) -> Iterat
         rows[row][name], figures[name] = _figure(speed), None
     ratios: dict[str, None] = {}
     for each in speedups:
-        case, baseline = each.quantity.case, _baseline(each)
+        case, baseline = each.quantity.case, each.quantity.baseline
         row, name = _place(decisions, case)
         title = f"{name} vs {baseline}" if decisions.baseline(case) else f"vs {baseline}"
         rows[row][title], ratios[title] = _figure(each), None
@@ -55,14 +56,10 @@ def _sentences(speedups: Sequence[Result]) -> Iterator[Text]:
     by_baseline: dict[str, list[Speedup]] = defaultdict(list)
     for each in speedups:
         if each.value:
-            by_baseline[_baseline(each)].append(_as_speedup(each))
+            by_baseline[each.quantity.baseline].append(_as_speedup(each))
     for baseline, own in by_baseline.items():
         for lead in leads(baseline, own):
             yield Text(f"  {lead.label}{': ' * bool(lead.label)}{lead.sentence}")
-
-
-def _baseline(result: Result) -> str:
-    return baseline_in(*result.quantity[1:3])
 
 
 def _place(decisions: Decisions, case: Case) -> tuple[str, str]:
@@ -85,4 +82,4 @@ def _figure(result: Result) -> Text:
     text = format_value(result.value, result.quantity.unit)
     if result.doubt:
         return Text(f"{text} ({DOUBTFUL})", "yellow")
-    return Text(text, _STYLES[_as_speedup(result).side] if _baseline(result) else "")
+    return Text(text, _STYLES[_as_speedup(result).side] if result.quantity.baseline else "")

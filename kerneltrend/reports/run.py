@@ -18,7 +18,7 @@ from kerneltrend.reports.paths import short_path
 from kerneltrend.reports.roofline import Shares, shares_of
 from results_db.model.decisions import Decisions
 from results_db.model.errors import UnavailableError
-from results_db.model.metrics import DEVICE_TIME, METRICS, TIME, baseline_in
+from results_db.model.metrics import DEVICE_TIME, METRICS, TIME
 from results_db.model.names import parse_pairs
 from results_db.model.records import Case, Quantity, Result, Run, Status
 from results_db.model.roofs import Roofs
@@ -43,7 +43,7 @@ class RunReport:
     @property
     def has_failures(self) -> bool:
         results = [*self._unstored, *(result for _, results in self.runs for result in results)]
-        failed = any(each.status.failed and not _is_speedup(each) for each in results)
+        failed = any(each.status.failed and not each.quantity.baseline for each in results)
         return failed or any(run.failure for run, _ in self.runs)
 
     def show_unstored(self, results: Sequence[Result]) -> None:
@@ -100,7 +100,9 @@ class RunReport:
             labels, shared = tables.labels_of([case.params for case in cases])
             title = Text.assemble((f"{suite}/{kernel}", "bold"), "  ", (shared, "dim"))
             self._console.print(title)
-            own = [[each for each in found if not _is_speedup(each)] for found in cases.values()]
+            own = [
+                [each for each in found if not each.quantity.baseline] for found in cases.values()
+            ]
             self._print(_table_of([each or kernel for each in labels.values()], own, shares.cells))
             every = [each for found in cases.values() for each in found]
             if parts := list(against_baselines(self._decisions, every)):
@@ -153,11 +155,7 @@ class RunReport:
 
 def _name_of(result: Result) -> str:
     case, metric = result.quantity[:2]
-    return f"{case.name} {metric}" if _is_speedup(result) else case.name
-
-
-def _is_speedup(result: Result) -> bool:
-    return bool(baseline_in(*result.quantity[1:3]))
+    return f"{case.name} {metric}" if result.quantity.baseline else case.name
 
 
 def _table_of(

@@ -82,6 +82,10 @@ def speedup_over(baseline: str) -> Metric:
     return Metric(_SPEEDUP + baseline, TIMES, Direction.HIGHER)
 
 
+def of_baseline(name: str, reason: str) -> str:
+    return f"{OF_A_BASELINE}{name}: {reason}"
+
+
 def baseline_in(name: str, unit: str | None) -> str:
     """The baseline of a speed-up; empty for any other metric."""
     return name.removeprefix(_SPEEDUP) if name.startswith(_SPEEDUP) and unit == TIMES else ""

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from results_db.model.metrics import TIME, Direction, metric_named
+from results_db.model.metrics import TIME, Direction, baseline_in, metric_named
 from results_db.model.names import case_name
 
 
@@ -58,6 +58,11 @@ class Quantity(NamedTuple):
     @property
     def direction(self) -> Direction:
         return Direction(self.better or metric_named(self.metric, self.unit).better)
+
+    @property
+    def baseline(self) -> str:
+        """Of a speed-up; empty for any other metric."""
+        return baseline_in(self.metric, self.unit)
 
 
 class Machine(NamedTuple):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from results_db.model.decisions import Decisions
 from results_db.model.history import History
-from results_db.model.names import parse_pairs, value_text
+from results_db.model.names import natural_key, parse_pairs, value_text
 from results_db.model.records import ENVIRONMENT, Case, Machine, Status
 from results_db.model.roofs import Roofs
 
@@ -104,6 +104,10 @@ class Series:
     doubts: dict[int, str] = field(default_factory=dict)  # by index: why a value may flatter
     busy: frozenset[int] = frozenset()  # the indices of the values measured beside other work
     is_ruled: bool = False  # a speed-up that a rule makes of two series; nothing measures it
+
+    def sort_key(self) -> tuple[object, ...]:
+        """It keeps each kernel's series together."""
+        return (*map(natural_key, self.case), self.metric, self.unit, self.machine)
 
     def line(self, trunk_length: int) -> NDArray[np.intp]:
         """The indices of the values that make its trend."""

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from results_db.model.decisions import Decisions
 from results_db.model.history import History, arrange
-from results_db.model.names import natural_key
 from results_db.model.non_results import no_result
 from results_db.model.records import Case, Commit, Machine
 from results_db.model.trends import (
@@ -59,7 +58,7 @@ def load_trends(
         settings, series = _series(db, history, identities)
         trials, arrivals = load_trials(db, history, identities), _arrivals(db)
         references, roofs = load_references(db, identities), load_roofs(db, decisions)
-    series.sort(key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine))
+    series.sort(key=Series.sort_key)
     return Trends(
         history,
         series,

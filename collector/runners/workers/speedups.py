@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from collector.engine.rounds import Measurement, Round
 from collector.runners.workers.messages import Job, Step
-from results_db.model.metrics import OF_A_BASELINE
+from results_db.model.metrics import of_baseline
 from results_db.model.records import Case, Result, Status
 
 Do = Callable[[Job], Round]
@@ -38,7 +38,7 @@ class Speedups:
         result = do(job).results[0]
         if result.reason:
             reason = result.reason.replace("`run`", "it")
-            result = result._replace(reason=f"{OF_A_BASELINE}{name}: {reason}")
+            result = result._replace(reason=of_baseline(name, reason))
         if own.doubt and result.value is not None:
             result = result._replace(checked=False, reason=own.doubt)
         if not first or result.value is None:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from results_db.model.decisions import Decisions
-from results_db.model.metrics import OF_A_BASELINE, TIME, Direction, speedup_over
-from results_db.model.names import format_pairs, natural_key, parse_pairs
+from results_db.model.metrics import TIME, Direction, of_baseline, speedup_over
+from results_db.model.names import format_pairs, parse_pairs
 from results_db.model.records import Case, Quantity, Result
 from results_db.model.trends import Series, Setting, Trends
 from results_db.model.units import involves_time
@@ -53,7 +53,7 @@ def ruled_results(decisions: Decisions, results: Sequence[Result]) -> Iterator[R
             done.add(case)
             assert own.value and other.value
             ratio = other.value / own.value
-            doubt = own.doubt or (other.doubt and _of_baseline(found[1], other.doubt))
+            doubt = own.doubt or (other.doubt and of_baseline(found[1], other.doubt))
             yield Result(
                 Quantity(case, *speedup_over(found[1])[:2]),
                 value=1 / ratio if own.quantity.direction is Direction.HIGHER else ratio,
@@ -77,9 +77,7 @@ def with_ruled_series(trends: Trends) -> Trends:
             key = own.case, own.machine, *speedup_over(found[1])[:2]
             if key not in known and (ratios := _ratios(own, other, found[1], environments)):
                 known[key] = replace(ratios, setting=numbers[ratios.setting].astype(np.int32))
-    series = sorted(
-        known.values(), key=lambda s: (*map(natural_key, s.case), s.metric, s.unit, s.machine)
-    )
+    series = sorted(known.values(), key=Series.sort_key)
     return replace(trends, series=series, settings=list(settings))
 
 
@@ -102,7 +100,7 @@ def _ratios(own: Series, other: Series, name: str, environments: NDArray[np.intp
     ours, others = map(np.array, zip(*pairs, strict=True))
     ratio = other.value[others] / own.value[ours]
     doubts = {
-        at: own.doubts.get(one) or _of_baseline(name, other.doubts[two])
+        at: own.doubts.get(one) or of_baseline(name, other.doubts[two])
         for at, (one, two) in enumerate(pairs)
         if one in own.doubts or two in other.doubts
     }
@@ -113,7 +111,3 @@ def _ratios(own: Series, other: Series, name: str, environments: NDArray[np.intp
     metric, checked = speedup_over(name), own.checked and other.checked
     identity = own.case, metric.name, metric.unit, True, own.machine
     return Series(*identity, checked, reasons={}, doubts=doubts, is_ruled=True, **columns)
-
-
-def _of_baseline(name: str, reason: str) -> str:
-    return f"{OF_A_BASELINE}{name}: {reason}"

@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from results_db.model.explanations import Explanation
-from results_db.model.metrics import METRICS, Direction, baseline_in, default_metric, metric_named
+from results_db.model.metrics import METRICS, Direction, default_metric, metric_named
 from results_db.model.records import Quantity, Result, Status
 from results_db.model.units import BYTE_UNITS, involves_time
 from results_db.verdicts.baselines.movers import who_moved
@@ -158,7 +158,7 @@ def _with_movers(rows: list[Row]) -> list[Row]:
     speeds = {_case_of(row): row for row in in_order}
 
     def told(row: Row) -> Row:
-        baseline, own = baseline_in(*row.quantity[1:3]), speeds.get(_case_of(row))
+        baseline, own = row.quantity.baseline, speeds.get(_case_of(row))
         has_moved = row.verdict in (Verdict.SLOWER, Verdict.FASTER) and not row.note
         if not (baseline and has_moved and row.ratio and own and own.ratio):
             return row
@@ -186,8 +186,10 @@ def row_without_figures(
         note = f"{head.status.value}: {head.reason}"
         if base and base.status is head.status:  # not this change's doing
             return row._replace(verdict=Verdict.UNSURE, note=f"on both sides, {note}")
-        is_baseline = baseline_in(*quantity[1:3])  # which costs only its own figure
-        return row._replace(verdict=Verdict.UNSURE if is_baseline else Verdict.FAILED, note=note)
+        # A baseline that fails costs only its own figure.
+        return row._replace(
+            verdict=Verdict.UNSURE if quantity.baseline else Verdict.FAILED, note=note
+        )
     if after is not None:
         note = f"the base was {base.status.value}" if base else ""
         return with_doubts(
