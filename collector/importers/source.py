@@ -46,6 +46,8 @@ class Source:
 
     @cached_property
     def text(self) -> str:
+        if self.path.stat().st_size <= HEAD_BYTES and "\ufffd" not in self.head:
+            return self.head
         try:
             return read_text(self.path, LARGEST_DOCUMENT)
         except ValueError as error:

@@ -27,8 +27,9 @@ def check_size(file: Path, largest: int) -> None:
 def encoding_of(data: bytes) -> str:
     import chardet  # here, since a worker may have only NumPy
 
+    data = data.replace(b"\x1b", b" ")  # or it takes a log with many colour codes for no text
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-    return found["encoding"] or "utf-8"  # it takes a log with many colour codes for no text
+    return found["encoding"] or "utf-8"
 
 
 def telling_part(file: Path) -> bytes:
