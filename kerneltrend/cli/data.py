@@ -66,7 +66,8 @@ def import_(
     Example: kerneltrend import .asv/results
     """
     from collector.importers.guidance import Guidance
-    from kerneltrend.commands.import_ import Overrides, import_paths
+    from kerneltrend.commands.import_.filing import Overrides
+    from kerneltrend.commands.import_.run import import_paths
     from kerneltrend.project import Project
     from kerneltrend.reports.imported import print_import
 

@@ -21,13 +21,7 @@ def investigate(
     issues: Annotated[
         bool, typer.Option("--issues", help="Keep a GitHub issue for each culprit.")
     ] = False,
-    site: Annotated[
-        str | None,
-        typer.Option(
-            metavar="URL",
-            help="The trend site, for links in the issues.  [default: the GitHub Pages address]",
-        ),
-    ] = None,
+    site: options.Site = None,
     machine: options.MachineName = None,
     db: options.Db = None,
     repo: options.Repo = None,
@@ -50,8 +44,6 @@ def investigate(
 
     if site and not issues:
         raise UserError("--site goes with --issues")
-    if site and not site.startswith(("https://", "http://")):
-        raise UserError(f"--site {site} must start with https:// or http://")
     project = Project.open(repo, db)
     if issues:  # before the measuring, which may take long
         name = pull_request.checked_name(pull_request.repository_name(project))

@@ -42,6 +42,12 @@ def percent(text: str) -> float:
     raise BadParameter(f"{text!r} is not a percentage, such as 5")
 
 
+def address(text: str) -> str:
+    if text and not text.startswith(("https://", "http://")):
+        raise BadParameter(f"{text!r} must start with https:// or http://")
+    return text
+
+
 # Options under a title of their own in `--help`.
 CaseOption = partial(Option, rich_help_panel="Which cases")
 MeasuringOption = partial(Option, rich_help_panel="How to measure")
@@ -84,5 +90,11 @@ Timeout = Annotated[
 Measure = Annotated[
     list[str] | None,
     MeasuringOption(metavar="NAME,…", help=f"Any of {', '.join(INSTRUMENTS)}.  [default: time]"),
+]
+Site = Annotated[
+    str | None,
+    Option(
+        metavar="URL", parser=address, help="The trend site, for links.  [default: on GitHub Pages]"
+    ),
 ]
 TableOrJson = Annotated[Plain, Option("--format", case_sensitive=False, help="How to print it.")]

@@ -46,7 +46,8 @@ def init(
 
     Example: kerneltrend init --github
     """
-    from kerneltrend.commands.init.files import Workflows, initialise
+    from kerneltrend.commands.init.files import initialise
+    from kerneltrend.commands.init.workflows import Workflows
     from kerneltrend.project import Project
 
     if not github and (gpu or fail_on_regression or issues or install_from):
@@ -109,10 +110,7 @@ def comment(
             help="The pull request.  [default: the job's]",
         ),
     ] = None,
-    site: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="The trend site.  [default: its GitHub Pages address]"),
-    ] = None,
+    site: options.Site = None,
     only_print: Annotated[
         bool, typer.Option("--print", help="Print the comment, and post nothing.")
     ] = False,
@@ -131,8 +129,6 @@ def comment(
     from kerneltrend.reports.markdown import comment_text
     from kerneltrend.reports.progress import Terminal
 
-    if site and not site.startswith(("https://", "http://")):
-        raise UserError(f"--site {site} must start with https:// or http://")
     project = Project.open(repo, None)
     repository = pull_request.repository_name(project)
     site = site or pull_request.pages_address(repository)

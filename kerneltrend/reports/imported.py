@@ -4,7 +4,7 @@ import sys
 
 from rich.text import Text
 
-from kerneltrend.commands.import_ import ImportReport, TableReading
+from kerneltrend.commands.import_.reading import ImportReport, TableReading
 from kerneltrend.reports import tables
 from kerneltrend.reports.baselines import against_baselines
 from results_db.model.decisions import Decisions

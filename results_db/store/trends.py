@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 
 from results_db.model.decisions import Decisions
 from results_db.model.history import History, arrange
-from results_db.model.non_results import no_result
-from results_db.model.records import Case, Commit, Machine
+from results_db.model.records import Commit, Machine
 from results_db.model.trends import (
-    STATUSES,
     WORK_TREE,
     RunSummary,
     Series,
@@ -24,8 +22,8 @@ from results_db.model.trends import (
     felt_environments,
 )
 from results_db.stats.environments import in_sequence
-from results_db.store.appending import stage
 from results_db.store.connection import reading
+from results_db.store.placing import place_results, renamed_series
 from results_db.store.points import point_columns
 from results_db.store.queries import stored_commits, stored_refs
 from results_db.store.references import load_references
@@ -34,7 +32,6 @@ from results_db.store.roofs import load_roofs
 from results_db.store.trials import load_trials
 
 _Marks = dict[tuple[int, int, bool, bool], tuple[str | None, bool]]
-_UNUSED = "coalesce(regexp_extract(telemetry, '(?:^|;)unused=([^;]*)', 1), '')"
 _BUSY = "(starts_with(telemetry, 'busy=') OR contains(telemetry, ';busy='))"
 
 
@@ -55,9 +52,9 @@ def load_trends(
         db.register("positions", pd.DataFrame({"hash": hashes, "position": range(len(hashes))}))
         excluded = pd.Series([run.uid for run in runs if run.excluded], dtype=object)
         db.register("excluded", pd.DataFrame({"uid": excluded}))
-        directions, stored_names = _renamed_series(db, decisions)
+        directions, stored_names = renamed_series(db, decisions)
         keys = list(directions)
-        _place_results(db, edits_on)
+        place_results(db, edits_on)
         settings, series = _series(db, history, directions)
         trials, arrivals = load_trials(db, history, keys), _arrivals(db)
         references, roofs = load_references(db, keys), load_roofs(db, decisions)
@@ -104,96 +101,6 @@ def _arrivals(db: DuckDBPyConnection) -> NDArray[np.int64]:
         SELECT row_number() OVER (ORDER BY started NULLS FIRST, local_order, turn) AS arrival
         FROM trend_runs ORDER BY turn""").fetchnumpy()["arrival"]
     return np.concatenate([[0], ranks]).astype(np.int64)
-
-
-def _renamed_series(
-    db: DuckDBPyConnection, decisions: Decisions
-) -> tuple[dict[SeriesKey, bool], set[str]]:
-    """Each series under today's name, with whether higher is better; and the stored names.
-
-    The view `renumbered` maps stored ids to places among these series.
-    """
-    rows = db.execute("""
-        SELECT series.id, suite, kernel, params, metric, unit, better = 'higher', name, processor
-        FROM series JOIN machines ON machines.id = machine_id ORDER BY series.id""").fetchall()
-    directions: dict[SeriesKey, bool] = {}
-    places: dict[SeriesKey, int] = {}
-    numbers = []
-    for _, suite, kernel, params, metric, unit, higher, name, processor in rows:
-        case = decisions.case(Case(suite, kernel, params))
-        key = SeriesKey(case, metric, unit, decisions.machine(Machine(name, processor)))
-        directions.setdefault(key, decisions.higher_is_better(case, metric, higher))
-        numbers.append(places.setdefault(key, len(places)))
-    columns = {"series_id": [row[0] for row in rows], "number": numbers}
-    db.register("renumbered", pd.DataFrame(columns, dtype=np.int32))
-    _mend_non_results(db, {row[4:6] for row in rows})
-    return directions, {name for row in rows for name in (row[1], f"{row[1]}/{row[2]}", *row[7:])}
-
-
-def _mend_non_results(db: DuckDBPyConnection, metrics: set[tuple[str, str]]) -> None:
-    """The first release stored zero times and rates as results. The view `mended` voids them."""
-    rows = [
-        (metric, unit, sign, found[0].value, found[1])
-        for metric, unit in metrics
-        for sign in (0, -1)
-        if (found := no_result(metric, unit, sign))
-    ]
-    any_at_all = db.execute("SELECT 1 FROM results WHERE value <= 0 LIMIT 1").fetchall()
-    if not (rows and any_at_all):
-        db.execute("CREATE TEMP VIEW mended AS FROM results")
-        return
-    types = {"metric": "TEXT", "unit": "TEXT", "sign": "INTEGER", "new": "TEXT", "why": "TEXT"}
-    stage(db, "non_results", types, rows)
-    db.execute("""
-        CREATE TEMP VIEW mended AS
-        SELECT results.* REPLACE (coalesce(new, status) AS status, coalesce(why, reason) AS reason,
-                                  if(new IS NULL, value, NULL) AS value)
-        FROM results
-        LEFT JOIN (FROM series JOIN non_results USING (metric, unit))
-               ON id = series_id AND sign = sign(value)""")
-
-
-def _place_results(db: DuckDBPyConnection, edits_on: str | None) -> None:
-    """Make the view `placed`: the results that trends are made of, with their places in them."""
-    db.execute(
-        f"""
-        CREATE TEMP TABLE trend_runs AS
-        SELECT runs.id AS run_id, position::INTEGER AS position, versions, dirty, started,
-               uid IN (SELECT uid::VARCHAR FROM excluded) AS set_aside,
-               purpose = 'bisect' AS of_bisection,
-               if(started IS NULL AND NOT pulled, runs.id, 0) AS local_order,
-               (dense_rank() OVER (ORDER BY versions))::INTEGER AS environment,
-               (row_number() OVER (ORDER BY started NULLS FIRST, position, uid))::INTEGER AS turn
-        FROM runs
-        JOIN positions ON hash::VARCHAR = if(dirty, '{WORK_TREE}', commit_hash)
-        JOIN environments ON environments.id = environment_id
-        WHERE purpose <> 'comparison' AND (NOT dirty OR commit_hash = ? AND NOT pulled)""",
-        [edits_on],
-    )
-    # Each edit is other code, so only the newest counts.
-    newest_edit = "QUALIFY NOT dirty OR turn = max(turn) OVER (PARTITION BY number, dirty)"
-    db.execute(f"""
-        CREATE TEMP TABLE settings AS
-        SELECT *, (row_number() OVER (ORDER BY environment, timer, version, unused) - 1)::INTEGER
-                  AS setting
-        FROM (SELECT DISTINCT environment, versions, coalesce(timer, '') AS timer,
-                     coalesce(version, '') AS version, {_UNUSED} AS unused
-              FROM results JOIN trend_runs USING (run_id));
-
-        CREATE TEMP VIEW placed AS
-        SELECT results.* REPLACE (
-                   (list_position({[status.value for status in STATUSES]}, status) - 1)::UTINYINT
-                   AS status, number AS series_id),
-               position, turn, setting, of_bisection AND NOT set_aside AS trial,
-               of_bisection OR set_aside AS excluded
-        FROM mended AS results
-        JOIN renumbered USING (series_id)
-        JOIN trend_runs USING (run_id)
-        JOIN settings ON settings.environment = trend_runs.environment
-                     AND settings.timer = coalesce(results.timer, '')
-                     AND settings.version = coalesce(results.version, '')
-                     AND settings.unused = {_UNUSED}
-        {newest_edit if edits_on else ""}""")
 
 
 def _series(

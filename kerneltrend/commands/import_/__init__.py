@@ -1,0 +1,1 @@
+"""`import`: bringing result files into the store."""
