@@ -1,6 +1,5 @@
 """The views that give each stored result its series, commit and setting."""
 
-
 import numpy as np
 import pandas as pd
 from duckdb import DuckDBPyConnection
