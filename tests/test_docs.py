@@ -121,7 +121,8 @@ def anchors(page):
 def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     broken = []
     for page in PAGES:
-        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        prose = FENCED.sub("", page.read_text())
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / file if file else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {file}#{anchor}")
