@@ -83,9 +83,9 @@ def in_turn(one, other, seconds: float) -> str:
 
 def row(name: str, seconds: float) -> list[str]:
     run, prepare, threads = KERNELS[name]
-    plain = Time(BACKEND, KERNELS["Python loop"][0], None)
+    plain = Time(BACKEND, KERNELS["Python loop"][0], None, None)
     with threadpool_limits(threads):
-        timer = Time(BACKEND, run, prepare)
+        timer = Time(BACKEND, run, prepare, None)
         burst = 1 if prepare else 2
         bias = in_turn(
             lambda: log_time(timer, True, burst), lambda: log_time(timer, False, burst), seconds

@@ -148,5 +148,5 @@ def describe_exit(status: int, hints: Mapping[int, str] | None = None) -> str:
     return f"was ended by signal {-status}"
 
 
-def last_lines(output: str, count: int = 8) -> str:
-    return "\n".join([line for line in output.splitlines() if line.strip()][-count:])
+def last_lines(output: str) -> str:
+    return "\n".join([line for line in output.splitlines() if line.strip()][-8:])

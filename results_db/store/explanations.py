@@ -9,9 +9,9 @@ from results_db.store.connection import writing
 from results_db.store.queries import fetch
 
 
-def add_explanation(path: Path, explanation: Explanation, wait_s: float | None = None) -> None:
+def add_explanation(path: Path, explanation: Explanation) -> None:
     row = [explanation.uid, explanation.started, explanation.to_json()]
-    with writing(path, wait_s) as db:
+    with writing(path) as db:
         db.execute("INSERT INTO explanations VALUES (?, ?, ?)", row)
 
 
