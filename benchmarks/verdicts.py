@@ -3,7 +3,7 @@
     python benchmarks/verdicts.py [same] [slower] [bisect] [gpu]
 
 The parts named run at the same time, as each other's noisy neighbours. The default is the first
-three, which take about half an hour. Run `gpu` alone.
+three, which take ten to thirty minutes. Run `gpu` alone.
 """
 
 import json
