@@ -154,7 +154,10 @@ def kill_often(folder: Path, name: str, kills: int, chance: random.Random) -> No
     victim.finish(victim.prepared("build"))
     seconds = victim.finish(victim.prepared(name))
     while kills:
-        kills -= victim.kill(name, chance.uniform(0.2, 1) * seconds, whole_group=kills % 2 == 0)
+        if victim.kill(name, chance.uniform(0.2, 1) * seconds, whole_group=kills % 2 == 0):
+            kills -= 1
+        else:  # it had ended, so it is quicker now than when it was timed
+            seconds = victim.finish(victim.prepared(name))
     assert not (litter := victim.litter()), litter
 
 
