@@ -1,6 +1,7 @@
 """The kernels of the `roofline` suite. Their best rates are a machine's roofs."""
 
 import math
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from collector.system.host import largest_cache
 from results_db.model.roofs import TF32
 
 _MOST_BYTES = 1 << 30  # of one vector
+_PAUSE_S = 0.05
 _HALVES = ("float16", "bfloat16")
 
 
@@ -60,6 +62,9 @@ def _product(ctx: kt.Context, trans: str = "tn", tf32: bool = False) -> kt.Work:
     order = 8192 if _is_large(ctx) else 512 * round(2 * math.cbrt(ctx.threads))
     shape = dict.fromkeys("mkn", order)
     work = gemm_work("gemm", ctx, trans=trans, alpha=1.0, beta=0.0, tf32=tf32, **shape)
+    # Without a pause these run slower on an H100, probably through its power limit.
+    if _is_large(ctx) and ctx.precision == "d":
+        work = replace(work, reset=lambda: time.sleep(_PAUSE_S))
     return replace(work, bytes=None, rtol=1e-2 if tf32 else None)  # TF32 keeps three digits
 
 
